@@ -1,0 +1,42 @@
+// Powers and roots.
+
+fn sqrt_real(x: real) -> real {
+    return sqrt(x);
+}
+
+// An estimate, cut so that its square is exact, and one step of Halley's cubic iteration.
+fn cbrt_real(x: real) -> real {
+    let parts = normalize_real(x, 1.0);
+    let third = i32(u32(parts.exponent + 3000) / 3u) - 1000;
+    let left_over = parts.exponent - 3 * third;
+    let factor = select(select(1.0, CBRT_2_real, left_over == 1), CBRT_4_real, left_over == 2);
+
+    let y = upper_half_real(factor * cbrt_series_real(parts.value - 1.5));
+    let quotient = parts.value * two_to_real(left_over) / (y * y);
+    let root = y + y * (keep_real(quotient - y) / (y + y + quotient));
+    let ordinary = isfinite_real(x) & !is_zero_real(x);
+    return select(x, copy_sign_real(root * two_to_real(third), x), ordinary);
+}
+
+// |x|^y, with the special cases of C99.
+fn unsigned_pow_real(x: real, y: real) -> real {
+    let exponent = pair_product_real(precise_log_real(x), y);
+    let ordinary = within_real(exponent.hi, exp_limit_real()) & isfinite_real(x) & !is_zero_real(x);
+    let limit = select(0.0, infinity_real(), within_real(x, 1.0) == is_negative_real(y));
+    let extreme = select(nan_real(), limit, ordered_real(x, y));
+    let result = select(extreme, scaled_exp_real(exponent, 0), ordinary);
+    let unit_base = rank_real(x) == rank_real(1.0);
+    return select(result, 1.0, is_zero_real(y) | (unit_base & !isnan_real(y)));
+}
+
+fn pow_real(x: real, y: real) -> real {
+    let whole = floor(y) == y;
+    let odd = whole & (floor(0.5 * y) != 0.5 * y);
+    let result = negate_if_real(unsigned_pow_real(x, y), is_negative_real(x) & odd);
+    let complex = is_negative_real(x) & isfinite_real(x) & !is_zero_real(x) & !whole;
+    return select(select(result, nan_real(), complex), 1.0, eq_real(x, 1.0));
+}
+
+fn powi_real(x: real, n: i32) -> real {
+    return negate_if_real(unsigned_pow_real(x, real(n)), is_negative_real(x) & ((n & 1) != 0));
+}

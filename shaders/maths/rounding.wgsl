@@ -1,0 +1,68 @@
+// Whole numbers and remainders.
+
+fn abs_real(x: real) -> real {
+    return abs(x);
+}
+
+fn floor_real(x: real) -> real {
+    return floor(x);
+}
+
+fn ceil_real(x: real) -> real {
+    return ceil(x);
+}
+
+// Mesa gets the builtin trunc and round wrong in double precision.
+fn trunc_real(x: real) -> real {
+    return copy_sign_real(floor(abs(x)), x);
+}
+
+// Ties go to even. From the threshold on, floats are one apart, so the addition does the rounding.
+fn round_real(x: real) -> real {
+    let threshold = two_to_real(PRECISION_real - 1);
+    let rounded = keep_real(abs(x) + threshold) - threshold;
+    return select(x, copy_sign_real(rounded, x), within_real(x, threshold));
+}
+
+// Ties go away from zero.
+fn round_away_real(x: real) -> real {
+    let whole = floor(abs(x));
+    let rounded = whole + select(1.0, 0.0, within_real(abs(x) - whole, 0.5));
+    return select(x, copy_sign_real(rounded, x), isfinite_real(x));
+}
+
+// The integer nearest to x, for |x| < 2^21: the addition leaves it in the last bits of the sum.
+fn nearest_integer_real(x: real) -> i32 {
+    let words = words_real(x + 1.5 * two_to_real(PRECISION_real - 1));
+    return i32(select(words.y, words.x, PRECISION_real > 32) << 10u) >> 10u;
+}
+
+// Python's %: exact, and with the sign of y. One pass of the long division serves quotients up to
+// 2^9 in single precision and 2^23 in double; the largest take 31 and 92 passes.
+fn mod_real(x: real, y: real) -> real {
+    let defined = isfinite_real(x) & !is_zero_real(y) & !isnan_real(y);
+    let opposed = is_negative_real(x) != is_negative_real(y);
+    let dividend = normalize_real(x, 1.0);
+    let divisor = normalize_real(y, 1.0);
+    let hi = upper_half_real(divisor.value);
+    let lo = divisor.value - hi;
+
+    var rest = negate_if_real(dividend.value, opposed);
+    var gap = select(0, dividend.exponent - divisor.exponent, defined);
+    loop {
+        // The digit is short enough to make both products exact. It may leave a negative rest.
+        let bits = clamp(gap, 0, PRECISION_real / 2 - 3);
+        let shifted = rest * two_to_real(bits);
+        let digit = floor(shifted / divisor.value + 0.5);
+        rest = keep_real(shifted - digit * hi) - digit * keep_real(lo);
+        gap -= bits;
+        if gap <= 0 {
+            break;
+        }
+    }
+    let divided = scale_real(select(rest, rest + divisor.value, rest < 0.0), divisor.exponent);
+
+    let undivided = select(x, x + y, opposed & !is_zero_real(x));
+    let result = select(divided, undivided, (gap < 0) | is_zero_real(x) | isinf_real(y));
+    return select(nan_real(), copy_sign_real(result, y), defined);
+}
