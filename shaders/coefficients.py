@@ -178,6 +178,7 @@ def constants(real: Format) -> Iterator[tuple[str, mp.mpf]]:
     yield "TAU", 2 * mp.pi
     yield "CBRT_2", mp.cbrt(2)
     yield "CBRT_4", mp.cbrt(4)
+    yield "ROUNDING_SHIFT", mp.ldexp(1.5, real.precision - 1)  # Floats near it are one apart.
 
     # These high parts are short enough to be multiplied exactly by a count of quarter binades.
     short = real.precision - real.exponent_bits - 2

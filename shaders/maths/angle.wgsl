@@ -49,7 +49,7 @@ fn turns_f64(x: f64) -> vec4<u32> {
     return vec4(low, wide_add_u32(wide_add_u32(first, second.zw), carry));
 }
 
-// Reduces a finite |x|.
+// Reduces a finite |x|. Below pi / 4 it is its own rest, and what the table gave is ignored.
 fn reduce_angle_real(x: real) -> Angle_real {
     let turns = turns_real(x);
     let quadrant = (turns.w + (1u << 29u)) >> 30u;
@@ -61,7 +61,8 @@ fn reduce_angle_real(x: real) -> Angle_real {
     let leading = wide_shift_left_u32(distance.zw, zeros);
     let fraction = leading | wide_shift_right_u32(distance.xy, 64u - zeros);
     let radians = align_u32(wide_product_high_u32(fraction, QUARTER_PI_u32), 2 - i32(zeros));
-    let rest = negate_if_real(encode_real(radians.significand, radians.exponent + BIAS_real), top < 0);
+    let magnitude = encode_real(radians.significand, radians.exponent + BIAS_real);
+    let rest = negate_if_real(magnitude, top < 0);
 
     let small = within_real(x, 0.785);
     return Angle_real(select(quadrant, 0u, small), select(rest, abs(x), small));

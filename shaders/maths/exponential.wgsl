@@ -13,12 +13,14 @@ struct Exponential_real {
 }
 
 // a * b, where a.hi is an upper half.
+@ordinary
 fn pair_product_real(a: Pair_real, b: real) -> Pair_real {
     let b_hi = upper_half_real(b);
     return Pair_real(a.hi * b_hi, a.hi * keep_real(b - b_hi) + a.lo * b);
 }
 
 // e^x = e^r 2^n, with r = x - n ln 2 near zero.
+@ordinary
 fn exponential_real(x: Pair_real) -> Exponential_real {
     let n = nearest_integer_real(x.hi * LOG2_E_real);
     let hi = keep_real(x.hi - real(n) * LN_2_HI_real);
@@ -28,9 +30,10 @@ fn exponential_real(x: Pair_real) -> Exponential_real {
 }
 
 // e^x 2^n, for an x within exp_limit_real.
+@ordinary
 fn scaled_exp_real(x: Pair_real, n: i32) -> real {
     let e = exponential_real(x);
-    return scale_real(1.0 + e.excess, e.exponent + n);
+    return scale_real(1.0 + keep_real(e.excess), e.exponent + n);
 }
 
 // Well before this, e^x has overflowed or vanished.
@@ -67,6 +70,6 @@ fn tanh_real(x: real) -> real {
     let e = exponential_real(Pair_real(2.0 * abs(x), 0.0));
     let power = two_to_real(e.exponent);
     let t = power * e.excess + keep_real(power - 1.0);
-    let extreme = select(1.0, x, isnan_real(x));
-    return copy_sign_real(select(extreme, t / (t + 2.0), within_real(x, 20.0)), x);
+    let result = copy_sign_real(select(1.0, t / (t + 2.0), within_real(x, 20.0)), x);
+    return select(result, x, within_real(x, 1e-9) | isnan_real(x));
 }

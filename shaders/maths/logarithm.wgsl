@@ -2,6 +2,7 @@
 
 // Splits x into a value between sqrt(1/2) and sqrt(2) and an exponent, and takes the value's log:
 // log(1 + f) = 2 atanh(s) with s = f / (2 + f). As 2s = f - s f, the exact f leads the sum.
+@ordinary
 fn split_log_real(x: real) -> Scaled_real {
     let parts = normalize_real(x, 0.70710678);
     let f = keep_real(parts.value - 1.0);
@@ -16,12 +17,14 @@ fn finish_log_real(x: real, ordinary: real) -> real {
     return select(signed, -infinity_real(), is_zero_real(x));
 }
 
+@ordinary
 fn log_real(x: real) -> real {
     let parts = split_log_real(x);
     let n = real(parts.exponent);
     return finish_log_real(x, n * LN_2_HI_real + keep_real(parts.value + n * LN_2_LO_real));
 }
 
+@ordinary
 fn log10_real(x: real) -> real {
     let parts = split_log_real(x);
     let n = real(parts.exponent);
@@ -34,6 +37,7 @@ fn log10_real(x: real) -> real {
 //
 // Measuring from the nearest c = 2^(n/4) makes log(m / c) = 2 atanh(t / 2) so short a series that
 // only its first term, t = 2 (m - c) / (m + c), needs the extra bits.
+@ordinary
 fn precise_log_real(x: real) -> Pair_real {
     let parts = normalize_real(x, 0.917);
     let m = parts.value;

@@ -5,6 +5,7 @@ fn sqrt_real(x: real) -> real {
 }
 
 // An estimate, cut so that its square is exact, and one step of Halley's cubic iteration.
+@ordinary
 fn cbrt_real(x: real) -> real {
     let parts = normalize_real(x, 1.0);
     let third = i32(u32(parts.exponent + 3000) / 3u) - 1000;
@@ -21,20 +22,20 @@ fn cbrt_real(x: real) -> real {
 // |x|^y, with the special cases of C99.
 fn unsigned_pow_real(x: real, y: real) -> real {
     let exponent = pair_product_real(precise_log_real(x), y);
-    let ordinary = within_real(exponent.hi, exp_limit_real()) & isfinite_real(x) & !is_zero_real(x);
+    let in_range = within_real(exponent.hi, exp_limit_real());
+    let ordinary = in_range & isfinite_real(x) & isfinite_real(y) & !is_zero_real(x);
+
     let limit = select(0.0, infinity_real(), within_real(x, 1.0) == is_negative_real(y));
     let extreme = select(nan_real(), limit, ordered_real(x, y));
+    let unit_base = (rank_real(x) == rank_real(1.0)) & !(isnan_real(y) & is_negative_real(x));
     let result = select(extreme, scaled_exp_real(exponent, 0), ordinary);
-    let unit_base = rank_real(x) == rank_real(1.0);
-    return select(result, 1.0, is_zero_real(y) | (unit_base & !isnan_real(y)));
+    return select(result, 1.0, unit_base | is_zero_real(y));
 }
 
 fn pow_real(x: real, y: real) -> real {
-    let whole = floor(y) == y;
-    let odd = whole & (floor(0.5 * y) != 0.5 * y);
-    let result = negate_if_real(unsigned_pow_real(x, y), is_negative_real(x) & odd);
-    let complex = is_negative_real(x) & isfinite_real(x) & !is_zero_real(x) & !whole;
-    return select(select(result, nan_real(), complex), 1.0, eq_real(x, 1.0));
+    let result = negate_if_real(unsigned_pow_real(x, y), is_negative_real(x) & is_odd_real(y));
+    let below_zero = is_negative_real(x) & isfinite_real(x) & !is_zero_real(x);
+    return select(result, nan_real(), below_zero & !is_whole_real(y));
 }
 
 fn powi_real(x: real, n: i32) -> real {

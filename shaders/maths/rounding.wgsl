@@ -31,10 +31,27 @@ fn round_away_real(x: real) -> real {
     return select(x, copy_sign_real(rounded, x), isfinite_real(x));
 }
 
+// The bits of x from the units down, for |x| from 1 to 2^64.
+fn units_and_fraction_real(x: real) -> vec2<u32> {
+    return wide_shift_left_u32(significand_real(x), u32(exponent_field_real(x) - BIAS_real));
+}
+
+// Infinities and NaN count as whole.
+fn is_whole_real(x: real) -> bool {
+    let no_fraction = wide_is_zero_u32(units_and_fraction_real(x) & vec2(~0u, ~SIGN_u32));
+    return (no_fraction & !within_real(x, 1.0)) | !within_real(x, 1e18) | is_zero_real(x);
+}
+
+fn is_odd_real(x: real) -> bool {
+    let only_units = wide_is_zero_u32(units_and_fraction_real(x) ^ vec2(0u, SIGN_u32));
+    return only_units & !within_real(x, 1.0) & within_real(x, 1e18);
+}
+
 // The integer nearest to x, for |x| < 2^21: the addition leaves it in the last bits of the sum.
+@ordinary
 fn nearest_integer_real(x: real) -> i32 {
-    let words = words_real(x + 1.5 * two_to_real(PRECISION_real - 1));
-    return i32(select(words.y, words.x, PRECISION_real > 32) << 10u) >> 10u;
+    let words = words_real(x + ROUNDING_SHIFT_real);
+    return i32(words[u32(PRECISION_real < 32)] << 10u) >> 10u;
 }
 
 // Python's %: exact, and with the sign of y. One pass of the long division serves quotients up to

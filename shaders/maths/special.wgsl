@@ -35,11 +35,13 @@ fn erfc_real(x: real) -> real {
 }
 
 // One factor of a falling product, or 1 once the product has come down to 1.5 or below.
+@ordinary
 fn falling_factor_real(a: real, whole: real, i: real) -> real {
     return select(1.0, a - i, within_real(i, whole));
 }
 
 // a! for 0 <= a < 7.5, by recurrence from the whole number nearest to a.
+@ordinary
 fn small_factorial_real(a: real, whole: real) -> real {
     let product = falling_factor_real(a, whole, 0.0) * falling_factor_real(a, whole, 1.0)
         * falling_factor_real(a, whole, 2.0) * falling_factor_real(a, whole, 3.0)
@@ -50,6 +52,7 @@ fn small_factorial_real(a: real, whole: real) -> real {
 }
 
 // a! for a >= 7.5, by Stirling's series. It stays scaled because its reciprocal outlasts it.
+@ordinary
 fn large_factorial_real(a: real) -> Scaled_real {
     let log_a = precise_log_real(a);
     let power = pair_product_real(Pair_real(keep_real(log_a.hi - 1.0), log_a.lo), a);
@@ -69,8 +72,7 @@ fn gamma_real(x: real) -> real {
     let negative = is_negative_real(x);
     let whole = round_real(a);
     let f = keep_real(a - whole);
-    let odd = floor(0.5 * whole) != 0.5 * whole;
-    let sine = negate_if_real(f + f * (f * f) * sin_pi_series_real(f * f), !odd);
+    let sine = negate_if_real(f + f * (f * f) * sin_pi_series_real(f * f), !is_odd_real(whole));
 
     let small = within_real(x, 7.5);
     let large = large_factorial_real(a);

@@ -5,6 +5,7 @@ fn small_sin_real(x: real) -> real {
     return x + x * z * sin_series_real(z);
 }
 
+@ordinary
 fn small_cos_real(x: real) -> real {
     let z = x * x;
     return 1.0 + z * cos_series_real(z);
@@ -14,7 +15,8 @@ fn small_cos_real(x: real) -> real {
 fn shifted_sin_real(x: real, quadrants: u32) -> real {
     let angle = reduce_angle_real(x);
     let quadrant = angle.quadrant + quadrants;
-    let value = select(small_sin_real(angle.rest), small_cos_real(angle.rest), (quadrant & 1u) != 0u);
+    let odd = (quadrant & 1u) != 0u;
+    let value = select(small_sin_real(angle.rest), small_cos_real(angle.rest), odd);
     return select(nan_real(), negate_if_real(value, (quadrant & 2u) != 0u), isfinite_real(x));
 }
 

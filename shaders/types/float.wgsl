@@ -8,11 +8,11 @@ const SIGN_u32: u32 = 0x80000000u;
 
 const PRECISION_f32: i32 = 24;
 const EXPONENT_BITS_f32: u32 = 8u;
-const LAST_BIT_f32 = vec2(0u, 1u);
+const UPPER_HALF_f32 = vec2(0u, 0xfffff000u);
 
 const PRECISION_f64: i32 = 53;
 const EXPONENT_BITS_f64: u32 = 11u;
-const LAST_BIT_f64 = vec2(1u, 0u);
+const UPPER_HALF_f64 = vec2(0xf8000000u, 0xffffffffu);
 
 const EXPONENT_SHIFT_real: u32 = 31u - EXPONENT_BITS_real;
 const EXPONENT_MASK_real: u32 = SIGN_u32 - (1u << EXPONENT_SHIFT_real);
@@ -105,7 +105,7 @@ fn is_negative_real(x: real) -> bool {
 }
 
 fn negate_if_real(x: real, negate: bool) -> real {
-    return from_words_real(words_real(x) ^ vec2(0u, select(0u, SIGN_u32, negate)));
+    return from_words_real(words_real(x) ^ vec2(0u, u32(negate) << 31u));
 }
 
 fn copy_sign_real(magnitude: real, x: real) -> real {
@@ -137,24 +137,23 @@ fn normalize_real(x: real, lowest: real) -> Scaled_real {
     let subnormal = exponent_field_real(x) == 0;
     let magnitude = words_real(x) & vec2(~0u, ~SIGN_u32);
     let lifted = from_words_real(magnitude | words_real(1.0)) - 1.0;
-    let words = select(magnitude, words_real(lifted), subnormal);
+    let words = select(magnitude, words_real(lifted), vec2(subnormal));
 
     let n = i32(words.y - words_real(lowest).y) >> EXPONENT_SHIFT_real;
     let value = from_words_real(words - vec2(0u, u32(n) << EXPONENT_SHIFT_real));
-    return Scaled_real(value, n + select(0, 1 - BIAS_real, subnormal));
+    return Scaled_real(value, n + i32(subnormal) * (1 - BIAS_real));
 }
 
 // Significands
 
 // The leading half of the digits of x. The product of two of these is exact without an fma.
 fn upper_half_real(x: real) -> real {
-    let kept = u32(PRECISION_real / 2) + EXPONENT_BITS_real;
-    return from_words_real(words_real(x) & wide_shift_left_u32(vec2(~0u), 64u - kept));
+    return from_words_real(words_real(x) & UPPER_HALF_real);
 }
 
 // The significand of a normal x, with its leading one in the top bit.
 fn significand_real(x: real) -> vec2<u32> {
-    return wide_shift_left_u32(words_real(x), EXPONENT_BITS_real) | vec2(0u, SIGN_u32);
+    return short_shift_left_u32(words_real(x), EXPONENT_BITS_real) | vec2(0u, SIGN_u32);
 }
 
 // Moves the leading one to the top bit. Zero stays zero.
@@ -165,7 +164,7 @@ fn align_u32(significand: vec2<u32>, exponent: i32) -> Unpacked_u32 {
 
 fn unpack_real(x: real) -> Unpacked_u32 {
     let field = exponent_field_real(x);
-    let absent_one = vec2(0u, select(0u, SIGN_u32, field == 0));
+    let absent_one = vec2(0u, u32(field == 0) << 31u);
     return align_u32(significand_real(x) ^ absent_one, max(field, 1) - BIAS_real);
 }
 
@@ -176,18 +175,25 @@ fn pack_real(x: Unpacked_u32, negative: bool) -> real {
     return negate_if_real(encode_real(significand, max(field, 1)), negative);
 }
 
+// A significand rounded to the precision, ties to even, and aligned with the words of the float.
+fn round_significand_f32(s: vec2<u32>) -> vec2<u32> {
+    let dropped = (s.y & 0xffu) | min(s.x, 1u);
+    return vec2(0u, (s.y >> 8u) + ((dropped + 0x7fu + ((s.y >> 8u) & 1u)) >> 8u));
+}
+
+fn round_significand_f64(s: vec2<u32>) -> vec2<u32> {
+    let up = ((s.x & 0x7ffu) + 0x3ffu + ((s.x >> 11u) & 1u)) >> 11u;
+    return wide_add_u32(short_shift_right_u32(s, 11u), vec2(up, 0u));
+}
+
 // Rounds a significand and joins it to an exponent field, which is 1 for a subnormal. The leading
 // one is added to the field, not masked off, so subnormals and carries need no cases.
 fn encode_real(significand: vec2<u32>, field: i32) -> real {
-    let shifted = wide_shift_right_u32(significand, EXPONENT_BITS_real);
-    let dropped = wide_shift_left_u32(significand, u32(PRECISION_real));
-    let odd = !wide_is_zero_u32(shifted & LAST_BIT_real);
-    let up = (dropped.y | min(dropped.x, 1u) | u32(odd)) > SIGN_u32;
-
-    let exponent = vec2(0u, u32(field - 1) << EXPONENT_SHIFT_real);
-    let words = wide_add_u32(shifted, exponent | select(vec2(0u), LAST_BIT_real, up));
-    let finite = select(words, vec2(0u), wide_is_zero_u32(significand));
-    return from_words_real(select(finite, vec2(0u, EXPONENT_MASK_real), field > 2 * BIAS_real));
+    let exponent = u32(field - 1) << EXPONENT_SHIFT_real;
+    let words = round_significand_real(significand) + vec2(0u, exponent);
+    let finite = select(words, vec2(0u), vec2(wide_is_zero_u32(significand)));
+    let overflows = field > 2 * BIAS_real;
+    return from_words_real(select(finite, vec2(0u, EXPONENT_MASK_real), vec2(overflows)));
 }
 
 // The float nearest to a signed 64-bit integer.
@@ -201,5 +207,5 @@ fn from_integer_real(n: vec2<u32>) -> real {
 fn to_integer_real(x: real) -> vec2<u32> {
     let exponent = exponent_field_real(x) - BIAS_real;
     let magnitude = wide_shift_right_u32(significand_real(x), u32(63 - exponent));
-    return wide_negate_if_u32(select(magnitude, vec2(0u), exponent < 0), is_negative_real(x));
+    return wide_negate_if_u32(select(magnitude, vec2(0u), vec2(exponent < 0)), is_negative_real(x));
 }

@@ -32,11 +32,12 @@ fn div_f32(a: f32, b: f32) -> f32 {
     let correction = i32(floor(f32(remainder) * inverse));
     let quotient = estimate + correction + i32(2 * (remainder - correction * divisor) > divisor);
 
-    let fields = vec2(exponent_field_f32(a), exponent_field_f32(b));
-    let field = fields.x - fields.y + BIAS_f32 - i32(doubled);
-    let normal = (min(min(fields.x, fields.y), field) > 0) & (max(max(fields.x, fields.y), field) < 255);
+    let field = exponent_field_f32(a) - exponent_field_f32(b) + BIAS_f32 - i32(doubled);
+    let fields = vec3(exponent_field_f32(a), exponent_field_f32(b), field);
+    let normal = all((fields > vec3(0)) & (fields < vec3(255)));
     let magnitude = bitcast<f32>(((field - 1) << 23u) + quotient);
-    return select(a / b, negate_if_f32(magnitude, is_negative_f32(a) != is_negative_f32(b)), normal);
+    let negative = is_negative_f32(a) != is_negative_f32(b);
+    return select(a / b, negate_if_f32(magnitude, negative), normal);
 }
 
 // Drivers disagree on the signed % of negative numbers, so this divides magnitudes.

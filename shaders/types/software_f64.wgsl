@@ -51,13 +51,13 @@ fn le_f64(a: f64, b: f64) -> bool {
 
 // The significand of a magnitude, leading one at bit 62, given its exponent field (at least 1).
 fn addend_f64(magnitude: f64, field: i32) -> vec2<u32> {
-    return wide_shift_left_u32(magnitude - vec2(0u, u32(field - 1) << 20u), 10u);
+    return short_shift_left_u32(magnitude - vec2(0u, u32(field - 1) << 20u), 10u);
 }
 
 fn add_f64(a: f64, b: f64) -> f64 {
     let swap = wide_less_u32(abs_f64(a), abs_f64(b));
-    let large = select(a, b, swap);
-    let small = select(b, a, swap);
+    let large = select(a, b, vec2(swap));
+    let small = select(b, a, vec2(swap));
     let opposed = is_negative_f64(a ^ b);
 
     let field = max(exponent_field_f64(large), 1);
@@ -71,28 +71,31 @@ fn add_f64(a: f64, b: f64) -> f64 {
 
     let cancels = opposed & wide_is_zero_u32(sum);
     let finite = negate_if_f64(magnitude, is_negative_f64(large) & !cancels);
-    return select(large | select(vec2(0u), nan_f64(), cancels), finite, isfinite_f64(large));
+    return select(select(large, nan_f64(), vec2(cancels)), finite, vec2(isfinite_f64(large)));
 }
 
 fn sub_f64(a: f64, b: f64) -> f64 {
     return add_f64(a, neg_f64(b));
 }
 
+// More than the exponent of any product or quotient can make up for.
+const BEYOND_RANGE_f64: i32 = 8192;
+
 // The result of a product or quotient, unless its operands make it infinite or NaN.
 fn conclude_f64(x: Unpacked_u32, negative: bool, infinite: bool, invalid: bool) -> f64 {
-    let exponent = select(x.exponent, 2 * BIAS_f64, infinite | invalid);
+    let exponent = x.exponent + i32(infinite) * BEYOND_RANGE_f64;
     let result = pack_f64(Unpacked_u32(x.significand, exponent), negative);
-    return result | select(vec2(0u), nan_f64(), invalid);
+    return select(result, nan_f64(), vec2(invalid));
 }
 
 fn mul_f64(a: f64, b: f64) -> f64 {
     let p = unpack_f64(a);
     let q = unpack_f64(b);
     let product = wide_product_u32(p.significand, q.significand);
-    let short = u32(product.w < SIGN_u32);
+    let short = product.w < SIGN_u32;
     let sticky = vec2(min(product.x | product.y, 1u), 0u);
-    let significand = wide_shift_left_u32(product.zw, short) | sticky;
-    let result = Unpacked_u32(significand, p.exponent + q.exponent + 1 - i32(short));
+    let significand = select(product.zw, short_shift_left_u32(product.zw, 1u), vec2(short));
+    let result = Unpacked_u32(significand | sticky, p.exponent + q.exponent + 1 - i32(short));
 
     let high = max(rank_f64(a), rank_f64(b));
     let low = min(rank_f64(a), rank_f64(b));
@@ -108,66 +111,63 @@ struct Division_f64 {
 }
 
 // Finds 27 more bits of the quotient by a 53-bit divisor; they may be one too small.
-fn divide_step_f64(so_far: Division_f64, divisor: vec2<u32>) -> Division_f64 {
-    let inverse = word_reciprocal_u32(wide_shift_right_u32(divisor, 21u).x);
-    let leading = wide_shift_right_u32(so_far.remainder, 22u).x;
+fn divide_step_f64(so_far: Division_f64, divisor: vec2<u32>, inverse: u32) -> Division_f64 {
+    let leading = short_shift_right_u32(so_far.remainder, 22u).x;
     let digit = vec2(word_product_u32(leading, inverse).y >> 3u, 0u);
-    return Division_f64(
-        wide_add_u32(wide_shift_left_u32(so_far.quotient, 27u), digit),
-        wide_sub_u32(wide_shift_left_u32(so_far.remainder, 27u), wide_product_low_u32(digit, divisor)),
-    );
+    let quotient = wide_add_u32(short_shift_left_u32(so_far.quotient, 27u), digit);
+    let shifted = short_shift_left_u32(so_far.remainder, 27u);
+    return Division_f64(quotient, wide_sub_u32(shifted, wide_product_low_u32(digit, divisor)));
 }
 
 fn div_f64(a: f64, b: f64) -> f64 {
     let p = unpack_f64(a);
     let q = unpack_f64(b);
     let short = u32(wide_less_u32(p.significand, q.significand));
-    let dividend = wide_shift_right_u32(p.significand, 11u - short);
-    let divisor = wide_shift_right_u32(q.significand, 11u);
+    let dividend = short_shift_right_u32(p.significand, 11u - short);
+    let divisor = short_shift_right_u32(q.significand, 11u);
 
-    let division = divide_step_f64(divide_step_f64(Division_f64(vec2(0u), dividend), divisor), divisor);
+    let inverse = word_reciprocal_u32(q.significand.y);
+    let halfway = divide_step_f64(Division_f64(vec2(0u), dividend), divisor, inverse);
+    let division = divide_step_f64(halfway, divisor, inverse);
     let one_more = !wide_less_u32(division.remainder, divisor);
     let quotient = wide_add_u32(division.quotient, vec2(u32(one_more), 0u));
-    let exact = all(division.remainder == select(vec2(0u), divisor, one_more));
-    let significand = wide_shift_left_u32(quotient, 9u) | vec2(u32(!exact), 0u);
+    let exact = all(division.remainder == select(vec2(0u), divisor, vec2(one_more)));
+    let significand = short_shift_left_u32(quotient, 9u) | vec2(u32(!exact), 0u);
 
     let vanishes = is_zero_f64(a) | isinf_f64(b);
     let infinite = isinf_f64(a) | is_zero_f64(b);
-    let exponent = select(p.exponent - q.exponent - i32(short), -2 * BIAS_f64, vanishes);
+    let exponent = p.exponent - q.exponent - i32(short) - i32(vanishes) * BEYOND_RANGE_f64;
     let invalid = !ordered_f64(a, b) | (vanishes & infinite);
-    return conclude_f64(Unpacked_u32(significand, exponent), is_negative_f64(a ^ b), infinite, invalid);
+    let result = Unpacked_u32(significand, exponent);
+    return conclude_f64(result, is_negative_f64(a ^ b), infinite, invalid);
 }
 
 // Heron's rule on an integer n in [2^52, 2^54), with the root growing from 16 to 29 to 53 bits.
 // Each stage is kept below the true root, so that no remainder is negative.
 fn sqrt_f64(x: f64) -> f64 {
     let p = unpack_f64(x);
-    let n = wide_shift_right_u32(p.significand, 11u - u32(p.exponent & 1));
+    let n = short_shift_right_u32(p.significand, 11u - u32(p.exponent & 1));
 
-    let leading = wide_shift_right_u32(n, 22u).x;
+    let leading = short_shift_right_u32(n, 22u).x;
     let line = leading / 98304u + 23211u;
     let closer = (line + leading / line) >> 1u;
     let root16 = ((closer + leading / closer) >> 1u) - 1u;
 
-    let rest16 = wide_shift_right_u32(n, 10u).x - ((root16 * root16) << 12u);
+    let rest16 = short_shift_right_u32(n, 10u).x - ((root16 * root16) << 12u);
     let root29 = max((root16 << 13u) + rest16 / root16 - 1u, 1u << 28u);
 
     let rest29 = (n.x << 4u) - root29 * root29;
     let digits = word_product_u32(rest29, word_reciprocal_u32(root29 << 3u)).y >> 5u;
-    let root = wide_add_u32(wide_shift_left_u32(vec2(root29, 0u), 24u), vec2(digits, 0u));
+    let root = wide_add_u32(short_shift_left_u32(vec2(root29, 0u), 24u), vec2(digits, 0u));
 
     // The true root exceeds root + 1/2 just when n 2^52 exceeds root (root + 1).
     let midpoint = wide_add_u32(wide_product_low_u32(root, root), root);
-    let up = wide_sub_u32(midpoint, wide_shift_left_u32(n, 52u)).y >> 31u;
+    let up = wide_sub_u32(midpoint, vec2(0u, n.x << 20u)).y >> 31u;
     let result = wide_add_u32(root, vec2(up, u32((p.exponent >> 1u) + BIAS_f64 - 1) << 20u));
 
-    let signed = select(select(x, result, isfinite_f64(x)), nan_f64(), is_negative_f64(x));
-    return select(signed, x, is_zero_f64(x));
-}
-
-fn scale_f64(x: f64, n: i32) -> f64 {
-    let p = unpack_f64(x);
-    return pack_f64(Unpacked_u32(p.significand, p.exponent + n), is_negative_f64(x));
+    let positive = select(x, result, vec2(isfinite_f64(x)));
+    let signed = select(positive, nan_f64(), vec2(is_negative_f64(x)));
+    return select(signed, x, vec2(is_zero_f64(x)));
 }
 
 // Whole numbers
@@ -176,9 +176,9 @@ fn scale_f64(x: f64, n: i32) -> f64 {
 fn whole_f64(x: f64, up: bool) -> f64 {
     let exponent = exponent_field_f64(x) - BIAS_f64;
     let fraction = wide_shift_right_u32(vec2(~0u, 0xfffffu), u32(clamp(exponent, 0, 52)));
-    let large = wide_add_u32(x, select(vec2(0u), fraction, up)) & ~fraction;
-    let small = select(vec2(0u), vec2(0u, 0x3ff00000u), up & !is_zero_f64(x));
-    return select(large, copy_sign_f64(small, x), exponent < 0);
+    let large = wide_add_u32(x, select(vec2(0u), fraction, vec2(up))) & ~fraction;
+    let small = select(vec2(0u), vec2(0u, 0x3ff00000u), vec2(up & !is_zero_f64(x)));
+    return select(large, copy_sign_f64(small, x), vec2(exponent < 0));
 }
 
 fn floor_f64(x: f64) -> f64 {
@@ -195,11 +195,16 @@ fn trunc_f64(x: f64) -> f64 {
 
 // Conversions
 
+// encode_f64 for a significand that is not zero and needs no rounding.
+fn encode_exact_f64(significand: vec2<u32>, field: i32) -> f64 {
+    return short_shift_right_u32(significand, 11u) + vec2(0u, u32(field - 1) << 20u);
+}
+
 fn f32_to_f64(x: f32) -> f64 {
     let p = unpack_f32(x);
     let field = select(2047, p.exponent + BIAS_f64, isfinite_f32(x));
-    let words = wide_shift_right_u32(p.significand, 11u) + vec2(0u, u32(field - 1) << 20u);
-    return negate_if_f64(select(words, vec2(0u), is_zero_f32(x)), is_negative_f32(x));
+    let words = encode_exact_f64(p.significand, field);
+    return negate_if_f64(select(words, vec2(0u), vec2(is_zero_f32(x))), is_negative_f32(x));
 }
 
 fn f64_to_f32(x: f64) -> f32 {
@@ -209,9 +214,8 @@ fn f64_to_f32(x: f64) -> f32 {
 
 fn i32_to_f64(n: i32) -> f64 {
     let p = align_u32(vec2(0u, u32(abs(n))), 31);
-    let field = p.exponent + BIAS_f64;
-    let words = wide_shift_right_u32(vec2(0u, p.significand.y), 11u) + vec2(0u, u32(field - 1) << 20u);
-    return negate_if_f64(select(words, vec2(0u), n == 0), n < 0);
+    let words = encode_exact_f64(vec2(0u, p.significand.y), p.exponent + BIAS_f64);
+    return negate_if_f64(select(words, vec2(0u), vec2(n == 0)), n < 0);
 }
 
 fn f64_to_i32(x: f64) -> i32 {
@@ -224,28 +228,4 @@ fn i64_to_f64(n: i64) -> f64 {
 
 fn f64_to_i64(x: f64) -> i64 {
     return from_words_i64(to_integer_f64(x));
-}
-
-// Polynomials
-//
-// Horner's rule in fixed point is a fraction of the code of a multiplication and an addition per
-// term, and no less accurate. Sums and coefficients are signed, with 62 bits after the point.
-
-// |x|, which must be below 1, with 64 bits after the point.
-fn to_fixed_f64(x: f64) -> vec2<u32> {
-    let shift = u32(BIAS_f64 - 1 - exponent_field_f64(x));
-    return select(wide_shift_right_u32(significand_f64(x), shift), vec2(0u), shift > 63u);
-}
-
-// sum * x + coefficient. Flipping bits negates, to within the last place.
-fn horner_step_f64(sum: vec2<u32>, x: f64, coefficient: vec2<u32>) -> vec2<u32> {
-    let sum_sign = vec2(u32(i32(sum.y) >> 31u));
-    let x_sign = vec2(u32(i32(x.y) >> 31u));
-    let product = wide_product_high_u32(sum ^ sum_sign, to_fixed_f64(x));
-    return wide_add_u32(product ^ sum_sign ^ x_sign, coefficient);
-}
-
-fn from_fixed_f64(sum: vec2<u32>) -> f64 {
-    let p = align_u32(sum ^ vec2(u32(i32(sum.y) >> 31u)), 1);
-    return copy_sign_f64(encode_f64(p.significand, p.exponent + BIAS_f64), sum);
 }

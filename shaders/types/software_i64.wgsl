@@ -49,11 +49,11 @@ fn le_i64(a: i64, b: i64) -> bool {
 }
 
 fn min_i64(a: i64, b: i64) -> i64 {
-    return select(a, b, lt_i64(b, a));
+    return select(a, b, vec2(lt_i64(b, a)));
 }
 
 fn max_i64(a: i64, b: i64) -> i64 {
-    return select(a, b, lt_i64(a, b));
+    return select(a, b, vec2(lt_i64(a, b)));
 }
 
 // Takes from n a multiple of the divisor that has the leading 28 bits of the quotient.
@@ -65,11 +65,11 @@ fn reduce_i64(n: i64, divisor: i64) -> i64 {
 }
 
 fn mod_i64(a: i64, b: i64) -> i64 {
-    let divisor = select(abs_i64(b), vec2(1u, 0u), wide_is_zero_u32(b));
+    let divisor = select(abs_i64(b), vec2(1u, 0u), vec2(wide_is_zero_u32(b)));
     let near = reduce_i64(reduce_i64(reduce_i64(abs_i64(a), divisor), divisor), divisor);
-    let remainder = select(sub_i64(near, divisor), near, wide_less_u32(near, divisor));
+    let remainder = select(sub_i64(near, divisor), near, vec2(wide_less_u32(near, divisor)));
     let reflect = is_negative_i64(a ^ b) & !wide_is_zero_u32(remainder);
-    let magnitude = select(remainder, sub_i64(divisor, remainder), reflect);
+    let magnitude = select(remainder, sub_i64(divisor, remainder), vec2(reflect));
     return wide_negate_if_u32(magnitude, is_negative_i64(b));
 }
 
@@ -77,10 +77,10 @@ fn pow_i64(base: i64, exponent: i64) -> i64 {
     // Only 1 and -1 have whole negative powers, and parity decides those.
     let one = vec2(1u, 0u);
     var power = vec2(u32(!is_negative_i64(exponent) | eq_i64(abs_i64(base), one)), 0u);
-    var bits = select(exponent, exponent & one, is_negative_i64(exponent));
+    var bits = select(exponent, exponent & one, vec2(is_negative_i64(exponent)));
     var square = base;
     loop {
-        power = mul_i64(power, select(one, square, (bits.x & 1u) != 0u));
+        power = mul_i64(power, select(one, square, vec2((bits.x & 1u) != 0u)));
         continuing {
             square = mul_i64(square, square);
             bits = wide_shift_right_u32(bits, 1u);

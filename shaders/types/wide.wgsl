@@ -1,4 +1,7 @@
 // Unsigned 64-bit arithmetic on pairs of words: x is the low word, y the high one.
+//
+// Selections have vector conditions, here and in all that software f64 is built on. A scalar one
+// becomes a branch in GLSL, which makes Mesa several times slower to compile.
 
 fn wide_add_u32(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
     let low = a.x + b.x;
@@ -10,7 +13,7 @@ fn wide_sub_u32(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
 }
 
 fn wide_negate_if_u32(a: vec2<u32>, negate: bool) -> vec2<u32> {
-    return select(a, wide_sub_u32(vec2(0u), a), negate);
+    return select(a, vec2(0u - a.x, 0u - a.y - min(a.x, 1u)), vec2(negate));
 }
 
 fn wide_less_u32(a: vec2<u32>, b: vec2<u32>) -> bool {
@@ -21,18 +24,27 @@ fn wide_is_zero_u32(a: vec2<u32>) -> bool {
     return (a.x | a.y) == 0u;
 }
 
+// For counts from 1 to 31. A driver compiles a general shift slowly even if the count is constant.
+fn short_shift_left_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
+    return vec2(a.x << count, (a.y << count) | (a.x >> (32u - count)));
+}
+
+fn short_shift_right_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
+    return vec2((a.x >> count) | (a.y << (32u - count)), a.y >> count);
+}
+
 // The count is taken modulo 64.
 fn wide_shift_left_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
     let n = count & 31u;
     let near = vec2(a.x << n, (a.y << n) | ((a.x >> 1u) >> (31u - n)));
-    return select(near, vec2(0u, near.x), (count & 32u) != 0u);
+    return select(near, vec2(0u, near.x), vec2((count & 32u) != 0u));
 }
 
 // The count is taken modulo 64.
 fn wide_shift_right_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
     let n = count & 31u;
     let near = vec2((a.x >> n) | ((a.y << 1u) << (31u - n)), a.y >> n);
-    return select(near, vec2(near.y, 0u), (count & 32u) != 0u);
+    return select(near, vec2(near.y, 0u), vec2((count & 32u) != 0u));
 }
 
 // Shifts right by any count and sets the last bit if ones fell off, as rounding needs to know.
@@ -41,12 +53,12 @@ fn wide_shift_sticky_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
     let spilled = (a << vec2(1u)) << vec2(31u - n);
     let near = vec2((a.x >> n) | spilled.y | min(spilled.x, 1u), a.y >> n);
     let far = vec2(near.y | min(spilled.y | a.x, 1u), 0u);
-    return select(near, far, count >= 32u);
+    return select(near, far, vec2(count >= 32u));
 }
 
 fn wide_leading_zeros_u32(a: vec2<u32>) -> u32 {
-    let short = a.y == 0u;
-    return countLeadingZeros(select(a.y, a.x, short)) + select(0u, 32u, short);
+    let word_and_offset = select(vec2(a.y, 0u), vec2(a.x, 32u), vec2(a.y == 0u));
+    return countLeadingZeros(word_and_offset.x) + word_and_offset.y;
 }
 
 // The whole product of two words. WGSL only offers its low half.
@@ -85,10 +97,10 @@ fn wide_product_high_u32(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
     return wide_add_u32(high, vec2(word_product_high_u32(a.x, b.y), 0u));
 }
 
-// 2^63 / (d + 1) for d >= 2^31, from below and good to 29 bits: a 15-bit quotient and a Newton step.
+// 2^63 / (d + 1) for d >= 2^31, from below and to 29 bits: a 15-bit quotient and a Newton step.
 fn word_reciprocal_u32(d: u32) -> u32 {
     let rough = (0xffffffffu / ((d >> 16u) + 1u)) << 15u;
     let product = wide_add_u32(word_product_u32(rough, d), vec2(rough, 0u));
-    let shortfall = wide_shift_right_u32(~product, 17u).x;
+    let shortfall = short_shift_right_u32(~product, 17u).x;
     return rough + (word_product_high_u32(rough, shortfall) >> 14u);
 }

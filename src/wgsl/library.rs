@@ -1,7 +1,11 @@
 //! The maths library: the WGSL under `shaders/`, and the linker that picks from it.
 //!
-//! The sources are WGSL with two additions, which are expanded here: a declaration whose name ends
-//! in `_real` stands for an `_f32` and an `_f64` one, and `polynomial(x, …)` for Horner's rule.
+//! The sources are WGSL with three additions, which are expanded here:
+//!
+//! - a declaration whose name ends in `_real` stands for an `_f32` and an `_f64` one;
+//! - `polynomial(x, c0, c1, …)` stands for Horner's rule;
+//! - `@ordinary` lets a function use cheaper software arithmetic.
+//!
 //! Without native f64 the same sources are rewritten to call software arithmetic.
 
 mod declaration;
@@ -58,17 +62,15 @@ const PORTABLE: [&str; 11] = [
 ];
 
 /// The sources of the 64-bit types. A declaration here replaces a portable one of the same name.
-fn type_sources(native: Native) -> [&'static str; 2] {
-    [
-        match native.i64 {
-            true => shader!("types/native_i64"),
-            false => shader!("types/software_i64"),
-        },
-        match native.f64 {
-            true => shader!("types/native_f64"),
-            false => shader!("types/software_f64"),
-        },
-    ]
+fn type_sources(native: Native) -> Vec<&'static str> {
+    let integer = match native.i64 {
+        true => shader!("types/native_i64"),
+        false => shader!("types/software_i64"),
+    };
+    match native.f64 {
+        true => vec![integer, shader!("types/native_f64")],
+        false => vec![integer, shader!("types/software_f64"), shader!("types/software_shortcuts")],
+    }
 }
 
 /// Every declaration, as plain WGSL for one kind of device.

@@ -4,36 +4,45 @@ use super::token::{Token, is_float, tokens};
 
 /// One module-scope `fn`, `const` or `struct`, without comments.
 #[derive(Clone)]
-pub(super) struct Declaration(String);
+pub(super) struct Declaration {
+    text: String,
+    /// Whether it was marked `@ordinary`: its arithmetic need not cope with subnormals, infinities
+    /// or NaN, nor break ties to even.
+    pub ordinary: bool,
+}
 
 impl Declaration {
-    pub fn new(text: String) -> Self {
-        Self(text)
-    }
-
     /// The declarations of a file. Each starts with its keyword in the first column.
     pub fn split(source: &str) -> impl Iterator<Item = Self> {
         let mut declarations: Vec<Self> = Vec::new();
+        let mut marked = false;
         for line in source.lines() {
             let code = line.split_once("//").map_or(line, |(code, _)| code);
             let code = code.trim_end();
-            if let Some(("fn" | "const" | "struct", _)) = code.split_once(' ') {
-                declarations.push(Self(code.to_owned()));
-            } else if let Some(Self(text)) = declarations.last_mut()
+            if code == "@ordinary" {
+                marked = true;
+            } else if let Some(("fn" | "const" | "struct", _)) = code.split_once(' ') {
+                declarations
+                    .push(Self { text: code.to_owned(), ordinary: std::mem::take(&mut marked) });
+            } else if let Some(last) = declarations.last_mut()
                 && !code.is_empty()
             {
-                text.extend(["\n", code]);
+                last.text.extend(["\n", code]);
             }
         }
         declarations.into_iter()
     }
 
     pub fn text(&self) -> &str {
-        &self.0
+        &self.text
+    }
+
+    pub fn with_text(&self, text: String) -> Self {
+        Self { text, ..*self }
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = Token<'_>> {
-        tokens(&self.0)
+        tokens(&self.text)
     }
 
     pub fn name(&self) -> &str {
@@ -59,11 +68,11 @@ impl Declaration {
 
     /// A copy in which each token that has a `replacement` is replaced.
     pub fn replace_tokens(&self, replacement: impl Fn(&str) -> Option<String>) -> Self {
-        let mut text = String::with_capacity(self.0.len());
+        let mut text = String::with_capacity(self.text.len());
         for token in self.tokens() {
             text.push_str(token.space);
             text.push_str(replacement(token.text).as_deref().unwrap_or(token.text));
         }
-        Self(text)
+        self.with_text(text)
     }
 }

@@ -15,9 +15,10 @@ pub(super) fn expand(function: &Declaration, software: bool) -> Option<Declarati
 
     let mut lines = Vec::new();
     if software {
+        lines.push(format!("let point = to_fixed_f64({x});"));
         lines.push(format!("var sum = {};", fixed_point(highest)));
         lines.extend(
-            others.map(|c| format!("sum = horner_step_f64(sum, {x}, {});", fixed_point(c))),
+            others.map(|c| format!("sum = horner_step_f64(sum, point, {});", fixed_point(c))),
         );
         lines.push("return from_fixed_f64(sum);".into());
     } else {
@@ -25,7 +26,7 @@ pub(super) fn expand(function: &Declaration, software: bool) -> Option<Declarati
         lines.extend(others.map(|c| format!("sum = sum * {x} + {c};")));
         lines.push("return sum;".into());
     }
-    Some(Declaration::new([head, &lines.join("\n    "), tail].concat()))
+    Some(function.with_text([head, &lines.join("\n    "), tail].concat()))
 }
 
 /// A coefficient in two's complement, with 62 bits after the point.

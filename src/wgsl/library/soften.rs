@@ -61,15 +61,17 @@ fn annotations(declaration: &Declaration) -> impl Iterator<Item = (&str, Type<'_
 pub(super) fn soften(declaration: &Declaration, signatures: &Signatures) -> Declaration {
     let mut softener = Softener {
         name: declaration.name(),
+        ordinary: declaration.ordinary,
         signatures,
         locals: annotations(declaration).collect(),
         tokens: Vec::from_iter(declaration.tokens()).into_iter().peekable(),
     };
-    Declaration::new(softener.declaration())
+    declaration.with_text(softener.declaration())
 }
 
 struct Softener<'a> {
     name: &'a str,
+    ordinary: bool,
     signatures: &'a Signatures<'a>,
     locals: FxHashMap<&'a str, Type<'a>>,
     tokens: Peekable<IntoIter<Token<'a>>>,
@@ -131,6 +133,9 @@ impl<'a> Softener<'a> {
         let (a, b) = (&left.wgsl, &right.wgsl);
         let call = |function, a, b, ty| Value::new(format!("{function}_f64({a}, {b})"), ty);
         match (left.ty, operator, right.ty) {
+            (F64, "+", F64) if self.ordinary => call("ordinary_add", a, b, F64),
+            (F64, "-", F64) if self.ordinary => call("ordinary_sub", a, b, F64),
+            (F64, "*", F64) if self.ordinary => call("ordinary_mul", a, b, F64),
             (F64, "+", F64) => call("add", a, b, F64),
             (F64, "-", F64) => call("sub", a, b, F64),
             (F64, "*", F64) => call("mul", a, b, F64),
@@ -194,7 +199,11 @@ impl<'a> Softener<'a> {
         let first = arguments.first().map_or(OTHER, |argument| argument.ty);
         let (function, ty) = match (function, self.type_of(function), first) {
             (_, Some(returned), _) => (function.into(), returned),
-            ("select", ..) => (function.into(), first),
+            ("select", _, F64) => {
+                // GLSL would branch on a scalar condition, and be slow to compile.
+                arguments[2].wgsl = format!("vec2({})", arguments[2].wgsl);
+                (function.into(), F64)
+            }
             ("f64", ..) => ("i32_to_f64".into(), F64),
             ("i32", _, F64) => ("f64_to_i32".into(), OTHER),
             (builtin, _, F64) => (format!("{builtin}_f64"), F64),

@@ -138,6 +138,14 @@ fn f(s: S, x: f64) -> bool {
 }
 
 #[test]
+fn ordinary_functions_use_the_cheap_arithmetic() {
+    assert_eq!(
+        softened("@ordinary\nfn f(x: f64) -> f64 { return x * x / x; }"),
+        "fn f(x: f64) -> f64 { return div_f64(ordinary_mul_f64(x, x), x); }"
+    );
+}
+
+#[test]
 #[should_panic(expected = "cannot have `x * 2`")]
 fn softening_refuses_an_untyped_operand() {
     softened("fn f(x: f64) -> f64 { return x * 2; }");
