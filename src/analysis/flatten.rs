@@ -1,0 +1,213 @@
+//! Turns the statement tree into steps for one domain.
+
+use rustc_hash::FxHashSet;
+
+use super::*;
+use crate::ir::*;
+
+/// An argument that is the same storage as another, whose origin is `shift` further back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Alias {
+    pub field: FieldId,
+    pub same_as: FieldId,
+    pub shift: [i32; 3],
+}
+
+#[derive(Clone)]
+struct Mask {
+    guards: Vec<Guard>,
+    bounds: Cuboid,
+}
+
+struct Flattener<'a> {
+    body: Body,
+    aliases: &'a [Alias],
+    order: Order,
+    /// Under run-time bounds no K offset can be checked, so each counts as computed.
+    unchecked_levels: bool,
+}
+
+pub(super) fn flatten(
+    stencil: &Stencil,
+    domain: [i64; 3],
+    aliases: &[Alias],
+) -> Result<Body, Diagnostic> {
+    let body = Body { domain, fields: stencil.fields.clone(), stages: Vec::new() };
+    let mut flattener =
+        Flattener { body, aliases, order: Order::Parallel, unchecked_levels: false };
+    if !domain.contains(&0) {
+        stencil.blocks.iter().try_for_each(|block| flattener.block(block))?;
+    }
+    Ok(flattener.body)
+}
+
+impl Flattener<'_> {
+    fn block(&mut self, block: &Block) -> Result<(), Diagnostic> {
+        let height = self.body.domain[K];
+        let level = |bound: &Bound, otherwise| match bound {
+            Bound::Constant(at) => at.resolve(height).clamp(0, height),
+            Bound::RunTime(_) => otherwise,
+        };
+        let levels = level(&block.start, 0)..level(&block.end, height);
+        if levels.is_empty() {
+            return Ok(());
+        }
+        (self.order, self.unchecked_levels) = (block.order, block.constant_bounds().is_none());
+        let everywhere = Mask { guards: Vec::new(), bounds: Cuboid::ALL.with(K, levels.clone()) };
+        let (mut steps, mut mask) = (Vec::new(), everywhere.clone());
+        for (bound, is_start) in [(&block.start, true), (&block.end, false)] {
+            if let Bound::RunTime(bound) = bound {
+                let (dtype, span) = (bound.dtype.widened(), bound.span);
+                let operands =
+                    vec![Expr::level(span).cast(dtype), self.fixed(bound, block).cast(dtype)];
+                let below = Expr::apply(Op::Less, operands, DType::Bool, span);
+                let field = self.condition("below_bound", &below, &everywhere, span, &mut steps);
+                mask.guards.push(Guard { mask: field, expected: !is_start });
+            }
+        }
+        self.statements(&block.body, &mask, &everywhere, &mut steps)?;
+        self.body.stages.push(Stage { order: block.order, levels, steps });
+        Ok(())
+    }
+
+    /// A run-time bound as it is before the block, even if the block changes what it reads.
+    fn fixed(&mut self, bound: &Expr, block: &Block) -> Expr {
+        let mut written = FxHashSet::default();
+        block.walk(&mut |node| {
+            if let Node::Write(target) = node {
+                written
+                    .insert(self.alias(target.field).map_or(target.field, |alias| alias.same_as));
+            }
+        });
+        let changes =
+            |expr: &Expr| expr.as_read().is_some_and(|read| written.contains(&read.field));
+        if !self.expr(bound).any(&changes) {
+            return bound.clone();
+        }
+        let field = self.body.add_field(Field {
+            axes: Axes::IJ,
+            ..Field::internal("bound", bound.dtype, bound.span)
+        });
+        let copy = Access::here(field, bound.span);
+        let action = Action::Assign(copy.clone(), self.expr(bound));
+        let steps = vec![Step::new(action, Vec::new(), Cuboid::ALL.with(K, 0..1), bound.span)];
+        self.body.stages.push(Stage { order: Order::Forward, levels: 0..1, steps });
+        Expr::read(copy, bound.dtype)
+    }
+
+    fn alias(&self, field: FieldId) -> Option<&Alias> {
+        self.aliases.iter().find(|alias| alias.field == field)
+    }
+
+    fn adjust(&self, access: &mut Access) {
+        if let Some(&Alias { same_as, shift, .. }) = self.alias(access.field) {
+            access.field = same_as;
+            access.offset = [I, J].map(|axis| access.offset[axis] + shift[axis]);
+            access.level = access.level.then(&Level::Offset(shift[K]), access.span);
+        }
+        if self.unchecked_levels && access.level.as_offset().is_some_and(|offset| offset != 0) {
+            access.level = Level::Relative(access.level.amount(access.span).into());
+        }
+    }
+
+    fn expr(&self, expr: &Expr) -> Expr {
+        let mut expr = expr.clone();
+        expr.rewrite(&mut |access| self.adjust(access));
+        expr
+    }
+
+    /// Adds a step that fixes `condition` in a new mask, and returns the mask.
+    fn condition(
+        &mut self,
+        name: &str,
+        condition: &Expr,
+        mask: &Mask,
+        span: Span,
+        steps: &mut Vec<Step>,
+    ) -> FieldId {
+        let field = self.body.add_field(Field::internal(name, DType::Bool, span));
+        let action = Action::Assign(Access::here(field, span), self.expr(condition));
+        steps.push(Step::new(action, mask.guards.clone(), mask.bounds, span));
+        field
+    }
+
+    /// `unmasked` is what remains of `mask` outside all branches and regions.
+    fn statements(
+        &mut self,
+        body: &[Stmt],
+        mask: &Mask,
+        unmasked: &Mask,
+        steps: &mut Vec<Step>,
+    ) -> Result<(), Diagnostic> {
+        for Stmt { kind, span } in body {
+            match kind {
+                StmtKind::Assign(target, value) => {
+                    let (mut target, mut bounds) = (target.clone(), mask.bounds);
+                    target.rewrite(&mut |access| self.adjust(access));
+                    if self.body.fields[target.field].is_argument() {
+                        bounds = bounds.intersection(Cuboid::of_size(self.body.domain));
+                    }
+                    steps.push(Step::new(
+                        Action::Assign(target, self.expr(value)),
+                        mask.guards.clone(),
+                        bounds,
+                        *span,
+                    ));
+                }
+                StmtKind::If { condition, then, otherwise } => {
+                    let field = self.condition("condition", condition, mask, *span, steps);
+                    for (branch, expected) in [(then, true), (otherwise, false)] {
+                        let mut inner = mask.clone();
+                        inner.guards.push(Guard { mask: field, expected });
+                        self.statements(branch, &inner, unmasked, steps)?;
+                    }
+                }
+                StmtKind::While { head: before, condition, body: inside } => {
+                    let inner = Mask { guards: Vec::new(), bounds: mask.bounds };
+                    let (mut head, mut body) = (Vec::new(), Vec::new());
+                    self.statements(before, &inner, &inner, &mut head)?;
+                    self.statements(inside, &inner, &inner, &mut body)?;
+                    let action = Action::Loop { head, condition: self.expr(condition), body };
+                    let step = Step::new(action, mask.guards.clone(), mask.bounds, *span);
+                    self.check_independent(&step)?;
+                    steps.push(step);
+                }
+                StmtKind::Region(Region(ranges), inside) => {
+                    let mut region = Cuboid::ALL;
+                    for (axis, (start, end)) in ranges.iter().enumerate() {
+                        let side = |at: &Option<Position>, open| {
+                            at.map_or(open, |at| at.resolve(self.body.domain[axis]))
+                        };
+                        region =
+                            region.with(axis, side(start, -Cuboid::FAR)..side(end, Cuboid::FAR));
+                    }
+                    let inner = Mask { bounds: mask.bounds.intersection(region), ..mask.clone() };
+                    self.statements(inside, &inner, unmasked, steps)?;
+                }
+                StmtKind::Unmasked(inside) => self.statements(inside, unmasked, unmasked, steps)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Points loop by themselves, so none may look at what another is changing.
+    fn check_independent(&self, repeat: &Step) -> Result<(), Diagnostic> {
+        let written: rustc_hash::FxHashMap<_, _> =
+            repeat.writes().map(|write| (write.field, write.span)).collect();
+        for read in repeat.reads() {
+            let Some(&write) = written.get(&read.field) else { continue };
+            let offset = match read.level {
+                _ if read.is_sideways() => "a horizontal offset",
+                Some(0) => continue,
+                _ if self.order == Order::Parallel => "another level in a PARALLEL computation",
+                _ => continue,
+            };
+            let name = &self.body.fields[read.field].name;
+            let message = format!("this `while` loop writes `{name}` and reads it at {offset}");
+            return Err(Diagnostic::error(read.span, message)
+                .label(write, "written here")
+                .note("each point loops by itself, so its neighbours are at no defined pass; read a copy made before the loop"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! The halos that GT4Py works out. They can be wider than needed, but they decide the domain of a
+//! call that gives none, and so which points are written.
+
+use rustc_hash::FxHashSet;
+
+use super::Halo;
+use crate::ir::*;
+
+/// Margins round the domain along I and J: where the first point is, and where the last is.
+type Margins = [[i64; 2]; 2];
+
+fn union(a: Margins, b: Margins) -> Margins {
+    [I, J].map(|axis| [a[axis][0].min(b[axis][0]), a[axis][1].max(b[axis][1])])
+}
+
+/// The halo of each argument.
+pub(super) fn halos(stencil: &Stencil) -> Vec<Halo> {
+    let mut boxes: Vec<Option<Margins>> = vec![None; stencil.fields.len()];
+    for stmt in stencil.blocks.iter().flat_map(|block| &block.body).rev() {
+        let mut extent = Margins::default();
+        stmt.walk(&mut |node| {
+            if let Node::Write(target) = node {
+                let collected = *boxes[target.field].get_or_insert_default();
+                if !stencil.fields[target.field].is_argument() {
+                    extent = union(extent, collected);
+                }
+            }
+        });
+        collect(stmt, extent, false, &mut boxes);
+    }
+
+    let mut vertical = vec![[None; 2]; stencil.fields.len()];
+    for block in &stencil.blocks {
+        let Some((start, end)) = block.constant_bounds() else { continue };
+        block.walk(&mut |node| {
+            if let Some(Access { field, level: Level::Offset(offset), .. }) = node.as_access() {
+                let [below, above] = &mut vertical[*field];
+                *below = (*below).max((!start.from_end).then_some(-(start.offset + offset)));
+                *above = (*above).max(end.from_end.then_some(end.offset + offset));
+            }
+        });
+    }
+    let halo = |field: usize| {
+        let [i, j] = boxes[field].unwrap_or_default().map(|[first, last]| [-first, last]);
+        [i, j, vertical[field].map(|side| side.unwrap_or(0).into())]
+    };
+    (0..stencil.arguments().len()).map(halo).collect()
+}
+
+/// Adds the accesses of `stmt`, which runs on `extent`, to the boxes of their fields.
+fn collect(stmt: &Stmt, extent: Margins, in_region: bool, boxes: &mut [Option<Margins>]) {
+    let mut add = |access: Option<&Access>| {
+        let Some(Access { field, offset, .. }) = access else { return };
+        let shifted = [I, J].map(|axis| extent[axis].map(|side| side + i64::from(offset[axis])));
+        let new = if in_region { union(shifted, Margins::default()) } else { shifted };
+        boxes[*field] = Some(boxes[*field].map_or(new, |old| union(old, new)));
+    };
+    let (inner, extent, in_region) = match &stmt.kind {
+        StmtKind::Assign(..) => return stmt.walk(&mut |node| add(node.as_access())),
+        StmtKind::If { condition, then: first, otherwise: second }
+        | StmtKind::While { condition, head: first, body: second } => {
+            condition.walk(&mut |expr| add(expr.as_read()));
+            ([first.as_slice(), second], extent, in_region)
+        }
+        StmtKind::Unmasked(body) => ([body.as_slice(), &[]], extent, in_region),
+        StmtKind::Region(region, body) => match clipped(extent, region) {
+            Some(extent) => ([body.as_slice(), &[]], extent, true),
+            None => return,
+        },
+    };
+    inner.into_iter().flatten().for_each(|stmt| collect(stmt, extent, in_region, boxes));
+}
+
+/// The part of `extent` inside `region`. A side at the other edge retreats deep into the domain.
+fn clipped(mut extent: Margins, region: &Region) -> Option<Margins> {
+    const DEEP: i64 = 1 << 32;
+    for ([first, last], (start, end)) in extent.iter_mut().zip(region.0) {
+        let misses_before = end.is_some_and(|end| !end.from_end && i64::from(end.offset) <= *first);
+        let misses_after =
+            start.is_some_and(|start| start.from_end && i64::from(start.offset) > *last);
+        if misses_before || misses_after {
+            return None;
+        }
+        *first = start
+            .map_or(*first, |at| if at.from_end { DEEP } else { (*first).max(at.offset.into()) });
+        *last =
+            end.map_or(*last, |at| if at.from_end { (*last).min(at.offset.into()) } else { -DEEP });
+    }
+    Some(extent)
+}
+
+/// Whether the stencil has a pattern that GT4Py refuses because it cannot synchronise it.
+pub(super) fn refuses(stencil: &Stencil) -> bool {
+    let (mut written, mut read_sideways) = (FxHashSet::default(), FxHashSet::default());
+    for stmt in stencil.blocks.iter().flat_map(|block| &block.body) {
+        let (mut writes, mut reads) = (FxHashSet::default(), FxHashSet::default());
+        stmt.walk(&mut |node| match node {
+            Node::Write(target) => drop(writes.insert(target.field)),
+            Node::Expr(expr) => {
+                reads.extend(expr.as_read().filter(|x| x.offset != [0, 0]).map(|x| x.field))
+            }
+        });
+        let in_region = matches!(stmt.kind, StmtKind::Region(..));
+        if !reads.is_disjoint(&writes) || in_region && !reads.is_disjoint(&written) {
+            return true;
+        }
+        written.extend(writes);
+        read_sideways.extend(reads);
+    }
+    written.intersection(&read_sideways).any(|&field| stencil.fields[field].is_argument())
+}
+
+/// The fewest levels on which no two intervals meet that are not meant to.
+pub(super) fn least_levels(stencil: &Stencil) -> i64 {
+    let (mut bottom, mut top, mut spanning) = (0, 0, 0);
+    for (start, end) in stencil.blocks.iter().filter_map(Block::constant_bounds) {
+        match (start.from_end, end.from_end) {
+            (false, false) => bottom = end.offset.max(bottom),
+            (true, _) => top = (-start.offset).max(top),
+            _ if (start, end) == (Position::START, Position::END) => {}
+            _ => spanning = (start.offset - end.offset + 1).max(spanning),
+        }
+    }
+    (bottom + top).max(spanning).into()
+}

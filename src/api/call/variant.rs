@@ -1,0 +1,163 @@
+//! The code for one shape of call on one device.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use super::super::stencil::Compiled;
+use super::super::storage::Memory;
+use super::resolve::Resolved;
+use crate::analysis::Alias;
+use crate::gpu::{self, FaultReport, Gpu, lock};
+use crate::ir::{Diagnostic, FieldId, I, J, K, Span};
+use crate::plan::{ArgumentShape, CallShape, Fault};
+use crate::{Device, Result, Schedule, Storage, reference, wgsl};
+
+/// Bindings that a kernel may need besides those of its arguments: the stack in each type, and faults.
+const SPARE_BINDINGS: usize = 5;
+
+pub(in crate::api) struct Variant {
+    device: Device,
+    shape: CallShape,
+    aliases: Vec<Alias>,
+    pub(super) code: Code,
+    pub(super) traffic: u64,
+}
+
+pub(super) enum Code {
+    Gpu(Arc<Gpu>, gpu::Executable, Schedule),
+    Reference(reference::Executable),
+}
+
+/// Parameters that are given one storage become one field: the one that is written, if any is.
+fn aliases<'a>(
+    compiled: &Compiled,
+    resolved: &Resolved,
+    storage: &dyn Fn(FieldId) -> &'a Storage,
+) -> Result<Vec<Alias>> {
+    let written = &compiled.summary.written;
+    let mut used: Vec<_> = resolved
+        .fields
+        .iter()
+        .enumerate()
+        .filter_map(|(id, placed)| Some((id, placed.as_ref()?.origin)))
+        .collect();
+    used.sort_by_key(|&(id, _)| (storage(id).address(), !written[id]));
+    let mut aliases = Vec::new();
+    for group in used.chunk_by(|a, b| storage(a.0).address() == storage(b.0).address()) {
+        let (same_as, base) = group[0];
+        for &(field, origin) in &group[1..] {
+            if written[field] && origin != base {
+                let [first, second] = [same_as, field].map(|id| &compiled.ir.fields[id]);
+                let message = format!(
+                    "`{}` and `{}` are the same storage and are both written, but their origins differ",
+                    first.name, second.name
+                );
+                return Err(compiled.refuse(
+                    Diagnostic::error(second.span, message)
+                        .note("a point can write only its own column"),
+                ));
+            }
+            aliases.push(Alias {
+                field,
+                same_as,
+                shift: [I, J, K].map(|axis| (origin[axis] - base[axis]) as i32),
+            });
+        }
+    }
+    aliases.sort_by_key(|alias| alias.field);
+    Ok(aliases)
+}
+
+impl Compiled {
+    pub(super) fn endless_loop(&self, span: Span) -> Diagnostic {
+        Diagnostic::error(
+            span,
+            format!("this loop has not ended after {} passes at some point", self.loop_limit),
+        )
+        .note("if it really needs more, raise the limit with `--loop-limit`")
+    }
+
+    fn fault_report(&self, fault: Fault) -> FaultReport {
+        let diagnostic = match fault {
+            Fault::Endless(span) => self.endless_loop(span),
+            Fault::CutShort(span) => Diagnostic::error(span, "the driver ended this loop early, or it never ends")
+                .note("Mesa's software drivers before version 25 stop after 65,535 passes in all; use a later one, or the reference backend"),
+        };
+        FaultReport {
+            endless: matches!(fault, Fault::Endless(_)),
+            message: diagnostic.render(&self.sources),
+        }
+    }
+}
+
+impl Variant {
+    /// The variant for these storages, compiled unless the stencil still has it.
+    pub(super) fn get<'a>(
+        compiled: &Compiled,
+        resolved: &Resolved,
+        storage: &dyn Fn(FieldId) -> &'a Storage,
+    ) -> Result<Arc<Self>> {
+        let (device, aliases) = (&resolved.device, aliases(compiled, resolved, storage)?);
+        // Which slab a storage is in matters only if bindings are short, so only then does it make a variant.
+        let distinct = resolved.fields.iter().flatten().count() - aliases.len();
+        let short = device
+            .0
+            .as_ref()
+            .is_some_and(|gpu| distinct + SPARE_BINDINGS > gpu.target.storage_bindings);
+        let mut slabs = rustc_hash::FxHashMap::default();
+        let argument = |(id, placed): (FieldId, &Option<super::resolve::Placed>)| {
+            let placed =
+                placed.as_ref().filter(|_| aliases.iter().all(|alias| alias.field != id))?;
+            let slab = match storage(id).memory() {
+                Memory::Gpu(block) if short => block.shareable_slab(),
+                _ => None,
+            };
+            let next = slabs.len();
+            Some(ArgumentShape {
+                layout: placed.spec.layout,
+                origin: placed.origin,
+                slab: slab.map(|slab| *slabs.entry(slab).or_insert(next)),
+            })
+        };
+        let shape = CallShape {
+            domain: resolved.domain,
+            arguments: resolved.fields.iter().enumerate().map(argument).collect(),
+        };
+
+        let hash = rustc_hash::FxBuildHasher.hash_one((device.id(), &shape, &aliases));
+        let matches = |known: &Arc<Self>| {
+            (&known.device, &known.shape, &known.aliases) == (device, &shape, &aliases)
+        };
+        if let Some(known) = lock(&compiled.variants).get(hash, matches) {
+            return Ok(known.clone());
+        }
+        let body = compiled.analyse(shape.domain, &aliases)?;
+        let traffic = body.least_traffic();
+        let code = match &device.0 {
+            None => Code::Reference(reference::Executable::new(body, compiled.loop_limit)),
+            Some(gpu) => {
+                let (plan, schedule) = compiled.plan(body, &shape, gpu.target)?;
+                if plan.emulates_f64() && gpu.is_first_emulation() {
+                    log::warn!(
+                        "{device} has no native float64, so it is emulated: the results are the same, but arithmetic is about ten times \
+                         slower and slow to compile; avoid it with float32 fields and `--literal-precision 32`, or with `--precision single`"
+                    );
+                }
+                let faults =
+                    plan.faults.iter().map(|&fault| compiled.fault_report(fault)).collect();
+                Code::Gpu(
+                    gpu.clone(),
+                    gpu.compile(plan, &schedule.wgsl, wgsl::entry_point, faults)?,
+                    schedule,
+                )
+            }
+        };
+        let variant = Arc::new(Self { device: device.clone(), shape, aliases, code, traffic });
+        Ok(lock(&compiled.variants).insert(hash, variant).clone())
+    }
+
+    /// The origin of `field`, unless it is unused or an alias.
+    pub(super) fn origin(&self, field: FieldId) -> Option<[i64; 3]> {
+        self.shape.arguments[field].map(|argument| argument.origin)
+    }
+}

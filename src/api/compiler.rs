@@ -1,0 +1,206 @@
+//! The options of the compiler.
+
+use std::path::{Path, PathBuf};
+
+use super::error::{Error, ErrorKind, Result};
+use super::stencil::Stencil;
+use crate::front::{self, Input};
+use crate::ir::{DType, did_you_mean};
+use crate::schedule::Pass;
+
+/// A width of floats and integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Precision {
+    /// 32 bits.
+    Single,
+    /// 64 bits.
+    Double,
+}
+
+/// Compiles stencils, with options that add to the file's own or override them.
+///
+/// Values are Python expressions. They are read in the scope of the file, where `np` and
+/// GTScript's names are known too.
+///
+/// ```
+/// use gridwind::{Compiler, DType};
+///
+/// let source = r#"
+/// def damp(q: Field["real"]):
+///     from __externals__ import RATE
+///     with computation(PARALLEL), interval(...):
+///         q *= 1.0 - RATE
+/// "#;
+/// let damp = Compiler::new().external("RATE", 0.25).dtype("real", DType::F64).compile_source(source, "damp")?;
+/// assert_eq!(damp.fields()[0].dtype, DType::F64);
+/// # Ok::<(), gridwind::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Compiler {
+    front: front::Options,
+    pub(super) single: bool,
+    pub(super) loop_limit: u32,
+    disabled: Vec<String>,
+}
+
+/// A Python expression: text, or a value that stands for its literal.
+#[derive(Clone, Debug)]
+pub struct Expression(String);
+
+macro_rules! expressions {
+    ($($type:ty => $spell:expr,)*) => {$(
+        impl From<$type> for Expression {
+            fn from(value: $type) -> Self {
+                Self($spell(value))
+            }
+        }
+    )*};
+}
+
+expressions! {
+    &str => str::to_owned,
+    &String => String::clone,
+    String => String::from,
+    bool => |value| crate::Scalar::from(value).to_string(),
+    i32 => |value| format!("{value}"),
+    i64 => |value| format!("{value}"),
+    usize => |value| format!("{value}"),
+    f32 => |value: f32| format!("gtscript.float32('{:?}')", f64::from(value)),
+    f64 => |value| format!("float('{value:?}')"),
+    DType => |dtype| if dtype == DType::Bool { "bool".to_owned() } else { format!("gtscript.{dtype}") },
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        Self { front: <_>::default(), single: false, loop_limit: 1 << 22, disabled: Vec::new() }
+    }
+}
+
+impl Compiler {
+    /// A compiler that takes files as they are.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives a value to a name that stencils import from `__externals__`.
+    pub fn external(mut self, name: impl Into<String>, value: impl Into<Expression>) -> Self {
+        self.front.externals.push((name.into(), value.into().0));
+        self
+    }
+
+    /// Replaces a module-level name: `NAME` in every module, or `module.NAME` in one. This supplies
+    /// what only running Python would give.
+    pub fn define(mut self, name: impl Into<String>, value: impl Into<Expression>) -> Self {
+        self.front.defines.push((name.into(), value.into().0));
+        self
+    }
+
+    /// Gives the type that annotations name by the string `name`, as GT4Py's `dtypes` does.
+    pub fn dtype(mut self, name: impl Into<String>, dtype: impl Into<Expression>) -> Self {
+        self.front.dtypes.push((name.into(), dtype.into().0));
+        self
+    }
+
+    /// Sets the type of float and integer literals, as GT4Py's two `literal_*_precision` options do.
+    pub fn literal_precision(mut self, precision: Precision) -> Self {
+        let (floats, integers) = match precision {
+            Precision::Single => (DType::F32, DType::I32),
+            Precision::Double => (DType::F64, DType::I64),
+        };
+        (self.front.float_literals, self.front.integer_literals) = (Some(floats), Some(integers));
+        self
+    }
+
+    /// With [`Precision::Single`], every `float64` of the stencil becomes `float32`: fields,
+    /// scalars, temporaries and literals. The stencil carries a warning that says so.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { single: precision == Precision::Single, ..self }
+    }
+
+    /// Adds a folder to search for imports.
+    pub fn path(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.front.paths.push(folder.into());
+        self
+    }
+
+    /// The passes that a `while` loop, with the loops inside it, may make at one point before it
+    /// counts as [endless](ErrorKind::EndlessLoop). The default is 4,194,304.
+    pub fn loop_limit(self, passes: u32) -> Self {
+        Self { loop_limit: passes, ..self }
+    }
+
+    /// Switches off one of the [optimisations](Self::passes), to measure it or to narrow down a fault.
+    pub fn disable_pass(mut self, name: impl Into<String>) -> Self {
+        self.disabled.push(name.into());
+        self
+    }
+
+    /// The names of the optimisations that can be switched off.
+    pub fn passes() -> impl Iterator<Item = &'static str> {
+        Pass::ALL.into_iter().map(|(name, _)| name)
+    }
+
+    pub(super) fn disabled_passes(&self) -> Result<Vec<Pass>> {
+        let pass = |name: &String| {
+            Pass::ALL.into_iter().find(|(known, _)| known == name).map(|(_, pass)| pass).ok_or_else(
+                || {
+                    let all = || {
+                        format!("the passes are {}", Self::passes().collect::<Vec<_>>().join(", "))
+                    };
+                    Error::with_remedy(
+                        ErrorKind::Option,
+                        format!("there is no pass `{name}`"),
+                        did_you_mean(name, Self::passes()).unwrap_or_else(all),
+                    )
+                },
+            )
+        };
+        self.disabled.iter().map(pass).collect()
+    }
+
+    /// Compiles the stencil `name` of a Python file, or its only one if `name` is `None`.
+    ///
+    /// The name is that of a function, decorated or bare, of a method as `Class.method`, or of a
+    /// variable that holds the result of `gtscript.stencil(...)`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Source`], with every mistake that was found.
+    pub fn compile_file<'a>(
+        &self,
+        path: impl AsRef<Path>,
+        name: impl Into<Option<&'a str>>,
+    ) -> Result<Stencil> {
+        self.compile(Input::File(path.as_ref()), name.into())
+    }
+
+    /// Like [`compile_file`](Self::compile_file), for Python text. Imports are searched for only
+    /// in the folders given to [`path`](Self::path).
+    pub fn compile_source<'a>(
+        &self,
+        source: &str,
+        name: impl Into<Option<&'a str>>,
+    ) -> Result<Stencil> {
+        self.compile(Input::Text(source), name.into())
+    }
+
+    /// Compiles every stencil of a Python file, and returns each outcome with the stencil's name.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is not Python.
+    pub fn compile_all(&self, path: impl AsRef<Path>) -> Result<Vec<(String, Result<Stencil>)>> {
+        let (sources, outcomes) = front::compile_all(Input::File(path.as_ref()), &self.front);
+        let outcomes =
+            outcomes.map_err(|errors| Error::rendered(ErrorKind::Source, &errors, &sources))?;
+        Ok(outcomes
+            .into_iter()
+            .map(|(name, outcome)| (name, Stencil::new(outcome, sources.clone(), self)))
+            .collect())
+    }
+
+    fn compile(&self, input: Input, name: Option<&str>) -> Result<Stencil> {
+        let (sources, outcome) = front::compile(input, name, &self.front);
+        Stencil::new(outcome, sources, self)
+    }
+}

@@ -1,0 +1,235 @@
+//! Where storages live and stencils run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::error::{Error, ErrorKind, Result};
+use super::storage::StorageBuilder;
+use crate::gpu::{self, Gpu};
+
+/// A GPU, or the reference backend on the host. Clones are handles to the same device, and any
+/// thread may use them.
+///
+/// Calls on a GPU return once they are recorded. They run in program order, and reading a storage
+/// waits for them.
+///
+/// ```
+/// let device = gridwind::Device::new()?;
+/// let field = device.storage([64, 64, 10]).zeros::<f32>()?;
+/// assert_eq!(field.device(), &device);
+/// # Ok::<(), gridwind::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device(pub(crate) Option<Arc<Gpu>>);
+
+/// How much of an adapter to use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Its own limits, and 64-bit types where it has them.
+    Native,
+    /// Only what WebGPU promises of every adapter: no 64-bit types, and 8 storage buffers. This
+    /// runs the portable path on any machine.
+    Baseline,
+}
+
+/// An adapter and what it offers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// Its name, which `WGPU_ADAPTER_NAME` matches.
+    pub name: String,
+    /// `vulkan`, `metal`, `dx12` or `gl`, as `WGPU_BACKEND` spells them.
+    pub backend: String,
+    /// The driver and its version.
+    pub driver: String,
+    /// Whether the driver runs on the host's processor.
+    pub software: bool,
+    /// Whether `float64` is native. If not it is emulated, with the same results.
+    pub native_f64: bool,
+    /// Whether `int64` is native.
+    pub native_i64: bool,
+    /// The storage buffers that one dispatch can bind.
+    pub storage_bindings: usize,
+    /// The size of the largest binding. Larger fields run band by band.
+    pub binding_bytes: u64,
+}
+
+impl From<gpu::Description> for Adapter {
+    fn from(gpu::Description { name, backend, driver, target }: gpu::Description) -> Self {
+        let crate::plan::Target {
+            software,
+            native_f64,
+            native_i64,
+            storage_bindings,
+            binding_bytes,
+            ..
+        } = target;
+        Self {
+            name,
+            backend: backend.to_owned(),
+            driver,
+            software,
+            native_f64,
+            native_i64,
+            storage_bindings,
+            binding_bytes,
+        }
+    }
+}
+
+/// The memory that a device holds, in bytes. The reference device has no pool, and reports zeros.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryUse {
+    /// In storages, with their padding.
+    pub used: u64,
+    /// In the slabs of the pool, used or free.
+    pub reserved: u64,
+    /// The number of slabs.
+    pub slabs: usize,
+    /// In the stack of temporaries, which all stencils share.
+    pub stack: u64,
+}
+
+impl Device {
+    /// The best GPU or, if there is none, the reference backend, with a warning to the `log`.
+    ///
+    /// # Errors
+    /// If an adapter is found but cannot be opened.
+    pub fn new() -> Result<Self> {
+        match gpu::open(Self::profile_of_environment()? == Profile::Baseline) {
+            Err(gpu::Error::NoAdapter(filters)) => {
+                log::warn!("found no GPU adapter{filters}, so the reference backend runs instead");
+                Ok(Self::reference())
+            }
+            opened => Ok(Self(Some(Arc::new(opened?)))),
+        }
+    }
+
+    /// The best GPU. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the choice, and
+    /// `GRIDWIND_PROFILE=baseline` selects [`Profile::Baseline`].
+    ///
+    /// # Errors
+    /// [`ErrorKind::NoAdapter`] if there is none.
+    pub fn gpu() -> Result<Self> {
+        Self::gpu_with(Self::profile_of_environment()?)
+    }
+
+    /// Like [`Device::gpu`], with a profile of the caller's choice.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NoAdapter`] if there is no adapter.
+    ///
+    /// ```
+    /// use gridwind::{Device, Profile};
+    /// let portable = Device::gpu_with(Profile::Baseline)?;
+    /// assert!(!portable.adapter().unwrap().native_f64);
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn gpu_with(profile: Profile) -> Result<Self> {
+        Ok(Self(Some(Arc::new(gpu::open(profile == Profile::Baseline)?))))
+    }
+
+    /// The host, which follows the execution model literally. All reference devices are one.
+    pub fn reference() -> Self {
+        Self(None)
+    }
+
+    fn profile_of_environment() -> Result<Profile> {
+        match std::env::var("GRIDWIND_PROFILE").unwrap_or_default().as_str() {
+            "" | "native" => Ok(Profile::Native),
+            "baseline" => Ok(Profile::Baseline),
+            other => Err(Error::new(
+                ErrorKind::Option,
+                format!("GRIDWIND_PROFILE is `{other}`, not `native` or `baseline`"),
+            )),
+        }
+    }
+
+    /// The adapters that [`Device::gpu`] chooses from, best first.
+    pub fn adapters() -> Vec<Adapter> {
+        gpu::describe_all().into_iter().map(Adapter::from).collect()
+    }
+
+    /// The adapter as it was opened, or `None` for the reference backend.
+    pub fn adapter(&self) -> Option<Adapter> {
+        self.0.as_ref().map(|gpu| gpu.description.clone().into())
+    }
+
+    /// Starts to describe storages of this shape, halos included.
+    pub fn storage(&self, shape: impl AsRef<[usize]>) -> StorageBuilder {
+        StorageBuilder::new(self.clone(), shape.as_ref())
+    }
+
+    /// Submits the calls that are recorded, without waiting for them.
+    ///
+    /// # Errors
+    /// If the device is lost.
+    pub fn flush(&self) -> Result<()> {
+        Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.flush())?)
+    }
+
+    /// Waits until all calls so far have finished.
+    ///
+    /// # Errors
+    /// If the device is lost, or a loop in one of the calls did not end. Such a fault is reported
+    /// once, here or by the next read; what the calls since the last wait wrote is then undefined.
+    pub fn synchronize(&self) -> Result<()> {
+        Ok(self.0.as_ref().map_or(Ok(()), Gpu::synchronize)?)
+    }
+
+    /// The memory that the device holds now.
+    ///
+    /// ```
+    /// let device = gridwind::Device::gpu()?;
+    /// drop(device.storage([100, 100, 10]).empty::<f64>()?);
+    /// assert!(device.memory().reserved >= 800_000);
+    /// device.trim()?;
+    /// assert_eq!(device.memory().reserved, 0);
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn memory(&self) -> MemoryUse {
+        let report = |gpu::Usage { used, reserved, slabs, stack }| MemoryUse {
+            used,
+            reserved,
+            slabs,
+            stack,
+        };
+        self.0.as_ref().map(|gpu| report(gpu.usage())).unwrap_or_default()
+    }
+
+    /// Gives empty slabs and the stack back to the system. Nothing else ever does.
+    ///
+    /// # Errors
+    /// If the device is lost.
+    pub fn trim(&self) -> Result<()> {
+        Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.trim())?)
+    }
+
+    /// Tells devices apart while they are alive.
+    pub(super) fn id(&self) -> usize {
+        self.0.as_ref().map_or(0, |gpu| Arc::as_ptr(gpu).addr())
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Device {}
+
+/// The adapter's name, or `reference`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.0.as_ref().map_or("reference", |gpu| &gpu.description.name))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

@@ -1,0 +1,129 @@
+//! Archives of arrays, as `numpy.savez` writes them.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter};
+use std::path::{Path, PathBuf};
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use crate::npy::Npy;
+use crate::{Failure, Result};
+
+pub struct Npz {
+    pub path: PathBuf,
+    archive: ZipArchive<BufReader<File>>,
+    /// For each entry, the name under which NumPy loads it.
+    pub names: Vec<String>,
+}
+
+impl Npz {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path)
+            .map_err(|cause| Failure::new(format!("cannot read {}: {cause}", path.display())))?;
+        let unusable = |cause| {
+            Failure::new(format!(
+                "{} is not an .npz file, or is cut off: {cause}\n = save the arrays with `numpy.savez(FILE, name=array, ...)`",
+                path.display()
+            ))
+        };
+        let archive = ZipArchive::new(BufReader::new(file)).map_err(unusable)?;
+        let name = |name: &str| name.strip_suffix(".npy").unwrap_or(name).to_owned();
+        let names = archive
+            .file_names()
+            .map(|entry| entry.map(|entry| name(&entry)))
+            .collect::<std::result::Result<_, _>>()
+            .map_err(unusable)?;
+        Ok(Self { path: path.to_owned(), archive, names })
+    }
+
+    /// The array of an entry, or `None` if it holds something other than numbers.
+    pub fn read(&mut self, index: usize) -> Result<Option<Npy>> {
+        let entry = self.archive.by_index(index).map_err(io::Error::from);
+        let array = entry.and_then(|mut entry| {
+            let length = entry.size();
+            Npy::read(&mut entry, length)
+        });
+        array.map_err(|cause| {
+            Failure::new(format!(
+                "cannot read `{}` in {}: {cause}",
+                self.names[index],
+                self.path.display()
+            ))
+        })
+    }
+
+    /// Writes a copy in which `replacement` decides the entries for which it gives an array.
+    pub fn save(
+        &mut self,
+        output: &Output,
+        mut replacement: impl FnMut(&mut Self, usize) -> Result<Option<Npy>>,
+    ) -> Result {
+        let file = output.temporary()?;
+        let mut writer = ZipWriter::new(BufWriter::new(file.as_file()));
+        for index in 0..self.names.len() {
+            let written = match replacement(self, index)? {
+                Some(array) => {
+                    let options =
+                        SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+                    let options = options.large_file(array.len_bytes() > u64::from(u32::MAX / 2));
+                    writer
+                        .start_file(format!("{}.npy", self.names[index]), options)
+                        .and_then(|()| Ok(array.write(&mut writer)?))
+                }
+                None => {
+                    self.archive.by_index_raw(index).and_then(|entry| writer.raw_copy_file(entry))
+                }
+            };
+            written.map_err(|cause| output.failure(cause))?;
+        }
+        let buffered = writer.finish().map_err(|cause| output.failure(cause))?;
+        buffered.into_inner().map_err(|cause| output.failure(cause))?;
+        file.persist(&output.target).map(drop).map_err(|cause| output.failure(cause))
+    }
+}
+
+/// A file that appears whole or not at all.
+pub struct Output {
+    given: PathBuf,
+    /// With links followed, so that a link stays one.
+    target: PathBuf,
+}
+
+impl Output {
+    /// Fails now, before any work, if the file cannot be written.
+    pub fn new(path: &Path) -> Result<Self> {
+        let output = Self {
+            given: path.to_owned(),
+            target: path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        };
+        if output.target.exists() && !output.target.is_file() {
+            return Err(output.failure("it is not a regular file"));
+        }
+        output.temporary()?;
+        Ok(output)
+    }
+
+    fn failure(&self, cause: impl std::fmt::Display) -> Failure {
+        Failure::new(format!("cannot write {}: {cause}", self.given.display()))
+    }
+
+    fn temporary(&self) -> Result<tempfile::NamedTempFile> {
+        let folder = self
+            .target
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        // Created like any other file, so that it has the usual permissions.
+        let file = tempfile::Builder::new()
+            .prefix(".gridwind")
+            .make_in(folder, |path| File::create_new(path))
+            .map_err(|cause| self.failure(cause))?;
+        if let Ok(existing) = self.target.metadata() {
+            file.as_file()
+                .set_permissions(existing.permissions())
+                .map_err(|cause| self.failure(cause))?;
+        }
+        Ok(file)
+    }
+}

@@ -1,0 +1,277 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, ValueEnum};
+use gridwind::{Compiler, Precision, Scalar, Stencil};
+
+use crate::{Result, tell};
+
+/// Runs GTScript stencils on any GPU.
+#[derive(Parser)]
+#[command(name = "gridwind", version)]
+pub enum Command {
+    /// Check stencils, and show their signatures, halos, dispatches and warnings
+    Check(Check),
+    /// Show the generated shader
+    Wgsl(Wgsl),
+    /// Run a stencil on the arrays of an .npz file
+    Run(Run),
+    /// Time a stencil on the arrays of an .npz file
+    Bench(Bench),
+    /// List the GPU adapters, best first
+    Adapters,
+    /// Compare the GPU with the reference backend on a built-in set of stencils
+    Selftest,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub preview: Preview,
+}
+
+#[derive(Args)]
+pub struct Wgsl {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub preview: Preview,
+    /// Translate the shader with naga; SPIR-V is binary
+    #[arg(long, value_name = "LANGUAGE", default_value = "wgsl")]
+    pub emit: Language,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub call: Call,
+    /// Where to write the input with the stencil's results; it may be the input itself
+    #[arg(long, value_name = "FILE.npz")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub call: Call,
+    /// The number of timed calls
+    #[arg(long, value_name = "N", default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: u32,
+    /// Where to write the fields as they are after the first call
+    #[arg(long, value_name = "FILE.npz")]
+    pub output: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// A Python file; `check` also takes a folder
+    pub file: PathBuf,
+    /// A function, `Class.method`, or a name bound to `gtscript.stencil(...)`; optional if there is one
+    #[arg(long, value_name = "NAME")]
+    pub stencil: Option<String>,
+    /// The value of an external, as a Python expression
+    #[arg(long, value_name = "NAME=EXPR", value_parser = assignment)]
+    external: Vec<(String, String)>,
+    /// Replace a module-level name, in every module unless one is named
+    #[arg(long, value_name = "[MODULE.]NAME=EXPR", value_parser = assignment)]
+    define: Vec<(String, String)>,
+    /// The type that annotations name by a string, as GT4Py's `dtypes`
+    #[arg(long, value_name = "NAME=TYPE", value_parser = assignment)]
+    dtype: Vec<(String, String)>,
+    /// The bits of float and integer literals
+    #[arg(long, value_name = "BITS", value_parser = ["32", "64"])]
+    literal_precision: Option<String>,
+    /// `single` turns every float64 into float32, and converts arrays on the way in and out
+    #[arg(long, value_parser = ["single", "double"], default_value = "double")]
+    precision: String,
+    /// A further folder to search for imports
+    #[arg(long, value_name = "DIR")]
+    path: Vec<PathBuf>,
+    /// The passes after which a `while` loop counts as endless [default: 4194304]
+    #[arg(long, value_name = "N")]
+    loop_limit: Option<u32>,
+    /// Switch off an optimisation
+    #[arg(long, value_name = "PASS", value_parser = PossibleValuesParser::new(Compiler::passes()))]
+    disable_pass: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Preview {
+    /// The kind of GPU to plan for
+    #[arg(long, default_value = "vulkan")]
+    pub target: Target,
+    /// The domain to plan for [default: 256,256,80]
+    #[arg(long, value_name = "I,J,K", value_parser = triple)]
+    pub domain: Option<[usize; 3]>,
+}
+
+#[derive(Args)]
+pub struct Call {
+    /// An array for each field, under the field's name
+    #[arg(long, value_name = "FILE.npz")]
+    pub input: PathBuf,
+    /// Where to run [default: the best adapter, or the reference backend if there is none]
+    #[arg(long)]
+    pub backend: Option<Backend>,
+    /// The size of the domain [default: as large as the fields allow]
+    #[arg(long, value_name = "I,J,K", value_parser = triple)]
+    pub domain: Option<[usize; 3]>,
+    /// The index of the domain's first point in every field, or in one, with a number for each axis that it has
+    #[arg(long, value_name = "[FIELD=]I,J,K", value_parser = origin)]
+    pub origin: Vec<Origin>,
+    /// The value of a scalar, as Python writes it
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub enum Origin {
+    All([usize; 3]),
+    Field(String, Vec<usize>),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Backend {
+    Gpu,
+    Reference,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Target {
+    Vulkan,
+    Metal,
+    Dx12,
+    Baseline,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    Wgsl,
+    Spirv,
+    Msl,
+    Hlsl,
+    Glsl,
+}
+
+fn assignment(text: &str) -> std::result::Result<(String, String), String> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => {
+            Ok((name.into(), value.into()))
+        }
+        _ => Err("expected NAME=VALUE".into()),
+    }
+}
+
+fn numbers(text: &str) -> std::result::Result<Vec<usize>, String> {
+    let bare = text
+        .trim()
+        .trim_start_matches(['(', '['])
+        .trim_end_matches([')', ']'])
+        .trim_end_matches(',');
+    bare.split(',')
+        .map(|part| {
+            part.trim().parse().map_err(|_| format!("`{part}` is not a whole number from 0 up"))
+        })
+        .collect()
+}
+
+fn triple(text: &str) -> std::result::Result<[usize; 3], String> {
+    numbers(text)?.try_into().map_err(|_| "expected three numbers, for I, J and K".into())
+}
+
+fn origin(text: &str) -> std::result::Result<Origin, String> {
+    match text.split_once('=').map(|(name, index)| (name.trim(), index)) {
+        None => triple(text).map(Origin::All),
+        Some(("_all_", index)) => triple(index).map(Origin::All),
+        Some((name, index)) => Ok(Origin::Field(name.into(), numbers(index)?)),
+    }
+}
+
+/// A Python literal. An integer keeps all its 64 bits.
+pub fn scalar(text: &str) -> Option<Scalar> {
+    let text = text.replace('_', "").to_lowercase();
+    let (sign, digits) =
+        text.strip_prefix('-').map_or(("", text.trim_start_matches('+')), |digits| ("-", digits));
+    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)]
+        .into_iter()
+        .find_map(|(prefix, radix)| Some((digits.strip_prefix(prefix)?, radix)));
+    let (digits, radix) = prefixed.unwrap_or((digits, 10));
+    let integer = i64::from_str_radix(&format!("{sign}{digits}"), radix).map(Scalar::from);
+    integer
+        .ok()
+        .or_else(|| text.parse::<bool>().map(Scalar::from).ok())
+        .or_else(|| text.parse::<f64>().map(Scalar::from).ok())
+}
+
+impl Source {
+    pub fn is_single(&self) -> bool {
+        self.precision == "single"
+    }
+
+    pub fn compiler(&self) -> Compiler {
+        let width = |single| if single { Precision::Single } else { Precision::Double };
+        let mut compiler = Compiler::new().precision(width(self.is_single()));
+        compiler = self
+            .external
+            .iter()
+            .fold(compiler, |compiler, (name, value)| compiler.external(name, value));
+        compiler = self
+            .define
+            .iter()
+            .fold(compiler, |compiler, (name, value)| compiler.define(name, value));
+        compiler =
+            self.dtype.iter().fold(compiler, |compiler, (name, value)| compiler.dtype(name, value));
+        compiler = self
+            .literal_precision
+            .iter()
+            .fold(compiler, |compiler, bits| compiler.literal_precision(width(bits == "32")));
+        compiler = self.path.iter().fold(compiler, Compiler::path);
+        compiler = self.loop_limit.into_iter().fold(compiler, Compiler::loop_limit);
+        self.disable_pass.iter().fold(compiler, Compiler::disable_pass)
+    }
+
+    /// The stencil, once its warnings are shown.
+    pub fn compile(&self) -> Result<Stencil> {
+        let stencil = self.compiler().compile_file(&self.file, self.stencil.as_deref())?;
+        warn(&stencil);
+        Ok(stencil)
+    }
+}
+
+pub fn warn(stencil: &Stencil) {
+    stencil.warnings().iter().for_each(|warning| tell(format_args!("{warning}\n")));
+}
+
+impl Preview {
+    /// The domain that is planned for, and the plan. `least` is the stencil's least domain.
+    pub fn of(
+        &self,
+        stencil: &Stencil,
+        least: [usize; 3],
+    ) -> gridwind::Result<([usize; 3], gridwind::Schedule)> {
+        let target = match self.target {
+            Target::Vulkan => gridwind::Target::Vulkan,
+            Target::Metal => gridwind::Target::Metal,
+            Target::Dx12 => gridwind::Target::Dx12,
+            Target::Baseline => gridwind::Target::Baseline,
+        };
+        let plan = |domain| stencil.preview(target, domain).map(|schedule| (domain, schedule));
+        let usual = [0, 1, 2].map(|axis| [256, 256, 80][axis].max(least[axis]));
+        match self.domain {
+            Some(domain) => plan(domain),
+            // Fields with many components can be too large on the usual domain.
+            None => plan(usual).or_else(|_| plan(least)),
+        }
+    }
+}

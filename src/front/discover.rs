@@ -1,0 +1,192 @@
+//! Finds the stencils of a file. Most are bare functions, so it is their bodies that tell.
+
+use std::rc::Rc;
+
+use ruff_python_ast::{Expr, Stmt};
+
+use super::python::{Configured, Def, Dict, Place, Python, ScopeId, Value};
+use crate::ir::{Diagnostic, did_you_mean};
+
+pub(super) struct Found<'a> {
+    pub name: String,
+    pub stencil: Configured<'a>,
+}
+
+/// The name that `expr` calls, without any module before it.
+pub(super) fn called_name(expr: &Expr) -> Option<&str> {
+    match &*expr.as_call_expr()?.func {
+        Expr::Name(name) => Some(&name.id),
+        Expr::Attribute(attribute) => Some(&attribute.attr),
+        _ => None,
+    }
+}
+
+fn has_computation(body: &[Stmt]) -> bool {
+    body.iter().any(|stmt| match stmt {
+        Stmt::With(with) => with.items.iter().any(|item| {
+            matches!(called_name(&item.context_expr), Some("computation" | "interval"))
+        }),
+        Stmt::If(branch) => {
+            has_computation(&branch.body)
+                || branch.elif_else_clauses.iter().any(|clause| has_computation(&clause.body))
+        }
+        _ => false,
+    })
+}
+
+/// The options of the decorators of `def`, and whether one of them is GT4Py's for stencils.
+fn decorator_options<'a>(python: &mut Python<'a>, def: Def<'a>) -> (Dict<'a>, bool) {
+    let mut options = Dict::default();
+    for decorator in &def.ast.decorator_list {
+        let value = python.eval(def.place, &decorator.expression, &());
+        if let Some(options) = value.ok().and_then(|value| value.stencil_options()) {
+            return (options, true);
+        }
+        // A project's own decorator usually hands its keywords on.
+        if let Expr::Call(call) = &decorator.expression {
+            python.add_keywords(&mut options, def.place, &call.arguments, &());
+        }
+    }
+    (options, false)
+}
+
+/// Whether `def` takes fields and does nothing but call stencils.
+fn only_calls_stencils<'a>(python: &mut Python<'a>, def: Def<'a>, depth: usize) -> bool {
+    let parameters = &def.ast.parameters;
+    if depth == 0 || parameters.is_empty() || parameters.iter().any(|p| p.annotation().is_none()) {
+        return false;
+    }
+    let place = Place { late: true, ..python.globals_of(def) };
+    let mut calls = Vec::new();
+    for stmt in &def.ast.body {
+        match stmt.as_expr_stmt().map(|stmt| &*stmt.value) {
+            Some(Expr::Call(call)) => calls.push(call),
+            Some(Expr::StringLiteral(_)) => {}
+            _ if stmt.is_import_from_stmt() => {}
+            _ => return false,
+        }
+    }
+    // Host code passes the origin and the domain, or arrays that are not annotated as fields.
+    let takes_field = parameters
+        .iter()
+        .filter_map(|p| p.annotation())
+        .any(|annotation| matches!(python.eval(def.place, annotation, &()), Ok(Value::Field(_))));
+    takes_field
+        && calls.first().is_some_and(|call| {
+            let callee = python.eval(place, &call.func, &());
+            ["origin", "domain"].iter().all(|name| call.arguments.find_keyword(name).is_none())
+                && callee
+                    .is_ok_and(|callee| as_stencil_within(python, &callee, depth - 1).is_some())
+        })
+}
+
+/// `value` with its options, if it is a stencil.
+pub(super) fn as_stencil<'a>(python: &mut Python<'a>, value: &Value<'a>) -> Option<Configured<'a>> {
+    as_stencil_within(python, value, super::limits::CALL_DEPTH)
+}
+
+fn as_stencil_within<'a>(
+    python: &mut Python<'a>,
+    value: &Value<'a>,
+    depth: usize,
+) -> Option<Configured<'a>> {
+    let def = match value {
+        Value::Stencil(stencil) => return Some((**stencil).clone()),
+        Value::Def(def) => *def,
+        _ => return None,
+    };
+    let (options, decorated) = decorator_options(python, def);
+    let compiled_at = decorated.then(|| python.globals_of(def));
+    (decorated || has_computation(&def.ast.body) || only_calls_stencils(python, def, depth))
+        .then(|| Configured { def, options: Rc::new(options), compiled_at })
+}
+
+fn collect<'a>(python: &mut Python<'a>, scope: ScopeId, prefix: &str, found: &mut Vec<Found<'a>>) {
+    for stmt in python.definitions(scope) {
+        let (name, inner) = match stmt {
+            Stmt::ClassDef(class) => (&class.name, python.class_scope(scope, class)),
+            Stmt::FunctionDef(ast) => {
+                let def = Value::Def(Def { ast, place: python.before(scope, ast), marked: false });
+                if let Some(stencil) = as_stencil(python, &def) {
+                    found.push(Found { name: format!("{prefix}{}", ast.name), stencil });
+                    continue;
+                }
+                (&ast.name, python.function_scope(scope, ast))
+            }
+            _ => continue,
+        };
+        collect(python, inner, &format!("{prefix}{name}."), found);
+    }
+}
+
+/// Every stencil that the file defines or configures. A bare definition that the file hands to
+/// `gtscript.stencil` is listed under the name of the result.
+pub(super) fn all<'a>(python: &mut Python<'a>, root: ScopeId) -> Vec<Found<'a>> {
+    let mut found = Vec::new();
+    collect(python, root, "", &mut found);
+    for name in python.names_bound_to_calls(root) {
+        if let Ok(Value::Stencil(stencil)) =
+            python.lookup(python.end_of(root), &name, <_>::default())
+        {
+            found.retain(|bare| {
+                bare.stencil.compiled_at.is_some() || !bare.stencil.def.is(stencil.def)
+            });
+            found.push(Found { name: name.to_string(), stencil: (*stencil).clone() });
+        }
+    }
+    found
+}
+
+pub(super) fn select<'a>(
+    python: &mut Python<'a>,
+    root: ScopeId,
+    name: Option<&str>,
+) -> Result<Found<'a>, Diagnostic> {
+    let mut found = all(python, root);
+    let file = python.sources.name(python.end_of(root).file).to_owned();
+    let names: Vec<_> = found.iter().map(|found| found.name.clone()).collect();
+    let listing = match names.as_slice() {
+        [] => "a stencil is a function with a `with computation(...)` block".to_owned(),
+        _ => format!("it has {}", names.join(", ")),
+    };
+    let Some(name) = name else {
+        return match (found.pop(), found.len()) {
+            (Some(only), 0) => Ok(only),
+            (None, _) => Err(Diagnostic::unplaced(format!("{file} has no stencil")).note(listing)),
+            _ => {
+                let error = Diagnostic::unplaced(format!("{file} has several stencils"));
+                Err(error.note(listing).note("choose one with `--stencil NAME`"))
+            }
+        };
+    };
+
+    // The variable of that name decides between definitions in the branches of an `if`.
+    let variable = python.lookup(python.end_of(root), name, <_>::default());
+    if let Some(stencil) = variable.as_ref().ok().and_then(|value| as_stencil(python, value)) {
+        found.retain(|found| found.stencil.def.is(stencil.def));
+        let stencil = match (&found[..], stencil.compiled_at) {
+            ([configured], None) => configured.stencil.clone(),
+            _ => stencil,
+        };
+        return Ok(Found { name: name.to_owned(), stencil });
+    }
+    let exact = names.iter().any(|found| found == name);
+    found.retain(|found| found.name == name || !exact && found.name.ends_with(&format!(".{name}")));
+    match (found.pop(), found.len(), variable) {
+        (Some(only), 0, _) => Ok(only),
+        (Some(_), _, Err(failure)) if exact && !name.contains('.') => Err(failure.diagnostic),
+        (Some(_), ..) => {
+            Err(Diagnostic::unplaced(format!("{file} has several stencils `{name}`")).note(listing))
+        }
+        (None, _, Ok(Value::Def(def))) => {
+            let message = format!("`{name}` is not a stencil: it has no computation");
+            Err(Diagnostic::error(def.place.span(&def.ast.name), message).note(listing))
+        }
+        (None, _, Err(failure)) if failure.cause != super::python::Cause::Unbound => {
+            Err(failure.diagnostic.note(listing))
+        }
+        (None, ..) => Err(Diagnostic::unplaced(format!("{file} has no stencil `{name}`"))
+            .notes(did_you_mean(name, names.iter().map(String::as_str)))
+            .note(listing)),
+    }
+}

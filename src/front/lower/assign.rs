@@ -1,0 +1,181 @@
+//! Assignments, which also declare temporaries.
+
+use rustc_hash::FxHashSet;
+
+use super::expression::Tensor;
+use super::*;
+
+impl<'a> Lowering<'_, 'a> {
+    pub(super) fn assignment(&mut self, assign: &'a ast::StmtAssign) -> Result<()> {
+        let span = self.span(assign);
+        let [target] = assign.targets.as_slice() else {
+            return refuse_with(
+                span,
+                "GTScript has no chained assignment",
+                "write one statement for each target",
+            );
+        };
+        let targets = access::indices(target);
+        let values = self.values(&assign.value)?;
+        if targets.len() != values.len() {
+            let count =
+                |n: usize, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
+            let (targets, values) = (count(targets.len(), "target"), count(values.len(), "value"));
+            return refuse(span, format!("this assignment has {targets} but {values}"));
+        }
+        let mut stores = Vec::new();
+        for (target, value) in targets.iter().zip(values) {
+            self.declare(target, value.dtype(), Axes::IJK, &value.shape);
+            let accesses = self.target(target)?;
+            stores.extend(self.pair(accesses, value, span)?);
+        }
+        self.store(stores, span);
+        Ok(())
+    }
+
+    /// `target += value` and the like.
+    pub(super) fn update(&mut self, update: &'a ast::StmtAugAssign) -> Result<()> {
+        let span = self.span(update);
+        let (old, operand) = (self.expression(&update.target)?, self.expression(&update.value)?);
+        let value = self.binary(update.op, old, operand, span)?;
+        let accesses = self.target(&update.target)?;
+        let stores = self.pair(accesses, value, span)?;
+        self.store(stores, span);
+        Ok(())
+    }
+
+    /// `target: annotation = value`. Only the first assignment's annotation counts.
+    pub(super) fn annotated(&mut self, declaration: &'a ast::StmtAnnAssign) -> Result<()> {
+        let span = self.span(declaration);
+        let value = declaration.value.as_deref().map(|value| self.expression(value)).transpose()?;
+        let is_new = |name: &ast::ExprName| !self.frame().names.contains_key(name.id.as_str());
+        if frame::root_name(&declaration.target).is_some_and(is_new) {
+            let shape = value.as_ref().map_or(Vec::new(), |value| value.shape.clone());
+            let (dtype, axes, shape) = match self.annotation(&declaration.annotation)? {
+                Declared::Scalar(dtype) => (dtype, Axes::IJK, shape),
+                Declared::Field { dtype, axes, data_shape } => (dtype, axes, data_shape),
+            };
+            if !axes.has(I) || !axes.has(J) {
+                return refuse(
+                    self.span(&*declaration.annotation),
+                    "a temporary is an IJK or IJ field",
+                );
+            }
+            self.declare(&declaration.target, dtype, axes, &shape);
+        }
+        if let Some(value) = value {
+            let accesses = self.target(&declaration.target)?;
+            let stores = self.pair(accesses, value, span)?;
+            self.store(stores, span);
+        }
+        Ok(())
+    }
+
+    pub(super) fn annotation(&mut self, annotation: &'a ast::Expr) -> Result<Declared> {
+        let (settings, place) = (self.frame().settings.clone(), self.frame().globals);
+        // A bare `int` or `float` on a temporary follows the precision of literals, as in GT4Py.
+        Ok(match annotation.as_name_expr().map(|name| name.id.as_str()) {
+            Some("int") => Declared::Scalar(settings.integer_literals),
+            Some("float") => Declared::Scalar(settings.float_literals),
+            _ => settings.declared(self.python, place, annotation)?,
+        })
+    }
+
+    /// Makes a temporary of the name in `target`, unless it has a meaning already.
+    pub(super) fn declare(
+        &mut self,
+        target: &'a ast::Expr,
+        dtype: DType,
+        axes: Axes,
+        data_shape: &[usize],
+    ) {
+        if let Some(name) = frame::root_name(target)
+            && !self.frame().names.contains_key(name.id.as_str())
+        {
+            let (data_shape, role, span) = (data_shape.to_vec(), Role::Temporary, self.span(name));
+            let id = self.add_field(Field {
+                name: name.id.to_string(),
+                dtype,
+                axes,
+                data_shape,
+                role,
+                span,
+            });
+            self.frame_mut().names.insert(&name.id, Binding::field(id));
+        }
+    }
+
+    /// Matches the components of a target with those of its value; a plain value fills them all.
+    fn pair(
+        &mut self,
+        (shape, targets): (Vec<usize>, Vec<Access>),
+        value: Tensor,
+        span: Span,
+    ) -> Result<Vec<(Access, Expr)>> {
+        if !value.shape.is_empty() && value.shape != shape {
+            let message = format!(
+                "the target has data dimensions {shape:?}, but the value has {:?}",
+                value.shape
+            );
+            return refuse_with(
+                span,
+                message,
+                "pick a component with a data index, as in `v[0, 0, 0][1]`",
+            );
+        }
+        let values = self.broadcast(value, targets.len(), span)?;
+        let convert = |(target, value): (Access, Expr)| {
+            let dtype = self.stencil.fields[target.field].dtype;
+            (target, value.cast(dtype))
+        };
+        Ok(targets.into_iter().zip(values).map(convert).collect())
+    }
+
+    /// Emits the stores of one statement, which reads everything before it stores anything.
+    fn store(&mut self, mut stores: Vec<(Access, Expr)>, span: Span) {
+        let mut written = FxHashSet::default();
+        let interferes = stores.iter().any(|(target, value)| {
+            let reads_written =
+                |expr: &Expr| expr.as_read().is_some_and(|read| written.contains(&read.field));
+            let stale = target.indices().chain([value]).any(|expr| expr.any(&reads_written));
+            written.insert(target.field);
+            stale
+        });
+        if interferes {
+            for (target, value) in &mut stores {
+                let name = format!("new_{}", self.stencil.fields[target.field].name);
+                *value = self.hold(&name, value.clone(), span);
+                for index in target.indices_mut() {
+                    *index = self.hold("index", index.clone(), span);
+                }
+            }
+        }
+        for (target, value) in stores {
+            self.emit(StmtKind::Assign(target, value), span);
+        }
+    }
+
+    /// Evaluates `value` now, into a fresh temporary, and returns a read of that.
+    pub(super) fn hold(&mut self, name: &str, value: Expr, span: Span) -> Expr {
+        if matches!(value.kind, ExprKind::Literal(_)) {
+            return value;
+        }
+        let dtype = value.dtype;
+        let field = self.hold_all(name, Tensor::from(value), span);
+        Expr::read(Access::here(field, span), dtype)
+    }
+
+    /// Evaluates every component of `value` now, into a fresh temporary.
+    pub(super) fn hold_all(&mut self, name: &str, value: Tensor, span: Span) -> FieldId {
+        let data_shape = value.shape.clone();
+        let field =
+            self.add_field(Field { data_shape, ..Field::internal(name, value.dtype(), span) });
+        for (flat, item) in value.items.into_iter().enumerate() {
+            self.emit(
+                StmtKind::Assign(Access::here(field, span).component(&value.shape, flat), item),
+                span,
+            );
+        }
+        field
+    }
+}

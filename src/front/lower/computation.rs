@@ -1,0 +1,195 @@
+//! The top level of a stencil: computations, intervals and declared temporaries.
+
+use super::*;
+use crate::front::discover::called_name;
+
+/// The items of a `with` statement, which may come in any order.
+#[derive(Default)]
+pub(super) struct WithItems<'a> {
+    pub computation: Option<&'a ast::ExprCall>,
+    pub interval: Option<&'a ast::ExprCall>,
+    pub horizontal: Option<&'a ast::ExprCall>,
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub(super) fn stencil_body(&mut self, body: &'a [ast::Stmt]) {
+        for stmt in self.expand(body) {
+            if self.attempt(|this| this.top_level(stmt)).is_none() {
+                self.give_up_names(stmt);
+            }
+        }
+    }
+
+    fn top_level(&mut self, stmt: &'a ast::Stmt) -> Result<()> {
+        match stmt {
+            ast::Stmt::With(with) => self.computation(with),
+            ast::Stmt::AnnAssign(declaration) => self.declared_temporary(declaration),
+            ast::Stmt::Expr(ast::StmtExpr { value, .. }) if value.is_call_expr() => {
+                value.as_call_expr().map_or(Ok(()), |call| self.call_stencil(call))
+            }
+            ast::Stmt::If(_) => refuse_with(
+                self.span(stmt),
+                "an `if` outside a computation must be decided at compile time",
+                "write `if __INLINED(...)`, or move it inside `with computation(...), interval(...)`",
+            ),
+            _ => self.outside_computation(stmt),
+        }
+    }
+
+    fn outside_computation(&self, node: impl Ranged) -> Result<()> {
+        let remedy = "move it into `with computation(PARALLEL), interval(...):`";
+        refuse_with(self.span(node), "this statement stands outside any computation", remedy)
+    }
+
+    /// `name: Field[...] = fill` above the computations.
+    fn declared_temporary(&mut self, declaration: &'a ast::StmtAnnAssign) -> Result<()> {
+        let Declared::Field { axes, .. } = self.annotation(&declaration.annotation)? else {
+            return self.outside_computation(declaration);
+        };
+        let (order, end) = match axes.has(K) {
+            true => (Order::Parallel, Position::END),
+            false => (Order::Forward, Position::START.shifted(1)),
+        };
+        let context = Context { order, ..self.context.clone() };
+        let (body, outcome) =
+            self.collect(|this| this.within(context, |this| this.annotated(declaration)));
+        let (start, end) = (Bound::Constant(Position::START), Bound::Constant(end));
+        if !body.is_empty() {
+            self.stencil.blocks.push(Block {
+                order,
+                start,
+                end,
+                body,
+                span: self.span(declaration),
+            });
+        }
+        outcome
+    }
+
+    pub(super) fn with_items(&self, with: &'a ast::StmtWith) -> Result<WithItems<'a>> {
+        let mut items = WithItems::default();
+        for item in &with.items {
+            let slot = match called_name(&item.context_expr) {
+                Some("computation") => &mut items.computation,
+                Some("interval") => &mut items.interval,
+                Some("horizontal") => &mut items.horizontal,
+                other => {
+                    let message =
+                        "`with` takes `computation(...)`, `interval(...)` and `horizontal(...)`";
+                    let similar = other.and_then(|name| {
+                        did_you_mean(name, ["computation", "interval", "horizontal"])
+                    });
+                    return Err(Diagnostic::error(self.span(item), message).notes(similar).into());
+                }
+            };
+            if slot.is_some() || item.optional_vars.is_some() {
+                return refuse(
+                    self.span(item),
+                    "each item of `with` comes at most once, and without `as`",
+                );
+            }
+            *slot = item.context_expr.as_call_expr();
+        }
+        Ok(items)
+    }
+
+    fn computation(&mut self, with: &'a ast::StmtWith) -> Result<()> {
+        let items = self.with_items(with)?;
+        let Some(computation) = items.computation else { return self.outside_computation(with) };
+        let order = self.order(computation)?;
+        if items.interval.is_some() || items.horizontal.is_some() {
+            return self.interval(order, with, &items);
+        }
+        let first = self.stencil.blocks.len();
+        for stmt in self.expand(&with.body) {
+            let lowered = self.attempt(|this| {
+                let Some(inner) = stmt.as_with_stmt() else { return this.without_interval(stmt) };
+                let items = this.with_items(inner)?;
+                if items.computation.is_some() {
+                    return refuse(this.span(inner), "a computation cannot stand inside another");
+                }
+                this.interval(order, inner, &items)?;
+                check_sequence(&this.stencil.blocks[first..])
+            });
+            if lowered.is_none() {
+                self.give_up_names(stmt);
+            }
+        }
+        Ok(())
+    }
+
+    fn without_interval(&self, node: impl Ranged) -> Result<()> {
+        let remedy = "add `interval(...)` for all levels, as in `with computation(PARALLEL), interval(...):`";
+        refuse_with(self.span(node), "this statement has a computation but no interval", remedy)
+    }
+
+    fn order(&mut self, call: &'a ast::ExprCall) -> Result<Order> {
+        let argument =
+            call.arguments.find_argument_value("order", 0).filter(|_| call.arguments.len() == 1);
+        let orders = [
+            ("PARALLEL", Order::Parallel),
+            ("FORWARD", Order::Forward),
+            ("BACKWARD", Order::Backward),
+        ];
+        let spelled = argument.and_then(crate::front::python::dotted_name).unwrap_or_default();
+        let value = argument.and_then(|argument| self.constant(argument).ok());
+        let matches = |name: &str| {
+            spelled.rsplit('.').next() == Some(name)
+                || value.as_ref().is_some_and(|value| value.is_library(&format!("gtscript.{name}")))
+        };
+        orders.iter().find(|(name, _)| matches(name)).map(|(_, order)| *order).ok_or_else(|| {
+            let error = Diagnostic::error(
+                self.span(call),
+                "a computation is PARALLEL, FORWARD or BACKWARD",
+            );
+            error.notes(did_you_mean(&spelled, orders.map(|(name, _)| name))).into()
+        })
+    }
+
+    fn interval(
+        &mut self,
+        order: Order,
+        with: &'a ast::StmtWith,
+        items: &WithItems<'a>,
+    ) -> Result<()> {
+        let Some(interval) = items.interval else { return self.without_interval(with) };
+        // The body is checked even if the bounds are wrong.
+        let bounds = self.attempt(|this| this.interval_bounds(interval));
+        let context = Context { order, ..self.context.clone() };
+        let (body, outcome) = self.collect(|this| {
+            this.within(context, |this| match items.horizontal {
+                Some(horizontal) => this.horizontal(horizontal, with),
+                None => Ok(this.statements(&with.body)),
+            })
+        });
+        let (start, end) = bounds.ok_or(Halt::Reported)?;
+        self.stencil.blocks.push(Block { order, start, end, body, span: self.span(interval) });
+        outcome
+    }
+}
+
+/// Checks that the last of a computation's intervals runs after the one before it.
+fn check_sequence(blocks: &[Block]) -> Result<()> {
+    let [.., earlier, later] = blocks else { return Ok(()) };
+    let Some((a, b)) = earlier.constant_bounds().zip(later.constant_bounds()) else {
+        return Ok(());
+    };
+    let backward = later.order == Order::Backward;
+    let (lower, upper) = if backward { (b, a) } else { (a, b) };
+    let error = if lower.1 <= upper.0 {
+        return Ok(());
+    } else if upper.1 <= lower.0 {
+        let rule = if backward {
+            "BACKWARD starts with the top interval"
+        } else {
+            "PARALLEL and FORWARD start with the bottom interval"
+        };
+        Diagnostic::error(later.span, "the intervals are not listed in the order in which they run")
+            .note(rule)
+    } else {
+        Diagnostic::error(later.span, "this interval overlaps the one before it").note(
+            "an interval leaves out its end; give overlapping levels a computation of their own",
+        )
+    };
+    Err(error.label(earlier.span, "the interval before it").into())
+}

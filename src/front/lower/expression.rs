@@ -1,0 +1,356 @@
+//! Expressions. One over fields with data dimensions becomes one for each component.
+
+use ast::{CmpOp, Operator};
+
+use super::access::Indexed;
+use super::*;
+
+/// The components of a value in row-major order; a plain value has no shape and one component.
+#[derive(Clone)]
+pub(super) struct Tensor {
+    pub shape: Vec<usize>,
+    pub items: Vec<Expr>,
+}
+
+impl Tensor {
+    pub fn dtype(&self) -> DType {
+        self.items[0].dtype
+    }
+}
+
+impl From<Expr> for Tensor {
+    fn from(expr: Expr) -> Self {
+        Self { shape: Vec::new(), items: vec![expr] }
+    }
+}
+
+pub(super) fn size(expr: &Expr) -> usize {
+    1 + expr.children().map(size).sum::<usize>()
+}
+
+impl<'a> Lowering<'_, 'a> {
+    /// The values of a tuple, of a function that returns one, or of any other expression.
+    pub(super) fn values(&mut self, expr: &'a ast::Expr) -> Result<Vec<Tensor>> {
+        match expr {
+            ast::Expr::Tuple(tuple) => {
+                tuple.elts.iter().map(|item| self.expression(item)).collect()
+            }
+            ast::Expr::Call(call) if Indexed::parse(expr).is_none() => self.call(call),
+            _ => Ok(vec![self.expression(expr)?]),
+        }
+    }
+
+    fn plain(&mut self, expr: &'a ast::Expr, what: &str) -> Result<Expr> {
+        let mut value = self.expression(expr)?;
+        match value.shape.is_empty() {
+            true => Ok(value.items.swap_remove(0)),
+            false => refuse(
+                self.span(expr),
+                format!("{what} must be one value, not {:?} of them", value.shape),
+            ),
+        }
+    }
+
+    pub(super) fn integer(&mut self, expr: &'a ast::Expr, what: &str) -> Result<Expr> {
+        match self.plain(expr, what)? {
+            value if value.dtype.is_integer() => Ok(value),
+            value => refuse_with(
+                self.span(expr),
+                format!("{what} must be an integer, not {}", value.dtype),
+                "convert it with `int32(...)`",
+            ),
+        }
+    }
+
+    pub(super) fn condition(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
+        let value = self.plain(expr, "a condition")?;
+        types::expect_bool(&value, self.span(expr)).map(|()| value)
+    }
+
+    pub(super) fn expression(&mut self, expr: &'a ast::Expr) -> Result<Tensor> {
+        let span = self.span(expr);
+        self.count(1, span)?;
+        self.python.enter(span)?;
+        let value = self.expression_node(expr, span);
+        self.python.leave();
+        value
+    }
+
+    fn expression_node(&mut self, expr: &'a ast::Expr, span: Span) -> Result<Tensor> {
+        if let Some(indexed) =
+            Indexed::parse(expr).filter(|indexed| self.frame().is_local(indexed.name()))
+        {
+            return self.read(&indexed, span);
+        }
+        match expr {
+            ast::Expr::Name(name) if name.id == "K" => Ok(self.level(span).into()),
+            ast::Expr::Attribute(attribute)
+                if &attribute.attr == "T" && self.mentions_local(expr) =>
+            {
+                transposed(self.expression(&attribute.value)?, span)
+            }
+            ast::Expr::Attribute(_) | ast::Expr::Subscript(_) if self.mentions_local(expr) => {
+                // A misspelt field is the likelier mistake.
+                if let ast::Expr::Subscript(item) = expr
+                    && !self.mentions_local(&item.value)
+                {
+                    self.constant(&item.value)?;
+                }
+                refuse_with(
+                    span,
+                    "only the name of a field can be indexed",
+                    "assign the expression to a temporary first",
+                )
+            }
+            ast::Expr::Subscript(item) => {
+                let owner = self.constant(&item.value)?;
+                match owner {
+                    Value::Axis(_) => refuse(
+                        span,
+                        "a position such as `I[0]` can only bound a region or an interval",
+                    ),
+                    _ => refuse(
+                        span,
+                        format!("only a field can be indexed, and this is {}", owner.describe()),
+                    ),
+                }
+            }
+            ast::Expr::UnaryOp(unary) => match unary.op {
+                // The most negative integer has no positive counterpart.
+                ast::UnaryOp::USub if unary.operand.is_number_literal_expr() => self.literal(expr),
+                ast::UnaryOp::Invert => refuse_with(span, "GTScript has no `~`", "write `not`"),
+                ast::UnaryOp::UAdd => self.expression(&unary.operand),
+                ast::UnaryOp::USub => self.operate(Op::Neg, [&*unary.operand], span),
+                ast::UnaryOp::Not => self.operate(Op::Not, [&*unary.operand], span),
+            },
+            ast::Expr::BinOp(binary) => {
+                let (left, right) =
+                    (self.expression(&binary.left)?, self.expression(&binary.right)?);
+                self.binary(binary.op, left, right, span)
+            }
+            ast::Expr::BoolOp(chain) => {
+                let op = if chain.op == ast::BoolOp::And { Op::And } else { Op::Or };
+                let mut value = self.expression(&chain.values[0])?;
+                for operand in &chain.values[1..] {
+                    let operand = self.expression(operand)?;
+                    value = self.componentwise(op, vec![value, operand], span)?;
+                }
+                Ok(value)
+            }
+            ast::Expr::Compare(chain) => self.comparison(chain, span),
+            ast::Expr::If(choice) => {
+                self.operate(Op::Select, [&*choice.test, &choice.body, &choice.orelse], span)
+            }
+            ast::Expr::Call(call) => match <[Tensor; 1]>::try_from(self.call(call)?) {
+                Ok([value]) => Ok(value),
+                Err(values) => refuse_with(
+                    span,
+                    format!(
+                        "this function returns {} values, so it cannot be part of an expression",
+                        values.len()
+                    ),
+                    "assign its results to names first",
+                ),
+            },
+            ast::Expr::Name(_) | ast::Expr::Attribute(_) => self.literal(expr),
+            _ if expr.is_literal_expr() => self.literal(expr),
+            _ => refuse(span, "GTScript has no such expression"),
+        }
+    }
+
+    /// `K`, as seen from the point that is being evaluated.
+    fn level(&self, span: Span) -> Expr {
+        let here = Level::Absolute(Expr::level(span).into());
+        let shifted = here.then(&self.frame().shift.then(&self.context.shift, span).level, span);
+        shifted.amount(span).cast(self.frame().settings.integer_literals)
+    }
+
+    fn literal(&mut self, expr: &'a ast::Expr) -> Result<Tensor> {
+        let value = self.constant(expr)?;
+        self.literal_of(&value, self.span(expr)).map(Tensor::from)
+    }
+
+    pub(super) fn literal_of(&self, value: &Value<'a>, span: Span) -> Result<Expr> {
+        let Settings { float_literals, integer_literals, .. } = *self.frame().settings;
+        let scalar = match value.plain() {
+            Value::Bool(value) => Scalar::from(*value),
+            Value::Typed(value) => *value,
+            Value::Float(value) => Scalar::from_float(*value, float_literals),
+            Value::Int(value) => match i64::try_from(*value)
+                .ok()
+                .and_then(|x| Scalar::from(x).passed_as(integer_literals))
+            {
+                Some(scalar) => scalar,
+                None => {
+                    return refuse_with(
+                        span,
+                        format!(
+                            "{value} does not fit {integer_literals}, the type of integer literals"
+                        ),
+                        "write it as a float",
+                    );
+                }
+            },
+            Value::Axis(_) => {
+                return refuse_with(
+                    span,
+                    "`I` and `J` are not values",
+                    "pass the index as a field, or use a region",
+                );
+            }
+            other => {
+                let text = self.python.sources.excerpt(span);
+                let message = format!(
+                    "`{text}` is {}, which a stencil cannot compute with",
+                    other.describe()
+                );
+                return refuse_with(
+                    span,
+                    message,
+                    "a constant in a stencil is a bool, an int, a float or a NumPy scalar",
+                );
+            }
+        };
+        Ok(Expr::literal(scalar, span))
+    }
+
+    pub(super) fn operate(
+        &mut self,
+        op: Op,
+        operands: impl IntoIterator<Item = &'a ast::Expr>,
+        span: Span,
+    ) -> Result<Tensor> {
+        let operands =
+            operands.into_iter().map(|operand| self.expression(operand)).collect::<Result<_>>()?;
+        self.componentwise(op, operands, span)
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        op: Operator,
+        left: Tensor,
+        right: Tensor,
+        span: Span,
+    ) -> Result<Tensor> {
+        let op = match op {
+            Operator::Add => Op::Add,
+            Operator::Sub => Op::Sub,
+            Operator::Mult => Op::Mul,
+            Operator::Div => Op::Div,
+            Operator::Mod => Op::Mod,
+            Operator::Pow => Op::Pow,
+            Operator::MatMult => return self.matrix_product(left, right, span),
+            Operator::FloorDiv => {
+                return refuse_with(span, "GTScript has no `//`", "write `floor(a / b)`");
+            }
+            _ => {
+                return refuse_with(
+                    span,
+                    format!("GTScript has no `{}`", op.as_str()),
+                    "combine conditions with `and`, `or` and `not`",
+                );
+            }
+        };
+        self.componentwise(op, vec![left, right], span)
+    }
+
+    fn comparison(&mut self, chain: &'a ast::ExprCompare, span: Span) -> Result<Tensor> {
+        let mut left = self.expression(&chain.left)?;
+        let mut all: Option<Tensor> = None;
+        for (op, right) in chain.ops.iter().zip(&chain.comparators) {
+            let right = self.expression(right)?;
+            let again = if chain.ops.len() > 1 { right.items.iter().map(size).sum() } else { 0 };
+            self.count(again, span)?;
+            let (a, b) = (std::mem::replace(&mut left, right.clone()), right);
+            let (op, operands) = match op {
+                CmpOp::Lt => (Op::Less, vec![a, b]),
+                CmpOp::LtE => (Op::LessEqual, vec![a, b]),
+                CmpOp::Gt => (Op::Less, vec![b, a]),
+                CmpOp::GtE => (Op::LessEqual, vec![b, a]),
+                CmpOp::Eq => (Op::Equal, vec![a, b]),
+                CmpOp::NotEq => (Op::NotEqual, vec![a, b]),
+                _ => {
+                    return refuse_with(
+                        span,
+                        format!("GTScript has no `{}`", op.as_str()),
+                        "compare with `==` or `!=`",
+                    );
+                }
+            };
+            let holds = self.componentwise(op, operands, span)?;
+            all = Some(match all {
+                Some(earlier) => self.componentwise(Op::And, vec![earlier, holds], span)?,
+                None => holds,
+            });
+        }
+        Ok(all.unwrap_or(left))
+    }
+
+    /// The components of `value`, repeated if it is plain.
+    pub(super) fn broadcast(
+        &mut self,
+        value: Tensor,
+        count: usize,
+        span: Span,
+    ) -> Result<Vec<Expr>> {
+        if value.items.len() == count {
+            return Ok(value.items);
+        }
+        self.count(size(&value.items[0]).saturating_mul(count), span)?;
+        Ok(vec![value.items[0].clone(); count])
+    }
+
+    fn componentwise(&mut self, op: Op, operands: Vec<Tensor>, span: Span) -> Result<Tensor> {
+        let mut shapes =
+            operands.iter().map(|operand| &operand.shape).filter(|shape| !shape.is_empty());
+        let shape = shapes.next().cloned().unwrap_or_default();
+        if let Some(other) = shapes.find(|&other| *other != shape) {
+            return refuse(
+                span,
+                format!("the data dimensions {shape:?} and {other:?} do not match"),
+            );
+        }
+        let count = shape.iter().product();
+        let mut columns = Vec::new();
+        for operand in operands {
+            columns.push(self.broadcast(operand, count, span)?.into_iter());
+        }
+        let mut next =
+            |_| self.apply(op, columns.iter_mut().filter_map(Iterator::next).collect(), span);
+        Ok(Tensor { items: (0..count).map(&mut next).collect::<Result<_>>()?, shape })
+    }
+
+    fn matrix_product(&mut self, matrix: Tensor, vector: Tensor, span: Span) -> Result<Tensor> {
+        let (&[rows, columns], true) =
+            (matrix.shape.as_slice(), matrix.shape.get(1..) == Some(&vector.shape))
+        else {
+            let message = format!(
+                "`@` multiplies a matrix with a vector of its width, not {:?} with {:?}",
+                matrix.shape, vector.shape
+            );
+            return refuse(span, message);
+        };
+        self.count(vector.items.iter().map(size).sum::<usize>().saturating_mul(rows), span)?;
+        let mut items = Vec::new();
+        for row in matrix.items.chunks(columns) {
+            let mut sum = None;
+            for (entry, component) in row.iter().zip(&vector.items) {
+                let product = self.apply(Op::Mul, vec![entry.clone(), component.clone()], span)?;
+                sum = Some(match sum {
+                    Some(sum) => self.apply(Op::Add, vec![sum, product], span)?,
+                    None => product,
+                });
+            }
+            items.extend(sum);
+        }
+        Ok(Tensor { shape: vec![rows], items })
+    }
+}
+
+fn transposed(matrix: Tensor, span: Span) -> Result<Tensor> {
+    let &[rows, columns] = matrix.shape.as_slice() else {
+        return refuse(span, "`.T` needs a field with two data dimensions");
+    };
+    let item = |flat: usize| matrix.items[flat % rows * columns + flat / rows].clone();
+    Ok(Tensor { shape: vec![columns, rows], items: (0..rows * columns).map(item).collect() })
+}

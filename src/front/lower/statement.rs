@@ -1,0 +1,173 @@
+//! The statements inside an interval.
+
+use super::*;
+
+type Clause<'a> = (Option<&'a ast::Expr>, &'a [ast::Stmt]);
+
+/// The test and body of the `if`, each `elif` and the `else`.
+pub(super) fn clauses(branch: &ast::StmtIf) -> Vec<Clause<'_>> {
+    let later = branch.elif_else_clauses.iter().map(|c| (c.test.as_ref(), c.body.as_slice()));
+    [(Some(&*branch.test), branch.body.as_slice())].into_iter().chain(later).collect()
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub(super) fn statements(&mut self, body: &'a [ast::Stmt]) {
+        for stmt in self.expand(body) {
+            self.statement(stmt);
+        }
+    }
+
+    pub(super) fn statement(&mut self, stmt: &'a ast::Stmt) {
+        if self.attempt(|this| this.try_statement(stmt)).is_none() {
+            self.give_up_names(stmt);
+        }
+    }
+
+    /// Marks what a failed statement would have declared, so that its uses raise no more errors.
+    pub(super) fn give_up_names(&mut self, stmt: &'a ast::Stmt) {
+        for name in frame::assigned_in(stmt) {
+            self.frame_mut().names.entry(name).or_insert(Binding::Failed);
+        }
+    }
+
+    fn try_statement(&mut self, stmt: &'a ast::Stmt) -> Result<()> {
+        let span = self.span(stmt);
+        match stmt {
+            ast::Stmt::Assign(assign) => self.assignment(assign),
+            ast::Stmt::AugAssign(update) => self.update(update),
+            ast::Stmt::AnnAssign(declaration) => self.annotated(declaration),
+            ast::Stmt::If(branch) => self.branch(&clauses(branch), span),
+            ast::Stmt::While(repeat) => self.repeat(repeat),
+            ast::Stmt::With(with) => match self.with_items(with)? {
+                computation::WithItems {
+                    computation: None,
+                    interval: None,
+                    horizontal: Some(call),
+                } => self.horizontal(call, with),
+                _ => refuse(
+                    span,
+                    "computations and intervals cannot stand inside an interval or a function",
+                ),
+            },
+            ast::Stmt::For(_) => refuse_with(
+                span,
+                "GTScript has no `for` loop",
+                "count with `while`, or loop over levels with a FORWARD computation",
+            ),
+            ast::Stmt::Break(_) | ast::Stmt::Continue(_) => refuse_with(
+                span,
+                "GTScript has no `break` or `continue`",
+                "put the test into the condition of the loop",
+            ),
+            ast::Stmt::Return(_) => refuse_with(
+                span,
+                "`return` can only be the last statement of a function",
+                "assign the result to a name in each branch, and return that; a stencil writes its results to fields",
+            ),
+            ast::Stmt::Assert(_) => refuse_with(
+                span,
+                "GTScript has no `assert`",
+                "`compile_assert(...)` checks constants",
+            ),
+            ast::Stmt::Expr(_) => refuse_with(
+                span,
+                "the value of this expression is not used",
+                "assign it to something; a stencil is called between computations, not inside one",
+            ),
+            _ => refuse(span, "GTScript has no such statement"),
+        }
+    }
+
+    /// The statements that `work` emits inside one more branch, loop or region.
+    fn nested<T>(
+        &mut self,
+        loops: usize,
+        span: Span,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Result<(Vec<Stmt>, T)> {
+        let (nesting, loops) = (self.context.nesting + 1, self.context.loops + loops);
+        if nesting > limits::NESTING {
+            let message =
+                format!("branches, loops and regions nest more than {} deep here", limits::NESTING);
+            return refuse_with(span, message, "each `elif` counts as one level");
+        }
+        if loops > limits::LOOP_NESTING {
+            return refuse(
+                span,
+                format!("loops nest more than {} deep here", limits::LOOP_NESTING),
+            );
+        }
+        let context = Context { nesting, loops, ..self.context.clone() };
+        Ok(self.collect(|this| this.within(context, work)))
+    }
+
+    fn branch(&mut self, clauses: &[Clause<'a>], span: Span) -> Result<()> {
+        let [(test, body), rest @ ..] = clauses else { return Ok(()) };
+        let decided = test.map_or(Ok(Some(true)), |test| self.inlined(test))?;
+        let (Some(test), None) = (test, decided) else {
+            if decided == Some(false) {
+                self.check_dropped(body);
+                return self.branch(rest, span);
+            }
+            rest.iter().for_each(|(_, dropped)| self.check_dropped(dropped));
+            self.statements(body);
+            return Ok(());
+        };
+        let condition = self.attempt(|this| this.condition(test));
+        let (then, ()) = self.nested(0, span, |this| this.statements(body))?;
+        let next = rest.first().and_then(|clause| clause.0).map_or(span, |test| self.span(test));
+        let (otherwise, outcome) = self.nested(0, span, |this| this.branch(rest, next))?;
+        self.emit(
+            StmtKind::If { condition: condition.ok_or(Halt::Reported)?, then, otherwise },
+            span,
+        );
+        outcome
+    }
+
+    fn repeat(&mut self, repeat: &'a ast::StmtWhile) -> Result<()> {
+        let span = self.span(repeat);
+        if let Some(stmt) = repeat.orelse.first() {
+            return refuse(self.span(stmt), "a `while` loop cannot have an `else`");
+        }
+        let (head, condition) =
+            self.nested(1, span, |this| this.attempt(|this| this.condition(&repeat.test)))?;
+        let (body, ()) = self.nested(1, span, |this| this.statements(&repeat.body))?;
+        self.emit(
+            StmtKind::While { head, condition: condition.ok_or(Halt::Reported)?, body },
+            span,
+        );
+        Ok(())
+    }
+
+    /// `with horizontal(region[...], ...)`: the body once for each region.
+    pub(super) fn horizontal(
+        &mut self,
+        call: &'a ast::ExprCall,
+        with: &'a ast::StmtWith,
+    ) -> Result<()> {
+        let span = self.span(with);
+        if call.arguments.args.is_empty() || !call.arguments.keywords.is_empty() {
+            return refuse(
+                self.span(call),
+                "`horizontal` takes one or more regions, such as `region[I[0], :]`",
+            );
+        }
+        if let Some(inner) = with.body.iter().find(|stmt| stmt.is_with_stmt()) {
+            let remedy = "restrict both axes in one region, as in `region[I[0], J[0]]`";
+            return refuse_with(
+                self.span(inner),
+                "a `with` cannot stand directly inside a region",
+                remedy,
+            );
+        }
+        let regions: Vec<_> =
+            call.arguments.args.iter().map(|x| self.attempt(|this| this.region(x))).collect();
+        let before = self.operations;
+        let (body, ()) = self.nested(0, span, |this| this.statements(&with.body))?;
+        self.count((self.operations - before).saturating_mul(regions.len() - 1), span)?;
+        for region in regions.into_iter().flatten() {
+            self.emit(StmtKind::Region(region, body.clone()), span);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! The builtins, and the types of operations.
+
+use super::*;
+
+const OPERATIONS: [(&str, Op, usize); 7] = [
+    ("abs", Op::Abs, 1),
+    ("min", Op::Min, 2),
+    ("max", Op::Max, 2),
+    ("mod", Op::Mod, 2),
+    ("isnan", Op::IsNan, 1),
+    ("isinf", Op::IsInf, 1),
+    ("isfinite", Op::IsFinite, 1),
+];
+
+const CASTS: [&str; 9] =
+    ["bool", "int", "int8", "int16", "int32", "int64", "float", "float32", "float64"];
+
+pub(super) fn builtin_names<'a>() -> impl Iterator<Item = &'a str> {
+    let functions = Math::ALL.iter().map(|function| function.name());
+    functions.chain(OPERATIONS.map(|(name, ..)| name)).chain(CASTS)
+}
+
+pub(super) fn is_builtin(name: &str) -> bool {
+    builtin_names().any(|builtin| builtin == name)
+}
+
+/// The operation that a builtin performs, and the number of its arguments.
+pub(super) fn operation(name: &str) -> Option<(Op, usize)> {
+    let math = Math::ALL.iter().find(|function| function.name() == name);
+    let other = || OPERATIONS.iter().find(|entry| entry.0 == name).map(|entry| (entry.1, entry.2));
+    math.map(|function| (Op::Math(*function), 1)).or_else(other)
+}
+
+pub(super) fn cast(name: &str, settings: &Settings) -> Option<DType> {
+    match name {
+        "int" => Some(settings.integer_literals),
+        "float" => Some(settings.float_literals),
+        _ => crate::front::python::numpy_type(name)
+            .filter(|_| CASTS.contains(&name))
+            .map(|of| of.dtype()),
+    }
+}
+
+pub(super) fn expect_bool(value: &Expr, span: Span) -> Result<()> {
+    match value.dtype {
+        DType::Bool => Ok(()),
+        dtype => refuse_with(
+            span,
+            format!("a condition must be a bool, not {dtype}"),
+            "compare it, as in `x != 0`",
+        ),
+    }
+}
+
+fn height(expr: &Expr) -> usize {
+    1 + expr.children().map(height).max().unwrap_or(0)
+}
+
+impl Lowering<'_, '_> {
+    /// `op` on operands of any types, converted as GTScript converts them.
+    pub(super) fn apply(&mut self, op: Op, mut operands: Vec<Expr>, span: Span) -> Result<Expr> {
+        self.count(1, span)?;
+        let conditions = match op {
+            Op::Not | Op::And | Op::Or => operands.len(),
+            Op::Select => 1,
+            _ => 0,
+        };
+        operands[..conditions].iter().try_for_each(|operand| expect_bool(operand, operand.span))?;
+        let numbers = &operands[conditions..];
+        let highest = numbers.iter().map(|operand| operand.dtype).max().unwrap_or(DType::Bool);
+        if let [a, b] = numbers
+            && (a.dtype.min(b.dtype), highest) == (DType::F32, DType::F64)
+            && let Some(wide) =
+                numbers.iter().find(|x| x.dtype == DType::F64 && x.constant().is_some())
+        {
+            self.widening_literal.get_or_insert(wide.span);
+        }
+
+        let (common, result) = match op {
+            Op::Not | Op::And | Op::Or | Op::Select => (highest, highest),
+            Op::Equal | Op::NotEqual | Op::Less | Op::LessEqual => {
+                (highest.max(DType::I8), DType::Bool)
+            }
+            Op::IsNan | Op::IsInf | Op::IsFinite => (highest.max(DType::F32), DType::Bool),
+            _ if highest == DType::Bool => {
+                return refuse_with(
+                    span,
+                    "arithmetic needs a number, and here are only bools",
+                    "use `and`, `or` and `not`, or convert with `int32(...)`",
+                );
+            }
+            Op::Math(Math::Floor | Math::Ceil | Math::Trunc) if highest.is_integer() => {
+                return Ok(operands.swap_remove(0));
+            }
+            Op::Div | Op::Math(_) => (highest.max(DType::F32), highest.max(DType::F32)),
+            _ => (highest, highest),
+        };
+        let converted = operands.into_iter().enumerate().map(|(index, operand)| match index {
+            _ if index < conditions => operand,
+            1 if op == Op::Pow && common.is_float() && !operand.dtype.is_float() => {
+                let dtype = operand.dtype.widened();
+                operand.cast(dtype)
+            }
+            _ => operand.cast(common),
+        });
+        self.bounded(Expr::apply(op, converted.collect(), result, span))
+    }
+
+    /// `expr`, moved into a temporary if it has grown too deep.
+    pub(super) fn bounded(&mut self, expr: Expr) -> Result<Expr> {
+        let span = expr.span;
+        if height(&expr) <= limits::EXPRESSION_HEIGHT {
+            Ok(expr)
+        } else if let Some(value) = expr.constant() {
+            Ok(Expr::literal(value, span))
+        } else if self.open.is_empty() {
+            refuse(
+                span,
+                format!(
+                    "outside an interval, an expression is at most {} operations deep",
+                    limits::EXPRESSION_HEIGHT
+                ),
+            )
+        } else {
+            Ok(self.hold("partial", expr, span))
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Python text to [`ir`](crate::ir), without running Python.
+//!
+//! [`python`] works out what the names around a stencil mean, [`discover`] finds the stencils,
+//! and [`lower`] turns one of them into typed statements.
+
+mod discover;
+mod limits;
+mod lower;
+mod python;
+mod settings;
+
+use std::path::{Path, PathBuf};
+
+use typed_arena::Arena;
+
+use crate::ir::{self, DType, Diagnostic, Sources};
+use python::{Python, ScopeId};
+
+/// What the caller adds to the file or overrides in it. Values are Python expressions.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub externals: Vec<(String, String)>,
+    pub defines: Vec<(String, String)>,
+    pub dtypes: Vec<(String, String)>,
+    pub float_literals: Option<DType>,
+    pub integer_literals: Option<DType>,
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    File(&'a Path),
+    Text(&'a str),
+}
+
+pub(crate) struct Lowered {
+    pub stencil: ir::Stencil,
+    pub warnings: Vec<Diagnostic>,
+    /// The warning that literals widen `float32` arithmetic, which single precision makes moot.
+    pub widening: Option<Diagnostic>,
+}
+
+pub(crate) type Outcome<T = Lowered> = Result<T, Vec<Diagnostic>>;
+
+/// Lowers the stencil called `name`, or the only one.
+pub(crate) fn compile(input: Input, name: Option<&str>, options: &Options) -> (Sources, Outcome) {
+    with_python(input, options, |python, root| {
+        let found = discover::select(python, root, name).map_err(|error| vec![error])?;
+        let mut lowered = lower::lower(python, &found)?;
+        lowered.warnings.extend(python.unused_overrides());
+        Ok(lowered)
+    })
+}
+
+/// Lowers every stencil of the file, each with its name.
+pub(crate) fn compile_all(
+    input: Input,
+    options: &Options,
+) -> (Sources, Outcome<Vec<(String, Outcome)>>) {
+    with_python(input, options, |python, root| {
+        let found = discover::all(python, root);
+        Ok(found.iter().map(|found| (found.name.clone(), lower::lower(python, found))).collect())
+    })
+}
+
+fn with_python<T>(
+    input: Input,
+    options: &Options,
+    work: impl FnOnce(&mut Python<'_>, ScopeId) -> Outcome<T>,
+) -> (Sources, Outcome<T>) {
+    // The syntax trees are dropped in here too, which takes as much stack as reading them.
+    stacker::grow(limits::STACK_BYTES, || {
+        let trees = Arena::new();
+        let mut python = Python::new(&trees, options);
+        let root = python.open(input).map_err(|failure| vec![failure.diagnostic]);
+        let outcome = root.and_then(|root| work(&mut python, root));
+        (python.sources, outcome)
+    })
+}

@@ -1,0 +1,124 @@
+//! Finding an adapter, and what the compiler may assume of it.
+
+use wgpu::{Backend, Backends, DeviceType, Features};
+
+use super::{Error, Gpu, Result};
+use crate::plan::{ALIGNMENT, Target};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Description {
+    pub name: String,
+    pub backend: &'static str,
+    pub driver: String,
+    pub target: Target,
+}
+
+impl Description {
+    pub(super) fn new(info: &wgpu::AdapterInfo, features: Features, limits: &wgpu::Limits) -> Self {
+        let llvmpipe = info.name.contains("llvmpipe");
+        let mesa: Option<u32> = info
+            .driver_info
+            .split_once("Mesa ")
+            .and_then(|(_, version)| version.split('.').next()?.parse().ok());
+        let native_i64 = features.contains(Features::SHADER_INT64);
+        let target = Target {
+            // The maths library takes floats apart as 64-bit integers.
+            native_f64: features.contains(Features::SHADER_F64) && native_i64,
+            native_i64,
+            storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
+            // Indices are `i32`, and drivers compute byte offsets in 32 bits.
+            binding_bytes: limits.max_storage_buffer_binding_size.min(1 << 31) / ALIGNMENT
+                * ALIGNMENT,
+            software: info.device_type == DeviceType::Cpu,
+            ieee_comparisons: info.backend == Backend::Vulkan,
+            exact_division: llvmpipe && info.backend == Backend::Vulkan,
+            caps_loops: llvmpipe && mesa.is_none_or(|major| major < 25),
+        };
+        let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
+        Self { name: info.name.clone(), backend: info.backend.to_str(), driver, target }
+    }
+}
+
+/// The adapters of those of `backends` that the environment allows, best first.
+fn adapters(backends: Backends) -> Vec<wgpu::Adapter> {
+    // The default flags would load the validation layers into every debug build of an application.
+    let plain = wgpu::InstanceDescriptor {
+        flags: wgpu::InstanceFlags::empty(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    };
+    let mut descriptor = plain.with_env();
+    descriptor.backends &= backends;
+    let mut adapters =
+        pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
+    let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
+    adapters.retain(|adapter| {
+        adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
+            && adapter.get_info().name.to_lowercase().contains(&wanted)
+    });
+    adapters.sort_by_key(|adapter| {
+        let order = [
+            DeviceType::DiscreteGpu,
+            DeviceType::IntegratedGpu,
+            DeviceType::VirtualGpu,
+            DeviceType::Other,
+        ];
+        let rank = order
+            .iter()
+            .position(|&kind| kind == adapter.get_info().device_type)
+            .unwrap_or(order.len());
+        (rank, !adapter.features().contains(Features::SHADER_F64))
+    });
+    adapters
+}
+
+/// OpenGL comes last, and is slow to start.
+const PREFERENCE: [Backends; 2] = [Backends::PRIMARY, Backends::SECONDARY];
+
+pub(crate) fn describe_all() -> Vec<Description> {
+    let describe = |adapter: wgpu::Adapter| {
+        Description::new(&adapter.get_info(), adapter.features(), &adapter.limits())
+    };
+    PREFERENCE.into_iter().flat_map(adapters).map(describe).collect()
+}
+
+/// Opens the best adapter: with all it offers, or with only the `baseline` that every adapter has.
+pub(crate) fn open(baseline: bool) -> Result<Gpu> {
+    let adapter = PREFERENCE.into_iter().flat_map(adapters).next().ok_or_else(|| {
+        let setting = |name| Some(format!(" with {name}={}", std::env::var(name).ok()?));
+        Error::NoAdapter(
+            ["WGPU_BACKEND", "WGPU_ADAPTER_NAME"].into_iter().filter_map(setting).collect(),
+        )
+    })?;
+    let (required_features, required_limits) = match baseline {
+        true => {
+            (Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits()))
+        }
+        false => {
+            (adapter.features() & (Features::SHADER_F64 | Features::SHADER_INT64), adapter.limits())
+        }
+    };
+    // Our slabs are few and large, so wgpu need not keep large blocks of its own.
+    let memory_hints = wgpu::MemoryHints::MemoryUsage;
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("gridwind"),
+        required_features,
+        required_limits,
+        memory_hints,
+        ..<_>::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+        .map_err(|error| Error::Driver(error.to_string()))?;
+
+    let mut gpu = Gpu::adopt(device.clone(), queue)?;
+    if baseline {
+        gpu.target = Target { ieee_comparisons: false, exact_division: false, ..gpu.target };
+    }
+    let [lost, failed] = [(); 2].map(|()| gpu.context.broken.clone());
+    device.set_device_lost_callback(move |reason, message| {
+        drop(lost.set(Error::Lost(format!("{reason:?} {message}").trim().to_owned())))
+    });
+    device.on_uncaptured_error(std::sync::Arc::new(move |error: wgpu::Error| {
+        drop(failed.set(Error::Driver(error.to_string())))
+    }));
+    Ok(gpu)
+}

@@ -1,0 +1,146 @@
+//! Hands out blocks of a few large slabs.
+
+use std::ops::Range;
+
+use range_alloc::RangeAllocator;
+
+use crate::plan::ALIGNMENT;
+
+const LEAST_SLAB_BYTES: u64 = 16 << 20;
+const MOST_SLAB_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Debug)]
+pub(super) struct Extent {
+    /// Never used again once the slab is gone.
+    pub slab: u64,
+    pub bytes: Range<u64>,
+}
+
+struct Slab<B> {
+    id: u64,
+    buffer: B,
+    ranges: RangeAllocator<u64>,
+}
+
+impl<B> Slab<B> {
+    fn size(&self) -> u64 {
+        self.ranges.initial_range().end
+    }
+}
+
+pub(super) struct Pool<B> {
+    slabs: Vec<Slab<B>>,
+    /// Slabs stay within one binding, so that their blocks can share it. Only a larger block has a
+    /// larger slab.
+    largest: u64,
+    created: u64,
+}
+
+impl<B: Clone> Pool<B> {
+    pub fn new(binding_bytes: u64) -> Self {
+        Self { slabs: Vec::new(), largest: binding_bytes.min(MOST_SLAB_BYTES), created: 0 }
+    }
+
+    pub fn allocate<E>(
+        &mut self,
+        bytes: u64,
+        create: impl Fn(u64) -> Result<B, E>,
+    ) -> Result<(B, Extent), E> {
+        let bytes = bytes.max(1).next_multiple_of(ALIGNMENT);
+        let oversized = bytes > self.largest;
+        for slab in self.slabs.iter_mut().filter(|slab| oversized || slab.size() <= self.largest) {
+            if let Ok(range) = slab.ranges.allocate_range(bytes) {
+                return Ok((slab.buffer.clone(), Extent { slab: slab.id, bytes: range }));
+            }
+        }
+        // Doubling keeps slabs few. Fields mostly have one size, so a multiple of it wastes nothing.
+        let roomy =
+            (self.reserved().max(LEAST_SLAB_BYTES).min(self.largest) / bytes).max(1) * bytes;
+        let (buffer, size) = match create(roomy) {
+            Err(_) if roomy > bytes => (create(bytes)?, bytes),
+            created => (created?, roomy),
+        };
+        self.created += 1;
+        self.slabs.push(Slab { id: self.created, buffer, ranges: RangeAllocator::new(0..size) });
+        self.allocate(bytes, create)
+    }
+
+    pub fn free(&mut self, extent: &Extent) {
+        if let Some(slab) = self.slabs.iter_mut().find(|slab| slab.id == extent.slab) {
+            slab.ranges.free_range(extent.bytes.clone());
+        }
+    }
+
+    /// Removes the slabs that are empty.
+    pub fn trim(&mut self) -> Vec<B> {
+        self.slabs.extract_if(.., |slab| slab.ranges.is_empty()).map(|slab| slab.buffer).collect()
+    }
+
+    pub fn slabs(&self) -> usize {
+        self.slabs.len()
+    }
+
+    pub fn reserved(&self) -> u64 {
+        self.slabs.iter().map(Slab::size).sum()
+    }
+
+    pub fn used(&self) -> u64 {
+        self.reserved() - self.slabs.iter().map(|slab| slab.ranges.total_available()).sum::<u64>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::*;
+
+    const BINDING: u64 = 1 << 16;
+
+    /// The "buffer" of a slab is its size.
+    fn allocate(pool: &mut Pool<u64>, bytes: u64) -> (u64, Extent) {
+        pool.allocate(bytes, Ok::<_, ()>).unwrap()
+    }
+
+    proptest! {
+        #[test]
+        fn blocks_are_aligned_apart_and_coalesce(actions in prop::collection::vec((0..BINDING * 5 / 4, any::<Option<Index>>()), 1..200)) {
+            let (mut pool, mut live) = (Pool::new(BINDING), Vec::<Extent>::new());
+            for (bytes, freed) in actions {
+                if let Some(freed) = freed.filter(|_| !live.is_empty()) {
+                    pool.free(&live.swap_remove(freed.index(live.len())));
+                }
+                let (size, new) = allocate(&mut pool, bytes);
+                prop_assert!(new.bytes.start % ALIGNMENT == 0 && new.bytes.start + bytes <= new.bytes.end && new.bytes.end <= size);
+                prop_assert!(size <= BINDING || bytes > BINDING);
+                for old in live.iter().filter(|old| old.slab == new.slab) {
+                    prop_assert!(old.bytes.end <= new.bytes.start || new.bytes.end <= old.bytes.start);
+                }
+                live.push(new);
+                prop_assert_eq!(pool.used(), live.iter().map(|block| block.bytes.end - block.bytes.start).sum::<u64>());
+            }
+
+            let reserved = pool.reserved();
+            live.iter().for_each(|block| pool.free(block));
+            prop_assert_eq!((pool.used(), pool.reserved()), (0, reserved));
+            // Each slab can be had in one piece again.
+            for slab in &mut pool.slabs {
+                let whole = slab.ranges.allocate_range(slab.size()).ok();
+                prop_assert_eq!(&whole, &Some(0..slab.buffer));
+                slab.ranges.free_range(whole.unwrap());
+            }
+            pool.trim();
+            prop_assert_eq!(pool.reserved(), 0);
+        }
+    }
+
+    #[test]
+    fn a_slab_shrinks_to_the_request_when_memory_is_short() {
+        let scarce = |size| if size <= 1024 { Ok(size) } else { Err("out of memory") };
+        let mut pool = Pool::new(BINDING);
+        assert_eq!(pool.allocate(1000, scarce).unwrap().0, 1024);
+        assert_eq!(pool.allocate(2000, scarce).unwrap_err(), "out of memory");
+        assert_eq!((pool.slabs(), pool.used()), (1, 1024));
+    }
+}

@@ -1,0 +1,269 @@
+//! Typed expressions and field accesses.
+
+use super::{DType, FieldId, Scalar, ScalarId, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expr {
+    pub kind: ExprKind,
+    pub dtype: DType,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ExprKind {
+    Literal(Scalar),
+    Scalar(ScalarId),
+    /// `K`, as an `int32`.
+    Level,
+    Read(Access),
+    Apply(Op, Vec<Expr>),
+}
+
+/// Operands have one type, except that `Select` starts with a bool and that `Pow` may raise a
+/// float to an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Cast,
+    Neg,
+    Abs,
+    Add,
+    Sub,
+    Mul,
+    /// Floats only.
+    Div,
+    Mod,
+    Pow,
+    Min,
+    Max,
+    Less,
+    LessEqual,
+    Equal,
+    NotEqual,
+    Not,
+    And,
+    Or,
+    Select,
+    IsNan,
+    IsInf,
+    IsFinite,
+    Math(Math),
+}
+
+macro_rules! math_functions {
+    ($($variant:ident $name:literal $host:expr,)*) => {
+        /// A builtin from a float to a float of the same type.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Math {
+            $($variant,)*
+        }
+
+        impl Math {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            pub fn on_host(self) -> fn(f64) -> f64 {
+                match self {
+                    $(Self::$variant => $host,)*
+                }
+            }
+        }
+    };
+}
+
+// The standard library's inverse hyperbolic functions lose accuracy at the ends of their range.
+math_functions! {
+    Sin "sin" f64::sin,
+    Cos "cos" f64::cos,
+    Tan "tan" f64::tan,
+    Asin "asin" f64::asin,
+    Acos "acos" f64::acos,
+    Atan "atan" f64::atan,
+    Sinh "sinh" f64::sinh,
+    Cosh "cosh" f64::cosh,
+    Tanh "tanh" f64::tanh,
+    Asinh "asinh" libm::asinh,
+    Acosh "acosh" |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
+    Atanh "atanh" libm::atanh,
+    Sqrt "sqrt" f64::sqrt,
+    Cbrt "cbrt" f64::cbrt,
+    Exp "exp" f64::exp,
+    Log "log" f64::ln,
+    Log10 "log10" f64::log10,
+    Gamma "gamma" libm::tgamma,
+    Erf "erf" libm::erf,
+    Erfc "erfc" libm::erfc,
+    Floor "floor" f64::floor,
+    Ceil "ceil" f64::ceil,
+    Trunc "trunc" f64::trunc,
+    Round "round" f64::round_ties_even,
+    RoundAway "round_away_from_zero" f64::round,
+}
+
+/// One element of a field, relative to the current point.
+#[derive(Clone, Debug)]
+pub(crate) struct Access {
+    pub field: FieldId,
+    /// Along I and J; 0 on an axis that the field lacks.
+    pub offset: [i32; 2],
+    pub level: Level,
+    /// One integer for each data dimension.
+    pub data: Vec<Expr>,
+    pub span: Span,
+}
+
+/// A level that is computed is not checked: reads clamp it to the array, and writes beyond the
+/// array are dropped. The same holds for data indices.
+#[derive(Clone, Debug)]
+pub(crate) enum Level {
+    Offset(i32),
+    Relative(Box<Expr>),
+    Absolute(Box<Expr>),
+}
+
+impl Level {
+    pub fn as_offset(&self) -> Option<i32> {
+        match self {
+            Self::Offset(offset) => Some(*offset),
+            _ => None,
+        }
+    }
+
+    /// The level that `next` names when it is counted from this one.
+    pub fn then(&self, next: &Self, span: Span) -> Self {
+        let sum = |a: Expr, b: Expr| {
+            let dtype = a.dtype.max(b.dtype).widened();
+            Box::new(Expr::apply(Op::Add, vec![a.cast(dtype), b.cast(dtype)], dtype, span))
+        };
+        match (self, next) {
+            (_, Self::Absolute(_)) | (Self::Offset(0), _) => next.clone(),
+            (_, Self::Offset(0)) => self.clone(),
+            (Self::Offset(a), Self::Offset(b)) => Self::Offset(a + b),
+            (Self::Absolute(_), _) => Self::Absolute(sum(self.amount(span), next.amount(span))),
+            _ => Self::Relative(sum(self.amount(span), next.amount(span))),
+        }
+    }
+
+    /// The number between the brackets, whatever it is counted from.
+    pub fn amount(&self, span: Span) -> Expr {
+        match self {
+            Self::Offset(offset) => Expr::literal(*offset, span),
+            Self::Relative(expr) | Self::Absolute(expr) => (**expr).clone(),
+        }
+    }
+}
+
+impl Access {
+    pub fn here(field: FieldId, span: Span) -> Self {
+        Self { field, offset: [0, 0], level: Level::Offset(0), data: Vec::new(), span }
+    }
+
+    /// The same point with the constant data index of component `flat`, in row-major order.
+    pub fn component(&self, data_shape: &[usize], mut flat: usize) -> Self {
+        let mut data = Vec::with_capacity(data_shape.len());
+        for size in data_shape.iter().rev() {
+            data.push(Expr::literal((flat % size) as i32, self.span));
+            flat /= size;
+        }
+        data.reverse();
+        Self { data, ..self.clone() }
+    }
+
+    pub fn is_here(&self) -> bool {
+        self.offset == [0, 0] && self.level.as_offset() == Some(0)
+    }
+
+    /// The expressions that choose the level and the component.
+    pub fn indices(&self) -> impl Iterator<Item = &Expr> {
+        let level = match &self.level {
+            Level::Offset(_) => None,
+            Level::Relative(expr) | Level::Absolute(expr) => Some(&**expr),
+        };
+        level.into_iter().chain(&self.data)
+    }
+
+    pub fn indices_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let level = match &mut self.level {
+            Level::Offset(_) => None,
+            Level::Relative(expr) | Level::Absolute(expr) => Some(&mut **expr),
+        };
+        level.into_iter().chain(&mut self.data)
+    }
+
+    /// Visits this access and those in its indices.
+    pub fn rewrite(&mut self, visit: &mut impl FnMut(&mut Access)) {
+        self.indices_mut().for_each(|index| index.rewrite(visit));
+        visit(self);
+    }
+}
+
+impl Expr {
+    pub fn literal(value: impl Into<Scalar>, span: Span) -> Self {
+        let value = value.into();
+        Self { kind: ExprKind::Literal(value), dtype: value.dtype(), span }
+    }
+
+    pub fn level(span: Span) -> Self {
+        Self { kind: ExprKind::Level, dtype: DType::I32, span }
+    }
+
+    pub fn read(access: Access, dtype: DType) -> Self {
+        Self { span: access.span, kind: ExprKind::Read(access), dtype }
+    }
+
+    pub fn apply(op: Op, operands: Vec<Self>, dtype: DType, span: Span) -> Self {
+        Self { kind: ExprKind::Apply(op, operands), dtype, span }
+    }
+
+    pub fn cast(self, dtype: DType) -> Self {
+        let span = self.span;
+        match self.kind {
+            _ if self.dtype == dtype => self,
+            ExprKind::Literal(value) => Self::literal(value.cast(dtype), span),
+            _ => Self::apply(Op::Cast, vec![self], dtype, span),
+        }
+    }
+
+    pub fn as_read(&self) -> Option<&Access> {
+        match &self.kind {
+            ExprKind::Read(access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        let operands = match &self.kind {
+            ExprKind::Apply(_, operands) => operands.as_slice(),
+            _ => &[],
+        };
+        operands.iter().chain(self.as_read().into_iter().flat_map(Access::indices))
+    }
+
+    /// Visits every node, operands first.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        self.children().for_each(|child| child.walk(visit));
+        visit(self);
+    }
+
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// Whether the value is the same at every point.
+    pub fn is_uniform(&self) -> bool {
+        !self.any(&|expr| matches!(expr.kind, ExprKind::Level | ExprKind::Read(_)))
+    }
+
+    /// Visits every access, so that it can be changed.
+    pub fn rewrite(&mut self, visit: &mut impl FnMut(&mut Access)) {
+        match &mut self.kind {
+            ExprKind::Read(access) => access.rewrite(visit),
+            ExprKind::Apply(_, operands) => operands.iter_mut().for_each(|x| x.rewrite(visit)),
+            _ => {}
+        }
+    }
+}

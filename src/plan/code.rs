@@ -1,0 +1,142 @@
+//! What one invocation does: values that are defined once, in structured control flow.
+
+use std::sync::Arc;
+
+use super::BufferId;
+use crate::ir::{DType, Op, Scalar, ScalarId};
+
+pub(crate) type ValueId = usize;
+
+#[derive(Debug, Default)]
+pub(crate) struct Code {
+    pub values: Vec<Value>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Value {
+    pub instruction: Instruction,
+    /// Bool, or a widened type.
+    pub dtype: DType,
+    pub name: Option<Arc<str>>,
+    /// An index into [`Plan::comments`](super::Plan::comments).
+    pub comment: Option<usize>,
+}
+
+/// The element `index + offset` of a buffer's binding, or of its private array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub buffer: BufferId,
+    pub index: ValueId,
+    pub offset: i32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Instruction {
+    Constant(Scalar),
+    /// Any value will do.
+    Undefined,
+    Scalar(ScalarId),
+    Base(BufferId),
+    /// The level of a [`Round`](super::Round).
+    Level,
+    /// The number of the invocation.
+    Invocation,
+    Apply(Op, Vec<ValueId>),
+    /// Of an integer that is not negative, by a constant.
+    Quotient(ValueId, u32),
+    /// An `i32` wrapped to the range of a narrower type.
+    Wrap(ValueId, DType),
+    /// The same float, hidden from the driver's algebra.
+    Opaque(ValueId),
+    /// `stable` if no store of the kernel can change it.
+    Load {
+        place: Place,
+        stable: bool,
+    },
+    /// Four elements at once, from a multiple of four.
+    LoadVector {
+        place: Place,
+        stable: bool,
+    },
+    Lane(ValueId, u8),
+    /// A value that a loop carries, as it is when a pass starts.
+    Carried,
+    /// That value after the loop.
+    Final(ValueId),
+}
+
+impl Instruction {
+    /// The values that it is computed from; a loop supplies those of `Carried` and `Final`.
+    pub fn operands(&self) -> &[ValueId] {
+        match self {
+            Self::Apply(_, operands) => operands,
+            Self::Quotient(x, _) | Self::Wrap(x, _) | Self::Opaque(x) | Self::Lane(x, _) => {
+                std::slice::from_ref(x)
+            }
+            Self::Load { place, .. } | Self::LoadVector { place, .. } => {
+                std::slice::from_ref(&place.index)
+            }
+            _ => &[],
+        }
+    }
+
+    /// Whether it is available anywhere, without a statement that defines it.
+    pub fn is_given(&self) -> bool {
+        matches!(
+            self,
+            Self::Constant(_)
+                | Self::Undefined
+                | Self::Scalar(_)
+                | Self::Base(_)
+                | Self::Level
+                | Self::Invocation
+        )
+    }
+
+    /// Whether it has to stay in order with stores.
+    pub fn is_pinned(&self) -> bool {
+        matches!(self, Self::Load { stable: false, .. } | Self::LoadVector { stable: false, .. })
+    }
+}
+
+/// A bool, and the value that it must have.
+pub(crate) type Test = (ValueId, bool);
+
+#[derive(Debug)]
+pub(crate) enum Statement {
+    /// A value that is defined in a branch may be used after it, wherever the branch was taken.
+    Define(ValueId),
+    /// One value, or four as a vector.
+    Store(Place, Vec<ValueId>),
+    If {
+        condition: Test,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
+    Loop(Loop, Vec<Statement>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Loop {
+    pub kind: LoopKind,
+    /// The first is the level or the condition.
+    pub carried: Vec<Carried>,
+    /// The fault to report if the driver ends the loop early.
+    pub cut_short: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum LoopKind {
+    /// Until the level reaches `end`.
+    Levels { end: i32 },
+    /// While the condition holds, or until the passes run out, which is the fault `endless`.
+    While { endless: usize, outermost: bool },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Carried {
+    pub value: ValueId,
+    pub first: ValueId,
+    pub next: ValueId,
+}

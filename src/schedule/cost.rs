@@ -1,0 +1,57 @@
+//! The cost model, in units of about one addition.
+
+use crate::analysis::{Action, Step};
+use crate::ir::{DType, ExprKind, Math, Op};
+use crate::plan::Target;
+
+/// A load that hits the cache.
+pub(super) const LOAD: u64 = 4;
+/// Writing a temporary to memory and reading it back. Current GPUs do about this many operations
+/// in the time that the traffic takes.
+pub(super) const ROUND_TRIP: u64 = 160;
+/// No step is recomputed at more offsets, however cheap it is, so code cannot grow exponentially.
+pub(super) const MOST_REPLICAS: usize = 16;
+/// A recomputed sweep or loop also repeats its dependent chain and its column storage.
+pub(super) const SERIAL_FACTOR: u64 = 8;
+
+pub(super) fn operation(op: Op) -> u64 {
+    match op {
+        Op::Math(Math::Floor | Math::Ceil | Math::Trunc) => 1,
+        Op::Div | Op::Math(Math::Sqrt | Math::Round | Math::RoundAway) => 6,
+        Op::Pow | Op::Math(Math::Gamma | Math::Erf | Math::Erfc) => 80,
+        Op::Mod | Op::Math(_) => 35,
+        _ => 1,
+    }
+}
+
+/// The sum over the operations of `step` of their cost times the `weight` of their type.
+fn weighed(step: &Step, weight: impl Fn(DType) -> u64) -> u64 {
+    let mut total = 1;
+    step.walk(&mut |expr| {
+        if let ExprKind::Apply(op, operands) = &expr.kind {
+            let is_product =
+                *op == Op::Pow && operands[1].constant().is_some_and(|n| n.float().fract() == 0.0);
+            total += if is_product { 2 } else { operation(*op) }
+                * weight(operands[operands.len() - 1].dtype.max(expr.dtype));
+        }
+    });
+    total
+}
+
+/// The time that one more copy of `step` takes.
+pub(super) fn time(step: &Step) -> u64 {
+    let once = weighed(step, |_| 1) + step.reads().count() as u64;
+    if matches!(step.action, Action::Loop { .. }) { once * SERIAL_FACTOR } else { once }
+}
+
+/// The code that `step` becomes once a driver has inlined everything.
+pub(super) fn code_size(step: &Step, target: &Target) -> u64 {
+    const SOFTWARE_F64_FACTOR: u64 = 60;
+    weighed(
+        step,
+        |dtype| if dtype == DType::F64 && !target.native_f64 { SOFTWARE_F64_FACTOR } else { 1 },
+    )
+}
+
+/// Drivers take quadratic time on larger kernels.
+pub(super) const MOST_CODE: u64 = 12_000;

@@ -1,0 +1,236 @@
+//! The values of a kernel while it is being built.
+//!
+//! Equal values are one node, which is what shares loads and subexpressions between recomputed
+//! temporaries and between the points of a tile. A node belongs to the outermost loop that has its
+//! operands, which hoists invariants. There are no branches yet, only selections: [`place`] finds
+//! the branches that are worth having.
+
+mod liveness;
+mod place;
+mod simplify;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{DType, Op, Scalar};
+use crate::plan::{Carried, Instruction, Loop, Place, Test, Value, ValueId};
+pub(super) use liveness::Liveness;
+
+/// Deeper branches are flattened: WGSL limits the nesting of braces.
+const MOST_BRANCH_DEPTH: usize = 5;
+
+enum Effect {
+    Store { place: Place, values: Vec<ValueId>, tests: Vec<Test> },
+    Loop { header: Loop, body: Vec<ValueId> },
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    /// An effect takes a number among the values, which orders it with them.
+    values: Vec<Value>,
+    effects: FxHashMap<ValueId, Effect>,
+    known: FxHashMap<(Instruction, DType), ValueId>,
+    /// For integers, the values that they can take.
+    ranges: Vec<RangeInclusive<i64>>,
+    /// How many loops are around each node.
+    depths: Vec<usize>,
+    outermost: Vec<ValueId>,
+    /// The nodes of the loops that are open, outermost first.
+    loops: Vec<Vec<ValueId>>,
+    /// The loop of each `Final`.
+    loop_of: FxHashMap<ValueId, ValueId>,
+    /// Given to new nodes.
+    pub comment: Option<usize>,
+}
+
+fn full_range(dtype: DType) -> RangeInclusive<i64> {
+    match dtype {
+        DType::I8 => i8::MIN.into()..=i8::MAX.into(),
+        DType::I16 => i16::MIN.into()..=i16::MAX.into(),
+        DType::I32 => i32::MIN.into()..=i32::MAX.into(),
+        _ => i64::MIN..=i64::MAX,
+    }
+}
+
+impl Graph {
+    fn push(&mut self, instruction: Instruction, dtype: DType, depth: usize) -> ValueId {
+        let id = self.values.len();
+        if !instruction.is_given() {
+            depth.checked_sub(1).map_or(&mut self.outermost, |at| &mut self.loops[at]).push(id);
+        }
+        self.values.push(Value { instruction, dtype, name: None, comment: self.comment });
+        self.ranges.push(full_range(dtype));
+        self.depths.push(depth);
+        id
+    }
+
+    /// The node for `instruction`, without simplifying it.
+    pub fn node(&mut self, instruction: Instruction, dtype: DType) -> ValueId {
+        if instruction.is_pinned() || instruction == Instruction::Carried {
+            return self.push(instruction, dtype, self.loops.len());
+        }
+        let key = (instruction, dtype);
+        if let Some(&id) = self.known.get(&key) {
+            return id;
+        }
+        let depth = key.0.operands().iter().map(|&operand| self.depths[operand]).max().unwrap_or(0);
+        let id = self.push(key.0.clone(), dtype, depth);
+        self.known.insert(key, id);
+        id
+    }
+
+    pub fn constant(&mut self, value: impl Into<Scalar>) -> ValueId {
+        let value = value.into();
+        let value = value.cast(register_type(value.dtype()));
+        let id = self.node(Instruction::Constant(value), value.dtype());
+        self.assume(id, value.integer()..=value.integer())
+    }
+
+    /// An `i32`, wrapping like all index arithmetic.
+    pub fn index(&mut self, value: i64) -> ValueId {
+        self.constant(value as i32)
+    }
+
+    pub fn undefined(&mut self, dtype: DType) -> ValueId {
+        self.node(Instruction::Undefined, register_type(dtype))
+    }
+
+    /// Records that the integer `id` lies in `range`.
+    pub fn assume(&mut self, id: ValueId, range: RangeInclusive<i64>) -> ValueId {
+        let known = &self.ranges[id];
+        self.ranges[id] = *known.start().max(range.start())..=*known.end().min(range.end());
+        id
+    }
+
+    pub fn dtype(&self, id: ValueId) -> DType {
+        self.values[id].dtype
+    }
+
+    pub fn as_constant(&self, id: ValueId) -> Option<Scalar> {
+        match self.values[id].instruction {
+            Instruction::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_truth(&self, id: ValueId) -> Option<bool> {
+        match self.values[id].instruction {
+            Instruction::Undefined => Some(false),
+            _ => self.as_constant(id).map(Scalar::is_true),
+        }
+    }
+
+    fn as_applied(&self, id: ValueId) -> Option<(Op, &[ValueId])> {
+        match &self.values[id].instruction {
+            Instruction::Apply(op, operands) => Some((*op, operands)),
+            _ => None,
+        }
+    }
+
+    /// Names `id` for the reader, unless it has a name.
+    pub fn name(&mut self, id: ValueId, name: &str) -> ValueId {
+        self.values[id].name.get_or_insert_with(|| Arc::from(name));
+        id
+    }
+
+    /// What `value` is if `test` passes.
+    pub fn given(&mut self, value: ValueId, (condition, outcome): Test) -> ValueId {
+        match self.as_applied(value) {
+            Some((Op::Select, &[c, then, otherwise])) if c == condition => {
+                if outcome {
+                    then
+                } else {
+                    otherwise
+                }
+            }
+            _ if value == condition => self.constant(outcome),
+            _ => value,
+        }
+    }
+
+    pub fn given_all(&mut self, value: ValueId, path: &[Test]) -> ValueId {
+        path.iter().fold(value, |value, &test| self.given(value, test))
+    }
+
+    /// `new` where all of `path` passes, and `old` elsewhere. The two branches of an `if` end up
+    /// in one selection.
+    pub fn merge(&mut self, path: &[Test], new: ValueId, old: ValueId) -> ValueId {
+        let Some((&(condition, outcome), rest)) = path.split_first() else { return new };
+        let (inside, outside) =
+            (self.given(old, (condition, outcome)), self.given(old, (condition, !outcome)));
+        let inside = self.merge(rest, new, inside);
+        if outcome {
+            self.select(condition, inside, outside)
+        } else {
+            self.select(condition, outside, inside)
+        }
+    }
+
+    /// `condition` as a list of tests, outermost first; `None` if it is never true.
+    pub fn tests(&self, mut condition: ValueId) -> Option<Vec<Test>> {
+        let mut tests = Vec::new();
+        loop {
+            if let Some(truth) = self.as_truth(condition) {
+                return truth.then_some(tests);
+            }
+            let (test, rest) = match self
+                .as_applied(condition)
+                .filter(|_| tests.len() + 1 < MOST_BRANCH_DEPTH)
+            {
+                Some((Op::Select, &[c, then, otherwise]))
+                    if self.as_truth(otherwise) == Some(false) =>
+                {
+                    ((c, true), then)
+                }
+                Some((Op::Select, &[c, then, otherwise])) if self.as_truth(then) == Some(false) => {
+                    ((c, false), otherwise)
+                }
+                _ => return Some([tests, vec![(condition, true)]].concat()),
+            };
+            tests.push(test);
+            condition = rest;
+        }
+    }
+
+    fn effect(&mut self, effect: Effect) -> ValueId {
+        let id = self.push(Instruction::Carried, DType::Bool, self.loops.len());
+        self.values[id].instruction = Instruction::Undefined;
+        self.effects.insert(id, effect);
+        id
+    }
+
+    pub fn store(&mut self, place: Place, values: Vec<ValueId>, condition: ValueId) {
+        if let Some(tests) = self.tests(condition) {
+            self.effect(Effect::Store { place, values, tests });
+        }
+    }
+
+    pub fn open_loop(&mut self) {
+        self.loops.push(Vec::new());
+    }
+
+    /// Ends the innermost loop, and returns its nodes for [`Self::add_loop`]. In between, the
+    /// first values of what it carries can be worked out.
+    pub fn close_loop(&mut self) -> Vec<ValueId> {
+        self.loops.pop().unwrap_or_default()
+    }
+
+    /// Returns the final value of each that the loop carries.
+    pub fn add_loop(&mut self, header: Loop, body: Vec<ValueId>) -> Vec<ValueId> {
+        let carried = header.carried.clone();
+        let id = self.effect(Effect::Loop { header, body });
+        let finish = |Carried { value, .. }| {
+            let last = self.push(Instruction::Final(value), self.dtype(value), self.loops.len());
+            self.loop_of.insert(last, id);
+            last
+        };
+        carried.into_iter().map(finish).collect()
+    }
+}
+
+/// The type in which a kernel computes with `dtype`.
+pub(super) fn register_type(dtype: DType) -> DType {
+    if dtype == DType::Bool { dtype } else { dtype.widened() }
+}

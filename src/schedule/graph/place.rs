@@ -1,0 +1,264 @@
+//! Puts the nodes of a graph in order, and work that only one side of a selection needs into a
+//! branch. That is how `if`, regions and intervals come to cost nothing where they do not apply.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
+use super::*;
+use crate::plan::{Code, Statement};
+use crate::schedule::cost;
+
+/// Less work than this is cheaper done everywhere than behind a branch.
+const LEAST_BRANCH_COST: u64 = 12;
+
+/// The tests under which a node is needed, outermost first.
+type Context = Vec<Test>;
+
+struct Placer<'a> {
+    graph: &'a Graph,
+    live: &'a [bool],
+    branches: bool,
+}
+
+/// The nodes of one loop body, or of the kernel, while they are being placed.
+#[derive(Default)]
+struct Block {
+    contexts: FxHashMap<ValueId, Context>,
+    inputs: FxHashMap<ValueId, Vec<ValueId>>,
+    /// For each node that must stay in order, how many such nodes and how many stores precede it.
+    ranks: FxHashMap<ValueId, (usize, usize)>,
+}
+
+/// The nodes that are placed so far.
+#[derive(Default)]
+struct Progress {
+    pending: FxHashSet<ValueId>,
+    ordered: usize,
+    stores: usize,
+}
+
+impl Graph {
+    /// Without `branches`, only stores are conditional.
+    pub fn place(mut self, liveness: &Liveness, branches: bool) -> Code {
+        for effect in self.effects.values_mut() {
+            if let Effect::Loop { header, .. } = effect {
+                header.carried.retain(|carried| liveness.live[carried.value]);
+            }
+        }
+        let body =
+            Placer { graph: &self, live: &liveness.live, branches }.block(&self.outermost, &[]);
+        Code { values: self.values, body }
+    }
+}
+
+impl Placer<'_> {
+    /// Every value that `id` needs, including those that its loop needs from outside.
+    fn inputs(&self, id: ValueId) -> Vec<ValueId> {
+        match self.graph.effects.get(&id) {
+            None => self.graph.values[id]
+                .instruction
+                .operands()
+                .iter()
+                .chain(self.graph.loop_of.get(&id))
+                .copied()
+                .collect(),
+            Some(Effect::Store { place, values, tests }) => tests
+                .iter()
+                .map(|test| test.0)
+                .chain(values.iter().copied())
+                .chain([place.index])
+                .collect(),
+            Some(Effect::Loop { header, body }) => {
+                let inner = body
+                    .iter()
+                    .filter(|&&node| self.live[node])
+                    .flat_map(|&node| self.inputs(node));
+                let carried =
+                    header.carried.iter().flat_map(|carried| [carried.first, carried.next]);
+                inner
+                    .chain(carried)
+                    .filter(|&input| self.graph.depths[input] <= self.graph.depths[id])
+                    .collect()
+            }
+        }
+    }
+
+    fn stores(&self, id: ValueId) -> bool {
+        match self.graph.effects.get(&id) {
+            Some(Effect::Loop { body, .. }) => {
+                body.iter().any(|&node| self.live[node] && self.stores(node))
+            }
+            effect => effect.is_some(),
+        }
+    }
+
+    /// `results` are needed at the end of the block.
+    fn block(&self, nodes: &[ValueId], results: &[ValueId]) -> Vec<Statement> {
+        let is_defined = |&id: &ValueId| {
+            self.live[id] && self.graph.values[id].instruction != Instruction::Carried
+        };
+        let nodes: Vec<_> = nodes.iter().copied().filter(is_defined).collect();
+        let mut block = Block::default();
+        let (mut ordered, mut stores) = (0, 0);
+        for &id in &nodes {
+            block.inputs.insert(id, self.inputs(id));
+            if self.graph.effects.contains_key(&id) || self.graph.values[id].instruction.is_pinned()
+            {
+                block.ranks.insert(id, (ordered, stores));
+                ordered += 1;
+                stores += usize::from(self.stores(id));
+            }
+        }
+        results.iter().for_each(|&result| block.need(result, &[]));
+        nodes.iter().rev().for_each(|&id| self.pass_context_on(id, &mut block));
+        let mut progress = Progress { pending: nodes.iter().copied().collect(), ..<_>::default() };
+        self.sequence(&nodes, 0, &block, &mut progress)
+    }
+
+    /// Settles the context of `id`, whose users have all been seen, and tells its inputs.
+    fn pass_context_on(&self, id: ValueId, block: &mut Block) {
+        let mut context = block
+            .contexts
+            .remove(&id)
+            .filter(|_| self.branches && !self.stores(id))
+            .unwrap_or_default();
+        // A test can guard only what is computed after it.
+        let is_earlier =
+            |test: &Test| test.0 < id || self.graph.depths[test.0] < self.graph.depths[id];
+        context.truncate(
+            context.iter().take_while(|test| is_earlier(test)).count().min(MOST_BRANCH_DEPTH),
+        );
+        match (self.graph.effects.get(&id), self.graph.as_applied(id)) {
+            (Some(Effect::Store { place, values, tests }), _) => {
+                tests
+                    .iter()
+                    .enumerate()
+                    .for_each(|(depth, test)| block.need(test.0, &tests[..depth]));
+                values.iter().chain([&place.index]).for_each(|&input| block.need(input, tests));
+                context.clone_from(tests);
+            }
+            (_, Some((Op::Select, &[condition, then, otherwise]))) => {
+                block.need(condition, &context);
+                for (arm, outcome) in [(then, true), (otherwise, false)] {
+                    let tested = context.iter().any(|test| test.0 == condition);
+                    block.need(
+                        arm,
+                        &context
+                            .iter()
+                            .copied()
+                            .chain((!tested).then_some((condition, outcome)))
+                            .collect::<Vec<_>>(),
+                    );
+                }
+            }
+            _ => {
+                block.inputs[&id].clone().into_iter().for_each(|input| block.need(input, &context))
+            }
+        }
+        block.contexts.insert(id, context);
+    }
+
+    /// Places `nodes`, whose contexts agree on the first `depth` tests.
+    fn sequence(
+        &self,
+        nodes: &[ValueId],
+        depth: usize,
+        block: &Block,
+        progress: &mut Progress,
+    ) -> Vec<Statement> {
+        let mut queues = FxHashMap::<Test, VecDeque<ValueId>>::default();
+        for &id in nodes {
+            if let Some(&test) = block.contexts[&id].get(depth) {
+                queues.entry(test).or_default().push_back(id);
+            }
+        }
+        let mut statements = Vec::new();
+        for &id in nodes {
+            if !progress.pending.contains(&id) {
+                continue;
+            }
+            let Some(&test) = block.contexts[&id].get(depth) else {
+                statements.push(self.statement(id));
+                progress.pending.remove(&id);
+                progress.ordered += usize::from(block.ranks.contains_key(&id));
+                progress.stores += usize::from(self.stores(id));
+                continue;
+            };
+            let group = self.ready(queues.entry(test).or_default(), block, progress);
+            let worthwhile =
+                group.iter().map(|&id| self.cost(id)).sum::<u64>() >= LEAST_BRANCH_COST;
+            let then = self.sequence(&group, depth + 1, block, progress);
+            match statements.last_mut() {
+                Some(Statement::If { condition, otherwise, .. })
+                    if *condition == (test.0, !test.1) =>
+                {
+                    otherwise.extend(then)
+                }
+                _ if worthwhile => {
+                    statements.push(Statement::If { condition: test, then, otherwise: Vec::new() })
+                }
+                _ => statements.extend(then),
+            }
+        }
+        statements
+    }
+
+    /// Takes from the front of `queue` the nodes that can run now, one after the other.
+    fn ready(
+        &self,
+        queue: &mut VecDeque<ValueId>,
+        block: &Block,
+        progress: &Progress,
+    ) -> Vec<ValueId> {
+        let (mut group, mut taken) = (Vec::new(), FxHashSet::default());
+        let (mut ordered, mut stores) = (progress.ordered, progress.stores);
+        while let Some(&id) = queue.front() {
+            let tests = block.contexts[&id].iter().map(|test| &test.0);
+            let has_inputs = block.inputs[&id]
+                .iter()
+                .chain(tests)
+                .all(|x| taken.contains(x) || !progress.pending.contains(x));
+            let in_order = block.ranks.get(&id).is_none_or(|rank| {
+                if self.stores(id) { ordered >= rank.0 } else { stores >= rank.1 }
+            });
+            if !has_inputs || !in_order {
+                break;
+            }
+            ordered += usize::from(block.ranks.contains_key(&id));
+            stores += usize::from(self.stores(id));
+            taken.insert(id);
+            group.extend(queue.pop_front());
+        }
+        group
+    }
+
+    fn cost(&self, id: ValueId) -> u64 {
+        match &self.graph.values[id].instruction {
+            // A store must have its branch.
+            _ if self.graph.effects.contains_key(&id) => LEAST_BRANCH_COST,
+            Instruction::Apply(op, _) => cost::operation(*op),
+            Instruction::Load { .. } | Instruction::LoadVector { .. } => cost::LOAD,
+            _ => 1,
+        }
+    }
+
+    fn statement(&self, id: ValueId) -> Statement {
+        match self.graph.effects.get(&id) {
+            None => Statement::Define(id),
+            Some(Effect::Store { place, values, .. }) => Statement::Store(*place, values.clone()),
+            Some(Effect::Loop { header, body }) => {
+                let results: Vec<_> = header.carried.iter().map(|carried| carried.next).collect();
+                Statement::Loop(header.clone(), self.block(body, &results))
+            }
+        }
+    }
+}
+
+impl Block {
+    /// Notes a use of `id` under `context`. A node is needed under what all its uses share.
+    fn need(&mut self, id: ValueId, context: &[Test]) {
+        let known = self.contexts.entry(id).or_insert_with(|| context.to_vec());
+        known.truncate(known.iter().zip(context).take_while(|(a, b)| a == b).count());
+    }
+}

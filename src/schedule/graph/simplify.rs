@@ -1,0 +1,249 @@
+//! Builds operations: folds constants, keeps integers narrow, and guards floats against rewrites
+//! by the driver that would change them.
+
+use super::*;
+use crate::ir::Math;
+
+/// Beyond this, repeated products lose more than `pow` does.
+const LARGEST_EXPANDED_POWER: f64 = 8.0;
+
+impl Graph {
+    /// `op` with a result of `dtype`, which may be narrower than a register.
+    pub fn apply(&mut self, op: Op, operands: &[ValueId], dtype: DType) -> ValueId {
+        if let (Op::Select, &[condition, then, otherwise]) = (op, operands) {
+            return self.select(condition, then, otherwise);
+        }
+        let define = |id: &ValueId| match self.values[*id].instruction {
+            Instruction::Undefined => self.constant(Scalar::zero(self.dtype(*id))),
+            _ => *id,
+        };
+        let operands: Vec<_> = operands.iter().map(define).collect();
+        if let Some(constants) =
+            operands.iter().map(|&id| self.as_constant(id)).collect::<Option<Vec<_>>>()
+        {
+            return self.constant(op.fold(&constants, dtype));
+        }
+        if dtype.is_integer() && dtype < DType::I32 {
+            let wide = self.apply(op, &operands, DType::I32);
+            return self.wrap(wide, dtype);
+        }
+        let special = match (op, self.dtype(operands[0])) {
+            (Op::Cast, _) => self.cast(operands[0], dtype),
+            (_, DType::Bool) => self.on_bools(op, &operands),
+            (_, DType::F32 | DType::F64) => self.on_floats(op, &operands, dtype),
+            _ => Some(self.on_integers(op, &operands, dtype)),
+        };
+        special.unwrap_or_else(|| self.node(Instruction::Apply(op, operands), dtype))
+    }
+
+    pub fn binary(&mut self, op: Op, a: ValueId, b: ValueId) -> ValueId {
+        let compares = matches!(op, Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual);
+        self.apply(op, &[a, b], if compares { DType::Bool } else { self.dtype(a) })
+    }
+
+    /// `op` on an `i32` and a constant.
+    pub fn with_index(&mut self, op: Op, a: ValueId, b: i64) -> ValueId {
+        let b = self.index(b);
+        self.binary(op, a, b)
+    }
+
+    pub fn quotient(&mut self, a: ValueId, divisor: i64) -> ValueId {
+        let range = (*self.ranges[a].start()).max(0) / divisor..=self.ranges[a].end() / divisor;
+        match divisor {
+            1 => a,
+            _ if range.start() == range.end() => self.index(*range.start()),
+            _ => {
+                let id = self.node(Instruction::Quotient(a, divisor as u32), DType::I32);
+                self.assume(id, range)
+            }
+        }
+    }
+
+    pub fn select(&mut self, condition: ValueId, then: ValueId, otherwise: ValueId) -> ValueId {
+        let is_undefined = |id: ValueId| self.values[id].instruction == Instruction::Undefined;
+        if let Some(truth) = self.as_truth(condition) {
+            return if truth { then } else { otherwise };
+        } else if then == otherwise || is_undefined(otherwise) {
+            return then;
+        } else if is_undefined(then) {
+            return otherwise;
+        }
+        let dtype = self.dtype(then);
+        if dtype == DType::Bool
+            && (self.as_truth(then), self.as_truth(otherwise)) == (Some(true), Some(false))
+        {
+            return condition;
+        }
+        if let (DType::I64, Some(a), Some(b)) =
+            (dtype, self.narrowed(then), self.narrowed(otherwise))
+        {
+            let narrow = self.select(condition, a, b);
+            return self.apply(Op::Cast, &[narrow], dtype);
+        }
+        // Mesa turns `a if a < b else b` into a minimum, which treats NaN differently.
+        let picks_extreme = dtype.is_float()
+            && self
+                .as_applied(condition)
+                .is_some_and(|(_, x)| x.contains(&then) && x.contains(&otherwise));
+        let otherwise = if picks_extreme { self.opaque(otherwise) } else { otherwise };
+        let id = self.node(Instruction::Apply(Op::Select, vec![condition, then, otherwise]), dtype);
+        let (a, b) = (&self.ranges[then], &self.ranges[otherwise]);
+        self.assume(id, *a.start().min(b.start())..=*a.end().max(b.end()))
+    }
+
+    fn opaque(&mut self, value: ValueId) -> ValueId {
+        self.node(Instruction::Opaque(value), self.dtype(value))
+    }
+
+    fn fits(&self, id: ValueId, dtype: DType) -> bool {
+        let limits = full_range(dtype);
+        limits.contains(self.ranges[id].start()) && limits.contains(self.ranges[id].end())
+    }
+
+    fn wrap(&mut self, value: ValueId, dtype: DType) -> ValueId {
+        if self.fits(value, dtype) {
+            return value;
+        }
+        let id = self.node(Instruction::Wrap(value, dtype), DType::I32);
+        self.assume(id, full_range(dtype))
+    }
+
+    /// The `i32` that an `i64` is known to equal.
+    pub fn narrowed(&mut self, id: ValueId) -> Option<ValueId> {
+        match (self.as_applied(id), self.as_constant(id)) {
+            _ if self.dtype(id) == DType::I32 => Some(id),
+            (Some((Op::Cast, &[from])), _) if self.dtype(from) == DType::I32 => Some(from),
+            (_, Some(value)) if self.fits(id, DType::I32) => Some(self.index(value.integer())),
+            _ => None,
+        }
+    }
+
+    fn cast(&mut self, value: ValueId, to: DType) -> Option<ValueId> {
+        let from = self.dtype(value);
+        if from == to {
+            Some(value)
+        } else if to == DType::Bool {
+            let zero = self.constant(Scalar::zero(from));
+            Some(self.binary(Op::NotEqual, value, zero))
+        } else if from == DType::Bool {
+            let [one, zero] = [1, 0].map(|n| self.constant(Scalar::from_integer(n, to)));
+            Some(self.select(value, one, zero))
+        } else if from == DType::I64 {
+            self.narrowed(value).map(|narrow| self.apply(Op::Cast, &[narrow], to))
+        } else if (from, to) == (DType::I32, DType::I64) {
+            let id = self.node(Instruction::Apply(Op::Cast, vec![value]), to);
+            Some(self.assume(id, self.ranges[value].clone()))
+        } else {
+            None
+        }
+    }
+
+    fn on_bools(&mut self, op: Op, operands: &[ValueId]) -> Option<ValueId> {
+        let &[a, b] = operands else { return None };
+        let absorbing = op == Op::Or;
+        let decided =
+            |(x, other)| self.as_truth(x).map(|truth| if truth == absorbing { x } else { other });
+        [(a, b), (b, a)].into_iter().find_map(decided).or((a == b).then_some(a))
+    }
+
+    fn on_floats(&mut self, op: Op, operands: &[ValueId], dtype: DType) -> Option<ValueId> {
+        let &[a, b] = operands else { return None };
+        let constant = |id| self.as_constant(id).map(Scalar::float);
+        let is_sum_with = |sum, term| matches!(self.as_applied(sum), Some((Op::Add | Op::Sub, x)) if x.contains(&term));
+        // Drivers cancel what algebra cancels, which loses NaN, infinity and compensated sums.
+        let hidden = match op {
+            Op::Pow => return self.power(a, constant(b)?, dtype),
+            Op::Div if constant(b).is_some_and(|x| has_exact_reciprocal(x, dtype)) => {
+                let reciprocal = self.constant(Scalar::from_float(1.0 / constant(b)?, dtype));
+                return Some(self.binary(Op::Mul, a, reciprocal));
+            }
+            Op::Mul | Op::Div if constant(a) == Some(0.0) => 0,
+            Op::Mul | Op::Div if constant(b) == Some(0.0) => 1,
+            Op::Add | Op::Sub if is_sum_with(a, b) => 0,
+            Op::Add | Op::Sub if is_sum_with(b, a) => 1,
+            Op::Sub | Op::Div | Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual if a == b => 1,
+            _ => return None,
+        };
+        let mut operands = vec![a, b];
+        operands[hidden] = self.opaque(operands[hidden]);
+        Some(self.node(Instruction::Apply(op, operands), dtype))
+    }
+
+    fn power(&mut self, base: ValueId, exponent: f64, dtype: DType) -> Option<ValueId> {
+        if exponent == 0.5 {
+            return Some(self.apply(Op::Math(Math::Sqrt), &[base], dtype));
+        }
+        if exponent.fract() != 0.0 || exponent.abs() > LARGEST_EXPANDED_POWER {
+            return None;
+        }
+        let one = self.constant(Scalar::from_integer(1, dtype));
+        Some(match exponent as i32 {
+            0 => one,
+            1 => base,
+            ..0 => {
+                let denominator = self.power(base, -exponent, dtype)?;
+                self.binary(Op::Div, one, denominator)
+            }
+            n => {
+                let low = self.power(base, f64::from(n / 2), dtype)?;
+                let high = self.power(base, f64::from(n - n / 2), dtype)?;
+                self.binary(Op::Mul, low, high)
+            }
+        })
+    }
+
+    fn on_integers(&mut self, op: Op, operands: &[ValueId], dtype: DType) -> ValueId {
+        let (a, b) = (operands[0], operands[operands.len() - 1]);
+        let ends = |id: ValueId| {
+            (i128::from(*self.ranges[id].start()), i128::from(*self.ranges[id].end()))
+        };
+        let ((a0, a1), (b0, b1)) = (ends(a), ends(b));
+        let (is, products) =
+            (|(low, high), n| low == n && high == n, [a0 * b0, a0 * b1, a1 * b0, a1 * b1]);
+        let (low, high) = match op {
+            Op::Add | Op::Sub if is((b0, b1), 0) => return a,
+            Op::Add if is((a0, a1), 0) => return b,
+            Op::Mul if is((b0, b1), 1) => return a,
+            Op::Mul if is((b0, b1), 0) => return self.constant(Scalar::zero(dtype)),
+            Op::Min if a1 <= b0 => return a,
+            Op::Max if a0 >= b1 => return a,
+            Op::Less if a1 < b0 || a0 >= b1 => return self.constant(a1 < b0),
+            Op::LessEqual if a1 <= b0 || a0 > b1 => return self.constant(a1 <= b0),
+            Op::Equal | Op::NotEqual if a1 < b0 || b1 < a0 => {
+                return self.constant(op == Op::NotEqual);
+            }
+            Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual => (0, 1),
+            Op::Add => (a0 + b0, a1 + b1),
+            Op::Sub => (a0 - b1, a1 - b0),
+            Op::Mul => products
+                .into_iter()
+                .fold((i128::MAX, i128::MIN), |(low, high), x| (low.min(x), high.max(x))),
+            Op::Neg => (-a1, -a0),
+            Op::Abs => (0, a1.max(-a0)),
+            Op::Min => (a0.min(b0), a1.min(b1)),
+            Op::Max => (a0.max(b0), a1.max(b1)),
+            Op::Mod => (b0.min(0), b1.max(0)),
+            _ => (i128::MIN, i128::MAX),
+        };
+        let within = |dtype| {
+            [low, high]
+                .iter()
+                .all(|&end| i64::try_from(end).is_ok_and(|end| full_range(dtype).contains(&end)))
+        };
+        if self.dtype(a) == DType::I64
+            && within(DType::I32)
+            && let Some(narrow) =
+                operands.iter().map(|&id| self.narrowed(id)).collect::<Option<Vec<_>>>()
+        {
+            let result = self.apply(op, &narrow, dtype.min(DType::I32));
+            return self.apply(Op::Cast, &[result], dtype);
+        }
+        let id = self.node(Instruction::Apply(op, operands.to_vec()), dtype);
+        if within(dtype) { self.assume(id, low as i64..=high as i64) } else { id }
+    }
+}
+
+fn has_exact_reciprocal(x: f64, dtype: DType) -> bool {
+    let largest = if dtype == DType::F32 { 1e30 } else { 1e300 };
+    (1.0 / largest..largest).contains(&x.abs()) && x.to_bits() << 12 == 0
+}

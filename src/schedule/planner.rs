@@ -1,0 +1,145 @@
+//! The tables that all kernels of a plan add to.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Request;
+use super::draft::{Draft, Phase};
+use crate::analysis::Body;
+use crate::ir::*;
+use crate::plan::{Buffer, BufferId, Fault, Home, Layout};
+
+/// The elements that each field has, or would have if it were stored.
+pub(super) type Boxes = FxHashMap<FieldId, Cuboid>;
+
+pub(super) struct Planner<'a> {
+    pub request: &'a Request<'a>,
+    pub fields: Vec<Field>,
+    pub boxes: Boxes,
+    pub buffers: Vec<Buffer>,
+    pub buffer_of: FxHashMap<FieldId, BufferId>,
+    /// The fields whose buffers hold something by now.
+    filled: FxHashSet<FieldId>,
+    pub faults: Vec<Fault>,
+    pub comments: Vec<String>,
+    comment_of: FxHashMap<(FileId, usize), usize>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(body: &Body, request: &'a Request<'a>) -> Self {
+        let (boxes, buffer_of, filled, comment_of) = Default::default();
+        let (buffers, faults, comments) = Default::default();
+        let mut planner = Self {
+            request,
+            fields: body.fields.clone(),
+            boxes,
+            buffers,
+            buffer_of,
+            filled,
+            faults,
+            comments,
+            comment_of,
+        };
+        for (id, (field, reach)) in body.fields.iter().zip(body.reach()).enumerate() {
+            let Some(&Some(argument)) = request.shape.arguments.get(id) else {
+                planner
+                    .boxes
+                    .extend(reach.of_temporary(field, body.domain[K]).map(|extent| (id, extent)));
+                continue;
+            };
+            let extent = Cuboid::of_size(argument.layout.size.map(|size| size as i64));
+            planner.boxes.insert(id, extent.shifted(argument.origin.map(|at| -at)));
+            let buffer =
+                planner.add_buffer(id, argument.layout, argument.origin, Home::Argument(id));
+            planner.buffer_of.insert(id, buffer);
+            planner.filled.insert(id);
+        }
+        planner
+    }
+
+    /// Finds the boxes of the temporaries that grouping has added.
+    pub fn bound_additions(&mut self, phases: &[Phase]) {
+        for task in phases.iter().flat_map(|phase| &phase.drafts).flat_map(Draft::tasks) {
+            for (write, hull) in task.step.writes().zip(task.step.points.hull()) {
+                self.boxes.entry(write.field).or_insert(hull);
+            }
+        }
+    }
+
+    fn add_buffer(
+        &mut self,
+        field: FieldId,
+        layout: Layout,
+        origin: [i64; 3],
+        home: Home,
+    ) -> BufferId {
+        let (name, dtype) = (self.fields[field].name.clone(), self.fields[field].dtype.widened());
+        self.buffers.push(Buffer { name, dtype, layout, origin, home, binding: 0, staged: false });
+        self.buffers.len() - 1
+    }
+
+    /// A buffer on the stack, whose place there is settled later.
+    fn on_stack(&mut self, field: FieldId, extent: Cuboid) -> BufferId {
+        let (size, origin) =
+            ([I, J, K].map(|axis| extent.len(axis) as usize), extent.start.map(|start| -start));
+        let declared = &self.fields[field];
+        let aligned = origin[I].rem_euclid(1 << 16) as usize;
+        let layout =
+            Layout::padded(declared.axes, size, declared.components(), aligned, declared.dtype);
+        self.add_buffer(field, layout, origin, Home::Stack { segment: 0, offset: 0 })
+    }
+
+    /// Gives `field` a buffer, unless it has one.
+    pub fn reserve(&mut self, field: FieldId) {
+        if !self.buffer_of.contains_key(&field) {
+            let buffer = self.on_stack(field, self.boxes[&field]);
+            self.buffer_of.insert(field, buffer);
+        }
+    }
+
+    /// From now on the outputs of `draft` hold values.
+    pub fn expect(&mut self, draft: &Draft) {
+        draft.outputs.iter().for_each(|&field| self.reserve(field));
+        self.filled.extend(&draft.outputs);
+    }
+
+    pub fn filled_buffer(&self, field: FieldId) -> Option<BufferId> {
+        self.filled.contains(&field).then(|| self.buffer_of[&field])
+    }
+
+    /// Memory for one column of `field` per point: on the stack for the points of `grid`, where
+    /// neighbouring invocations have neighbouring words, or else private.
+    pub fn scratch(&mut self, field: FieldId, grid: Option<Cuboid>) -> BufferId {
+        let levels = self.boxes.get(&field).map_or(0..1, |extent| extent.range(K));
+        if let Some(grid) = grid {
+            return self.on_stack(field, grid.with(K, levels));
+        }
+        let declared = &self.fields[field];
+        let size = [1, 1, (levels.end - levels.start) as usize];
+        let layout =
+            Layout::dense(Axes([false, false, declared.axes.has(K)]), size, declared.components());
+        self.add_buffer(field, layout, [0, 0, -levels.start], Home::Private)
+    }
+
+    pub fn fault(&mut self, fault: Fault) -> usize {
+        self.faults.iter().position(|&known| known == fault).unwrap_or_else(|| {
+            self.faults.push(fault);
+            self.faults.len() - 1
+        })
+    }
+
+    /// The comment that names the line of `span`.
+    pub fn comment(&mut self, span: Span) -> usize {
+        let sources = self.request.sources;
+        let (line, _) = sources.line(span);
+        *self.comment_of.entry((span.file, line)).or_insert_with(|| {
+            let file =
+                std::path::Path::new(sources.name(span.file)).file_name().unwrap_or_default();
+            self.comments.push(format!(
+                "{}:{line}: {}",
+                file.to_string_lossy().escape_debug(),
+                sources.excerpt(span)
+            ));
+            self.comments.len() - 1
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! Spells types, literals and operations for a target.
+
+use std::collections::BTreeSet;
+
+use crate::ir::{DType, Math, Op, Scalar};
+use crate::plan::Target;
+
+/// A piece of WGSL, and whether it needs parentheses to be an operand.
+pub(super) struct Text {
+    pub text: String,
+    pub compound: bool,
+}
+
+impl Text {
+    pub fn simple(text: String) -> Self {
+        Self { text, compound: false }
+    }
+
+    pub fn compound(text: String) -> Self {
+        Self { text, compound: true }
+    }
+
+    pub fn operand(&self) -> String {
+        if self.compound { format!("({})", self.text) } else { self.text.clone() }
+    }
+}
+
+pub(super) struct Speller {
+    pub target: Target,
+    /// The library functions that the module calls.
+    pub linked: BTreeSet<String>,
+    pub mentions_f64: bool,
+}
+
+fn suffix(dtype: DType) -> &'static str {
+    match dtype {
+        DType::Bool => "bool",
+        DType::F32 => "f32",
+        DType::F64 => "f64",
+        DType::I64 => "i64",
+        _ => "i32",
+    }
+}
+
+impl Speller {
+    fn is_software(&self, dtype: DType) -> bool {
+        dtype == DType::F64 && !self.target.native_f64
+            || dtype == DType::I64 && !self.target.native_i64
+    }
+
+    pub fn dtype(&mut self, dtype: DType) -> &'static str {
+        self.mentions_f64 |= dtype == DType::F64;
+        if self.is_software(dtype) { "vec2<u32>" } else { suffix(dtype) }
+    }
+
+    fn call_named(&mut self, name: String, operands: &[Text]) -> Text {
+        let operands: Vec<_> = operands.iter().map(|operand| operand.text.as_str()).collect();
+        let text = format!("{name}({})", operands.join(", "));
+        self.mentions_f64 |= name.contains("f64");
+        self.linked.insert(name);
+        Text::simple(text)
+    }
+
+    pub fn call(&mut self, function: &str, dtype: DType, operands: &[Text]) -> Text {
+        self.call_named(format!("{function}_{}", suffix(dtype)), operands)
+    }
+
+    pub fn literal(&mut self, value: Scalar) -> Text {
+        let (dtype, bits) = (value.dtype(), value.device_bits());
+        self.mentions_f64 |= dtype == DType::F64;
+        let words =
+            [bits as u32, (bits >> 32) as u32].map(|word| Text::simple(format!("{word:#x}u")));
+        let is_plain = match dtype {
+            DType::F32 => (value.float() as f32).is_normal() || bits == 0,
+            _ => value.float().is_normal() || bits == 0,
+        };
+        let text = match dtype {
+            _ if self.is_software(dtype) => {
+                format!("vec2({}, {}) /* {value} */", words[0].text, words[1].text)
+            }
+            DType::Bool => value.is_true().to_string(),
+            DType::F32 if is_plain => format!("{value}f"),
+            DType::F64 if is_plain => format!("{value}lf"),
+            DType::F32 | DType::F64 => {
+                return self.call("from_bits", dtype, &words[..dtype.size() / 4]);
+            }
+            // The most negative integer has no literal.
+            DType::I64 if value.integer() == i64::MIN => format!("(-{}li - 1li)", i64::MAX),
+            DType::I64 => format!("{value}li"),
+            _ if value.integer() == i64::from(i32::MIN) => format!("i32({value})"),
+            _ => format!("{value}i"),
+        };
+        Text { compound: text.starts_with('-'), text }
+    }
+
+    /// `op` on `operands` of the types `from`, with a result of type `to`.
+    pub fn operation(&mut self, op: Op, operands: &[Text], from: &[DType], to: DType) -> Text {
+        let dtype = from[0];
+        let infix = |symbol: &str| {
+            Text::compound(format!("{} {symbol} {}", operands[0].operand(), operands[1].operand()))
+        };
+        let builtin = |name: &str| {
+            Text::simple(format!(
+                "{name}({})",
+                operands.iter().map(|x| x.text.as_str()).collect::<Vec<_>>().join(", ")
+            ))
+        };
+        let native = !self.is_software(dtype);
+        let trusted = native && (!dtype.is_float() || self.target.ieee_comparisons);
+        let function = match op {
+            // With a single condition, GLSL would branch, which Mesa is slow to compile.
+            Op::Select if self.is_software(to) => {
+                return Text::simple(format!(
+                    "select({}, {}, vec2({}))",
+                    operands[2].text, operands[1].text, operands[0].text
+                ));
+            }
+            Op::Select => {
+                return Text::simple(format!(
+                    "select({}, {}, {})",
+                    operands[2].text, operands[1].text, operands[0].text
+                ));
+            }
+            Op::Cast if dtype == DType::I32 && !self.is_software(to) => {
+                return builtin(self.dtype(to));
+            }
+            Op::Cast => {
+                return self.call_named(format!("{}_to_{}", suffix(dtype), suffix(to)), operands);
+            }
+            Op::Not => return Text::simple(format!("!{}", operands[0].operand())),
+            // Both sides are computed already, so short-circuiting would only add a branch.
+            Op::And => return infix("&"),
+            Op::Or => return infix("|"),
+            Op::Neg if native => return Text::compound(format!("-{}", operands[0].operand())),
+            Op::Add if native => return infix("+"),
+            Op::Sub if native => return infix("-"),
+            Op::Mul if native => return infix("*"),
+            Op::Div if native && (dtype == DType::F64 || self.target.exact_division) => {
+                return infix("/");
+            }
+            Op::Less if trusted => return infix("<"),
+            Op::LessEqual if trusted => return infix("<="),
+            Op::Equal if trusted => return infix("=="),
+            // `!=` is false for NaN on Mesa.
+            Op::NotEqual if trusted && dtype.is_float() => {
+                return Text::simple(format!("!{}", infix("==").operand()));
+            }
+            Op::NotEqual if trusted => return infix("!="),
+            Op::Abs if native && dtype.is_integer() => return builtin("abs"),
+            Op::Min if native && dtype.is_integer() => return builtin("min"),
+            Op::Max if native && dtype.is_integer() => return builtin("max"),
+            Op::Pow if dtype != from[1] => "powi",
+            Op::Pow => "pow",
+            Op::Neg => "neg",
+            Op::Abs => "abs",
+            Op::Add => "add",
+            Op::Sub => "sub",
+            Op::Mul => "mul",
+            Op::Div => "div",
+            Op::Mod => "mod",
+            Op::Min => "min",
+            Op::Max => "max",
+            Op::Less => "lt",
+            Op::LessEqual => "le",
+            Op::Equal => "eq",
+            Op::NotEqual => "ne",
+            Op::IsNan => "isnan",
+            Op::IsInf => "isinf",
+            Op::IsFinite => "isfinite",
+            Op::Math(Math::RoundAway) => "round_away",
+            Op::Math(function) => function.name(),
+        };
+        self.call(function, dtype, operands)
+    }
+}

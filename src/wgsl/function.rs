@@ -1,0 +1,317 @@
+//! Writes one kernel as a function of the invocation's number.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::Globals;
+use super::expression::{Speller, Text};
+use super::names::Names;
+use super::usage::{self, Form};
+use crate::ir::{DType, Scalar};
+use crate::plan::*;
+
+pub(super) struct Function<'a> {
+    plan: &'a Plan,
+    globals: &'a Globals,
+    speller: &'a mut Speller,
+    values: &'a [Value],
+    forms: Vec<Form>,
+    names: Names,
+    value_names: FxHashMap<ValueId, String>,
+    /// The variable that takes a carried value from one pass to the next.
+    carriers: FxHashMap<ValueId, String>,
+    private_arrays: FxHashMap<BufferId, String>,
+    comment: Option<usize>,
+    depth: usize,
+    text: String,
+}
+
+macro_rules! line {
+    ($this:ident, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        let _ = writeln!($this.text, "{:indent$}{line}", "", indent = 4 * $this.depth);
+    }};
+}
+
+pub(super) fn write(
+    name: &str,
+    kernel: &Kernel,
+    plan: &Plan,
+    globals: &Globals,
+    speller: &mut Speller,
+) -> String {
+    let (value_names, carriers, private_arrays) = Default::default();
+    let mut function = Function {
+        plan,
+        globals,
+        speller,
+        values: &kernel.code.values,
+        forms: usage::forms(&kernel.code),
+        names: globals.names.clone(),
+        value_names,
+        carriers,
+        private_arrays,
+        comment: None,
+        depth: 1,
+        text: format!("// {}.\nfn {name}(invocation: i32) {{\n", kernel.title),
+    };
+    function.prologue(kernel);
+    function.block(&kernel.code.body, true);
+    function.text + "}\n"
+}
+
+impl Function<'_> {
+    fn prologue(&mut self, kernel: &Kernel) {
+        if has_while(&kernel.code.body) {
+            line!(
+                self,
+                "// After a fault, waiting for every other point to run out of passes could take hours."
+            );
+            line!(self, "if atomicLoad(&fault) != 0u {{ return; }}");
+            line!(self, "var passes_left = {}u;", self.plan.loop_limit);
+        }
+        for Use { buffer, .. } in
+            kernel.uses.iter().filter(|used| self.plan.buffers[used.buffer].home == Home::Private)
+        {
+            let Buffer { name, dtype, layout, .. } = &self.plan.buffers[*buffer];
+            let name = self.names.fresh(&format!("{name}_column"));
+            line!(self, "var {name}: array<{}, {}>;", self.speller.dtype(*dtype), layout.len());
+            self.private_arrays.insert(*buffer, name);
+        }
+    }
+
+    fn name(&mut self, id: ValueId) -> String {
+        let value = &self.values[id];
+        let wish = match &value.instruction {
+            Instruction::Load { place, .. } | Instruction::LoadVector { place, .. }
+                if value.name.is_none() =>
+            {
+                &self.plan.buffers[place.buffer].name
+            }
+            _ => value.name.as_deref().unwrap_or("v"),
+        };
+        self.value_names.entry(id).or_insert_with(|| self.names.fresh(wish)).clone()
+    }
+
+    fn dtype(&mut self, id: ValueId) -> String {
+        let scalar = self.speller.dtype(self.values[id].dtype);
+        match self.values[id].instruction {
+            Instruction::LoadVector { .. } => format!("vec4<{scalar}>"),
+            _ => scalar.to_owned(),
+        }
+    }
+
+    fn value(&mut self, id: ValueId) -> Text {
+        if self.forms[id] == Form::Inline {
+            self.expression(id)
+        } else {
+            Text::simple(self.name(id))
+        }
+    }
+
+    /// The element at `place`, or the vector that starts there.
+    fn place(&mut self, place: Place, vector: bool) -> String {
+        let index = self.value(place.index);
+        let index = match (place.offset, &self.values[place.index].instruction) {
+            // Only a load in a branch that is never taken is out of range, but it must compile.
+            (offset, Instruction::Constant(base)) => {
+                let last = self.plan.buffers[place.buffer].layout.len() as i64 - 1;
+                Text::simple((base.integer() + i64::from(offset)).clamp(0, last).to_string())
+            }
+            (0, _) => index,
+            (offset @ (1.. | i32::MIN), _) => {
+                Text::compound(format!("{} + {offset}", index.operand()))
+            }
+            (offset, _) => Text::compound(format!("{} - {}", index.operand(), -offset)),
+        };
+        if let Some(array) = self.private_arrays.get(&place.buffer) {
+            return format!("{array}[{}]", index.text);
+        }
+        let binding = self.plan.buffers[place.buffer].binding;
+        let array = &self.globals.bindings[binding];
+        match (self.plan.bindings[binding].width, vector) {
+            (1, _) => format!("{array}[{}]", index.text),
+            (_, true) => format!("{array}[{} >> 2]", index.operand()),
+            (_, false) => format!("{array}[{0} >> 2][{0} & 3]", index.operand()),
+        }
+    }
+
+    fn expression(&mut self, id: ValueId) -> Text {
+        let Value { instruction, dtype, .. } = &self.values[id];
+        let operands: Vec<_> = match instruction {
+            Instruction::Load { .. } | Instruction::LoadVector { .. } => Vec::new(),
+            _ => instruction.operands().iter().map(|&operand| self.value(operand)).collect(),
+        };
+        match instruction {
+            Instruction::Constant(value) => self.speller.literal(*value),
+            Instruction::Undefined => self.speller.literal(Scalar::zero(*dtype)),
+            Instruction::Scalar(scalar) => {
+                Text::simple(format!("params.{}", self.globals.scalars[scalar]))
+            }
+            Instruction::Base(buffer) => {
+                Text::simple(format!("params.{}", self.globals.bases[buffer]))
+            }
+            Instruction::Level => Text::simple("params.level".to_owned()),
+            Instruction::Invocation => Text::simple("invocation".to_owned()),
+            Instruction::Apply(op, ids) => {
+                let from: Vec<DType> =
+                    ids.iter().map(|&operand| self.values[operand].dtype).collect();
+                self.speller.operation(*op, &operands, &from, *dtype)
+            }
+            Instruction::Quotient(_, divisor) => {
+                Text::simple(format!("i32(u32({}) / {divisor}u)", operands[0].text))
+            }
+            Instruction::Wrap(_, narrow) => Text::compound(format!(
+                "({} << {1}) >> {1}",
+                operands[0].operand(),
+                32 - 8 * narrow.size()
+            )),
+            Instruction::Opaque(_) => self.speller.call("keep", *dtype, &operands),
+            Instruction::Load { place, .. } => Text::simple(self.place(*place, false)),
+            Instruction::LoadVector { place, .. } => Text::simple(self.place(*place, true)),
+            Instruction::Lane(_, lane) => Text::simple(format!("{}[{lane}]", operands[0].text)),
+            Instruction::Carried => Text::simple(self.carriers[&id].clone()),
+            Instruction::Final(carried) => Text::simple(self.carriers[carried].clone()),
+        }
+    }
+
+    /// Declares what the branches in `body` define for later, or carry in a loop.
+    fn declare_escaping(&mut self, body: &[Statement]) {
+        for statement in body {
+            match statement {
+                Statement::Define(id) if self.forms[*id] == Form::Var => {
+                    line!(self, "var {}: {};", self.name(*id), self.dtype(*id))
+                }
+                Statement::If { then, otherwise, .. } => {
+                    [then, otherwise].into_iter().for_each(|branch| self.declare_escaping(branch))
+                }
+                Statement::Loop(header, _) => self.declare_carriers(header),
+                _ => {}
+            }
+        }
+    }
+
+    fn declare_carriers(&mut self, header: &Loop) {
+        for Carried { value, .. } in &header.carried {
+            let wish = format!("next_{}", self.values[*value].name.as_deref().unwrap_or("v"));
+            let name = self.names.fresh(&wish);
+            line!(self, "var {name}: {};", self.dtype(*value));
+            self.carriers.insert(*value, name);
+        }
+    }
+
+    fn indented(&mut self, write: impl FnOnce(&mut Self)) {
+        self.depth += 1;
+        write(self);
+        self.depth -= 1;
+    }
+
+    /// `outermost` unless the block is a branch.
+    fn block(&mut self, body: &[Statement], outermost: bool) {
+        for statement in body {
+            if outermost {
+                self.declare_escaping(std::slice::from_ref(statement));
+            }
+            match statement {
+                Statement::Define(id) if self.forms[*id] == Form::Inline => {}
+                Statement::Define(id) => {
+                    if let Some(comment) =
+                        self.values[*id].comment.filter(|&comment| Some(comment) != self.comment)
+                    {
+                        line!(self, "// {}", self.plan.comments[comment]);
+                        self.comment = Some(comment);
+                    }
+                    let keyword = if self.forms[*id] == Form::Let { "let " } else { "" };
+                    line!(self, "{keyword}{} = {};", self.name(*id), self.expression(*id).text);
+                }
+                Statement::Store(place, values) => {
+                    let texts: Vec<_> = values.iter().map(|&id| self.value(id).text).collect();
+                    let value = if let [one] = &texts[..] {
+                        one.clone()
+                    } else {
+                        format!("vec4({})", texts.join(", "))
+                    };
+                    line!(self, "{} = {value};", self.place(*place, values.len() > 1));
+                }
+                Statement::If { condition: (condition, expected), then, otherwise } => {
+                    let test = self.value(*condition);
+                    let (test, [first, second]) = match expected {
+                        true => (test.text, [then, otherwise]),
+                        false if otherwise.is_empty() => {
+                            (format!("!{}", test.operand()), [then, otherwise])
+                        }
+                        false => (test.text, [otherwise, then]),
+                    };
+                    line!(self, "if {test} {{");
+                    self.indented(|this| this.block(first, false));
+                    if !second.is_empty() {
+                        line!(self, "}} else {{");
+                        self.indented(|this| this.block(second, false));
+                    }
+                    line!(self, "}}");
+                }
+                Statement::Loop(header, body) => self.repeat(header, body),
+            }
+        }
+    }
+
+    fn repeat(&mut self, header: &Loop, body: &[Statement]) {
+        for Carried { value, first, .. } in &header.carried {
+            if self.values[*first].instruction != Instruction::Undefined {
+                line!(self, "{} = {};", self.carriers[value].clone(), self.value(*first).text);
+            }
+        }
+        let control = self.carriers[&header.carried[0].value].clone();
+        let unfinished = match header.kind {
+            LoopKind::Levels { end } => {
+                let rises = matches!(self.values[header.carried[0].first].instruction, Instruction::Constant(first) if first.integer() < end.into());
+                line!(self, "while {control} {} {end} {{", if rises { "<" } else { ">" });
+                format!("{control} != {end}")
+            }
+            LoopKind::While { outermost, .. } => {
+                if outermost {
+                    line!(self, "passes_left = {}u;", self.plan.loop_limit);
+                }
+                line!(self, "while {control} & (passes_left > 0u) {{");
+                self.indented(|this| line!(this, "passes_left -= 1u;"));
+                control
+            }
+        };
+        self.indented(|this| {
+            for Carried { value, .. } in &header.carried {
+                line!(this, "let {} = {};", this.name(*value), this.carriers[value]);
+            }
+            this.block(body, true);
+            for Carried { value, next, .. } in &header.carried {
+                line!(this, "{} = {};", this.carriers[value].clone(), this.value(*next).text);
+            }
+        });
+        line!(self, "}}");
+        let fault = match (header.kind, header.cut_short) {
+            (LoopKind::While { endless, .. }, Some(cut_short)) => {
+                format!("select({cut_short}u, {endless}u, passes_left == 0u)")
+            }
+            (LoopKind::While { endless: fault, .. }, None) | (_, Some(fault)) => {
+                format!("{fault}u")
+            }
+            _ => return,
+        };
+        line!(self, "if {unfinished} {{");
+        self.indented(|this| {
+            line!(this, "atomicMax(&fault, params.faults + {fault});");
+            line!(this, "return;");
+        });
+        line!(self, "}}");
+    }
+}
+
+fn has_while(body: &[Statement]) -> bool {
+    body.iter().any(|statement| match statement {
+        Statement::If { then, otherwise, .. } => has_while(then) || has_while(otherwise),
+        Statement::Loop(header, body) => {
+            matches!(header.kind, LoopKind::While { .. }) || has_while(body)
+        }
+        _ => false,
+    })
+}

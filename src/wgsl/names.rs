@@ -1,0 +1,52 @@
+//! Identifiers that keep the user's names, and that no name can break.
+
+use std::fmt::Write;
+
+use naga::keywords::wgsl::{BUILTIN_IDENTIFIERS, RESERVED};
+use rustc_hash::FxHashMap;
+
+/// The library's names end with one of these.
+const LIBRARY_SUFFIXES: [&str; 6] = ["_f32", "_f64", "_i32", "_i64", "_u32", "_u64"];
+const LONGEST_NAME: usize = 48;
+
+#[derive(Clone, Default)]
+pub(super) struct Names {
+    /// Each name that is taken, with the last number that was appended to it.
+    taken: FxHashMap<String, usize>,
+}
+
+impl Names {
+    pub fn reserving(names: &[&str]) -> Self {
+        Self { taken: names.iter().map(|&name| (name.to_owned(), 0)).collect() }
+    }
+
+    /// A new identifier that is as close to `wish` as can be.
+    pub fn fresh(&mut self, wish: &str) -> String {
+        let mut stem = String::new();
+        for c in wish.trim_start_matches('_').chars().take(LONGEST_NAME) {
+            match c {
+                '.' => stem.push('_'),
+                _ if c.is_ascii_alphanumeric() || c == '_' => stem.push(c),
+                _ => drop(write!(stem, "u{:04x}", u32::from(c))),
+            }
+        }
+        if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            stem.insert(0, 'v');
+        }
+        let mut name = stem.clone();
+        while self.taken.contains_key(&name) || is_reserved(&name) {
+            let count = self.taken.entry(stem.clone()).or_default();
+            *count += 1;
+            name = format!("{stem}_{count}");
+        }
+        self.taken.insert(name.clone(), 0);
+        name
+    }
+}
+
+fn is_reserved(name: &str) -> bool {
+    let may_be_keyword =
+        !name.rsplit_once('_').is_some_and(|(_, count)| count.parse::<usize>().is_ok());
+    LIBRARY_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        || may_be_keyword && (RESERVED.contains(&name) || BUILTIN_IDENTIFIERS.contains(&name))
+}
