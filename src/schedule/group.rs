@@ -86,6 +86,8 @@ pub(super) fn run(
         let Some((start, cut)) = grouper.choose_start(end, &wanted) else {
             end -= 1;
             phases.push(levels::phase(grouper.pieces[end].stage, fields, &mut wanted));
+            // The fields that it has added are its own affair.
+            wanted.retain(|&field, _| field < body.fields.len());
             continue;
         };
         let trace = grouper.trace(start..end, &wanted);

@@ -143,6 +143,6 @@ fn report(stencil: &Stencil, options: &Check) -> gridwind::Result<String> {
         counted(schedule.dispatches, "dispatch", "dispatches"),
         size(domain)
     );
-    schedule.cuts.iter().for_each(|cut| drop(writeln!(text, "    cut at {cut}")));
+    text.extend(schedule.cuts.iter().map(|cut| format!("    cut at {cut}\n")));
     Ok(text)
 }

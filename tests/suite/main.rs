@@ -1,0 +1,1 @@
+//! Every test of the public API and the command line, in one binary because each links wgpu.
