@@ -2,6 +2,7 @@
 
 pub mod args;
 mod cache;
+pub mod cache_dir;
 pub mod call;
 pub mod compiler;
 pub mod device;
