@@ -1,1 +1,2 @@
 //! Every test of the public API and the command line, in one binary because each links wgpu.
+mod fuzz;
