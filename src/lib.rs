@@ -9,6 +9,9 @@ mod front;
 mod gpu;
 mod ir;
 mod plan;
+#[cfg(feature = "python")]
+#[path = "../python/src/mod.rs"]
+mod python;
 mod reference;
 mod schedule;
 mod wgsl;

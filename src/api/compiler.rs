@@ -125,6 +125,25 @@ impl Compiler {
         self
     }
 
+    /// Supplies the top-level module `name` as text, which imports find before any file.
+    /// Diagnostics attribute it to `file`, which is not read.
+    ///
+    /// ```
+    /// let model = "def heat(t: Field[float]):\n    t += 1.0";
+    /// let compiler = gridwind::Compiler::new().module("model", "cell 3", model);
+    /// let error = compiler.compile_source("import model\nheat = stencil(definition=model.heat)", "heat");
+    /// assert!(error.unwrap_err().to_string().contains("cell 3:2:5"));
+    /// ```
+    pub fn module(
+        mut self,
+        name: impl Into<String>,
+        file: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Self {
+        self.front.modules.insert(name.into(), (file.into(), text.into()));
+        self
+    }
+
     /// The passes that a `while` loop, with the loops inside it, may make at one point before it
     /// counts as [endless](ErrorKind::EndlessLoop). The default is 4,194,304.
     pub fn loop_limit(self, passes: u32) -> Self {

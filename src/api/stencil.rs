@@ -198,6 +198,12 @@ impl Stencil {
         &self.compiled.scalars
     }
 
+    /// The names of its fields and scalars together, in the order of its signature.
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        let ir = &self.compiled.ir;
+        ir.parameters.iter().map(|&parameter| ir.parameter_name(parameter))
+    }
+
     /// Likely mistakes in it, each as a complete message. Show them to the user.
     pub fn warnings(&self) -> &[String] {
         &self.compiled.warnings

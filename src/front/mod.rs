@@ -25,6 +25,8 @@ pub(crate) struct Options {
     pub float_literals: Option<DType>,
     pub integer_literals: Option<DType>,
     pub paths: Vec<PathBuf>,
+    /// Top-level modules by name, each with the file name for diagnostics and its text.
+    pub modules: rustc_hash::FxHashMap<String, (String, String)>,
 }
 
 #[derive(Clone, Copy)]

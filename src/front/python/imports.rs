@@ -122,6 +122,18 @@ impl<'a> Python<'a> {
         loaded
     }
 
+    /// Parses a module that the caller gave as text, once.
+    fn given_module(&mut self, name: &str, file: &str, text: &str) -> Result<ScopeId, Failure> {
+        let key = PathBuf::from(format!("<module {name}>"));
+        if let Some(known) = self.modules.get(&key) {
+            return known.clone();
+        }
+        let module = Module { name: name.to_owned(), folder: PathBuf::new(), is_package: false };
+        let loaded = self.add_module(file.to_owned(), text, module);
+        self.modules.insert(key, loaded.clone());
+        loaded
+    }
+
     /// The module `name` in the first of `folders` that has it.
     fn find(&mut self, folders: &[PathBuf], name: &str, full_name: &str) -> Option<Eval<'a>> {
         let files = folders.iter().flat_map(|folder| {
@@ -156,6 +168,9 @@ impl<'a> Python<'a> {
     fn top_module(&mut self, name: &str) -> Option<Eval<'a>> {
         if let Some(known) = library::module(name) {
             return Some(Ok(known));
+        }
+        if let Some((file, text)) = self.options.modules.get(name) {
+            return Some(self.given_module(name, file, text).map(Value::Namespace));
         }
         // A file may sit in a package of that name which has no `__init__.py`.
         let around = self.module_around(0).folder.ancestors().find(|folder| folder.ends_with(name));

@@ -10,12 +10,13 @@ use crate::front::limits;
 use crate::ir::{AXIS_NAMES, Axes, DType, Math, Scalar, Span};
 
 /// Top-level modules that are never looked for on disk.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 12] = [
     "__future__",
     "builtins",
     "dataclasses",
     "enum",
     "functools",
+    "gridwind",
     "gt4py",
     "math",
     "numpy",
@@ -99,7 +100,8 @@ pub(super) fn constant<'a>(path: &str, name: &str) -> Option<Value<'a>> {
         _ => Value::Typed(double.into()),
     };
     Some(match (path, name) {
-        ("gt4py" | "gt4py.cartesian", "gtscript") => Value::Library("gtscript".into()),
+        ("gt4py" | "gt4py.cartesian" | "gridwind", "gtscript") => Value::Library("gtscript".into()),
+        ("gridwind", "stencil") => return gtscript_word(name),
         ("gtscript", _) => return gtscript_word(name),
         ("builtins", _) => return python_builtin(name),
         ("typing", "TYPE_CHECKING") => Value::Bool(false),

@@ -1,0 +1,42 @@
+"""Runs GTScript stencils on any GPU.
+
+`gridwind.stencil` and `gridwind.load` compile stencils, `gridwind.storage` makes fields on the
+device, and `import gridwind.gt4py` registers the backend `"gridwind"` with GT4Py.
+"""
+
+from . import gtscript, storage
+from ._compile import load, stencil
+from ._device import device, synchronize
+from ._errors import (
+    ArgumentError,
+    DeviceError,
+    Error,
+    OutOfMemoryError,
+    SourceError,
+    StencilWarning,
+)
+from ._native import VERSION as _VERSION
+from ._native import Device
+from ._signature import FieldInfo
+from ._stencil import FrozenStencil, Stencil
+
+__version__ = _VERSION
+
+__all__ = [
+    "ArgumentError",
+    "Device",
+    "DeviceError",
+    "Error",
+    "FieldInfo",
+    "FrozenStencil",
+    "OutOfMemoryError",
+    "SourceError",
+    "Stencil",
+    "StencilWarning",
+    "device",
+    "gtscript",
+    "load",
+    "stencil",
+    "storage",
+    "synchronize",
+]

@@ -1,0 +1,264 @@
+"""A live function as source text that the compiler can read without running Python.
+
+The function, and each that it calls, becomes a module of its own. The module has the definition on
+the lines that it has in the user's file, so diagnostics point there, and one more line that binds
+the globals and closure variables to their present values.
+"""
+
+import ast
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from . import gtscript
+from ._errors import SourceError
+from ._spelling import spell
+
+#: Names that mean the same in every stencil, whatever the module has bound them to.
+_WORDS = {"gtscript", "I", "J", "K", "PARALLEL", "FORWARD", "BACKWARD", "__INLINED", "region"}
+_MISSING = object()
+_NUMPY_TYPES = (np.ufunc, np.ndarray, np.generic)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A stencil's function, with the options that GT4Py's `stencil` takes for it."""
+
+    function: FunctionType
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: The local variables around it, which postponed annotations may name.
+    surroundings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def capture(definition: Definition) -> tuple[list[tuple[str, str, str]], str]:
+    """The name, file name and text of each module, and the stencil's name in the first."""
+    modules = _Modules()
+    reference = modules.add(definition, is_stencil=True, externals={})
+    return list(modules.texts.values()), reference.partition(".")[2]
+
+
+class _Modules:
+    def __init__(self) -> None:
+        self.texts: dict[str, tuple[str, str, str]] = {}
+        self._references: dict[tuple[int, ...], str] = {}
+        #: Keeps the keys of `_references` from being used again.
+        self._alive: list[object] = []
+
+    def add(self, definition: Definition, is_stencil: bool, externals: Mapping[str, Any]) -> str:
+        """Adds the module of a function, and returns the expression that names the function."""
+        function, options = definition.function, definition.options
+        if options.get("externals"):
+            externals = {**externals, **options["externals"]}
+        key = (id(function), id(externals), id(options) if options else 0)
+        if key in self._references:
+            return self._references[key]
+        self._alive += [definition, externals]
+        source = _Source(function)
+        module, name = f"__live{len(self.texts)}__", source.node.name
+        reference = self._references[key] = f"{module}.{name}"
+        self.texts[module] = (module, source.file, "")
+
+        imports: list[str] = []
+
+        def spelled(value: Any) -> str:
+            return spell(value, lambda unknown: self._callee(unknown, externals, imports))
+
+        for node, value in _signature(source.node, definition):
+            source.replace(node, spelled(value))
+        is_marked = _is_marked(function)
+        has_types = bool(function.__annotations__)
+        # A plain function is only there to be refused.
+        names = _free_names(source, definition, externals) if is_marked or has_types else {}
+        bindings = [f"{dotted} = {spelled(value)}" for dotted, value in names.items()]
+        if is_stencil:
+            keywords = "".join(f", {key}={spelled(value)}" for key, value in options.items())
+            # The body may use the stencil's own name for something else.
+            before, after = [], [f"__definition__ = {name}", *imports, *bindings]
+            after.append(f"{name} = gtscript.stencil(definition=__definition__{keywords})")
+        else:
+            before = imports + bindings
+            after = [f"{name} = gtscript.function({name})"] if is_marked else []
+        self.texts[module] = (module, source.file, source.text(before, after))
+        return reference
+
+    def _callee(self, value: Any, externals: Mapping[str, Any], imports: list[str]) -> str:
+        """The expression for a function or stencil, or a stand-in for what no stencil can use."""
+        definition, is_stencil = _definition_of(value)
+        if definition is None:
+            name = getattr(value, "__name__", type(value).__name__)
+            return f"np.{name}" if isinstance(value, _NUMPY_TYPES) else "object"
+        reference = self.add(definition, is_stencil, externals)
+        imports.append(f"import {reference.partition('.')[0]}")
+        return reference
+
+
+def _is_marked(function: object) -> bool:
+    return hasattr(function, "_gridwind_function") or hasattr(function, "_gtscript_")
+
+
+def _definition_of(value: Any) -> tuple[Definition | None, bool]:
+    """The definition behind `value` if it has one, and whether it is known to be a stencil."""
+    if isinstance(known := getattr(value, "_definition", None), Definition):
+        return known, True
+    if isinstance(function := getattr(value, "definition_func", None), FunctionType):
+        # One of GT4Py's stencils, of any backend.
+        options = {key: bits for key, bits in value.options.items() if key.startswith("literal_")}
+        return Definition(function, {"externals": value.constants, **options}), True
+    if not isinstance(value, FunctionType) or value.__name__ == "<lambda>":
+        return None, False
+    if value.__qualname__.startswith("lazy_function.") and not _is_marked(value):
+        value = value()
+    return Definition(inspect.unwrap(value)), False
+
+
+class _Source:
+    """The text of one `def`, at its place in an otherwise empty file."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self.file = function.__code__.co_filename
+        try:
+            lines, first = inspect.getsourcelines(function)
+            # A block may be indented by any amount, if something opens it.
+            self._is_indented = lines[0][0] in " \t"
+            opening = "\n" * (first - 2) + "if True:\n" if self._is_indented else "\n" * (first - 1)
+            text = opening + "".join(lines)
+            nodes = ast.walk(ast.parse(text))
+            node = next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
+        except (OSError, SyntaxError):
+            node = None
+        if node is None or node.name != function.__code__.co_name:
+            raise SourceError(
+                f"cannot find the `def` of `{function.__name__}` in {self.file}; a stencil needs "
+                "its source, as it was when it was imported"
+            )
+        self.node = node
+        # Python counts columns in bytes.
+        self._lines = text.encode().split(b"\n")
+        self._replacements: list[tuple[ast.expr, str]] = []
+
+    def replace(self, node: ast.expr, text: str) -> None:
+        self._replacements.append(
+            (node, text.replace("gtscript.", "") if "'" not in text else text)
+        )
+
+    def text(self, before: list[str], after: list[str]) -> str:
+        """The module, with statements `before` and `after` the definition."""
+        lines = list(self._lines)
+        by_place = sorted(self._replacements, key=lambda r: (r[0].lineno, r[0].col_offset))
+        for node, text in reversed(by_place):
+            first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
+            start, end = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+            lines[first : last + 1] = (start + text.encode() + b"\n" * (last - first) + end).split(
+                b"\n"
+            )
+        # The decorators have done their work.
+        opening = [""] * (self.node.lineno - 1)
+        if self._is_indented:
+            opening[-1] = "if True:"
+        if opening and not opening[0]:
+            opening[0], before = "; ".join(before), []
+        definition = [line.decode() for line in lines[len(opening) :]]
+        return "\n".join([*opening, *definition, *before, *after, ""])
+
+    def error(self, node: ast.expr, message: str) -> SourceError:
+        line = self._lines[node.lineno - 1].decode().strip()
+        return SourceError(f"{message}\n  {self.file}:{node.lineno}:{node.col_offset + 1}: {line}")
+
+
+def _variables(definition: Definition) -> dict[str, Any]:
+    """What the function sees. An empty closure cell hides a global, as it does in Python."""
+    function = definition.function
+    variables = {**function.__globals__, **definition.surroundings}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            variables[name] = cell.cell_contents
+        except ValueError:
+            variables.pop(name, None)
+    return variables
+
+
+def _signature(node: ast.FunctionDef, definition: Definition) -> Iterator[tuple[ast.expr, Any]]:
+    """Each annotation and default with its value. Python has worked them out already."""
+    parameters = inspect.signature(definition.function).parameters
+    positional = node.args.posonlyargs + node.args.args
+    defaults = [None] * (len(positional) - len(node.args.defaults)) + node.args.defaults
+    pairs = zip(positional + node.args.kwonlyargs, defaults + node.args.kw_defaults, strict=True)
+    for argument, default in pairs:
+        parameter = parameters[argument.arg]
+        if argument.annotation and (parameter.annotation is not parameter.empty):
+            yield argument.annotation, _evaluated(parameter.annotation, definition)
+        if default:
+            yield default, parameter.default
+
+
+def _evaluated(annotation: Any, definition: Definition) -> Any:
+    """The value of a postponed or quoted annotation, unless it is a key of `dtypes`."""
+    for _quoting in range(2):
+        if not isinstance(annotation, str) or annotation in (
+            definition.options.get("dtypes") or ()
+        ):
+            break
+        try:
+            annotation = eval(annotation, vars(gtscript) | _variables(definition))
+        except (NameError, SyntaxError, AttributeError):
+            break  # The compiler says what is wrong with it, and where.
+    return annotation
+
+
+def _chains(node: ast.AST) -> Iterator[tuple[list[str], ast.expr]]:
+    """Each `name` or `name.attribute...` that is read under `node`."""
+    pending = [node]
+    while pending:
+        whole = part = pending.pop()
+        attributes: list[str] = []
+        while isinstance(part, ast.Attribute):
+            attributes.insert(0, part.attr)
+            part = part.value
+        if isinstance(part, ast.Name) and isinstance(whole, ast.expr):
+            yield [part.id, *attributes], whole
+        else:
+            pending.extend(ast.iter_child_nodes(part))
+
+
+def _free_names(
+    source: _Source, definition: Definition, externals: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The value of each name, dotted or not, that the body takes from around it."""
+    body = ast.Module(source.node.body, type_ignores=[])
+    imported = {
+        alias.name
+        for node in ast.walk(body)
+        if isinstance(node, ast.ImportFrom) and (node.module or "").endswith("__externals__")
+        for alias in node.names
+    }
+    code, variables = definition.function.__code__, _variables(definition)
+    names: dict[str, Any] = {}
+    for (root, *attributes), node in _chains(body):
+        if root in imported:
+            # The compiler has the externals themselves, but cannot look inside objects.
+            value = externals.get(root, _MISSING) if attributes else _MISSING
+        elif root in _WORDS or root in code.co_varnames:
+            continue
+        else:
+            value = variables.get(root, _MISSING)
+        if value is _MISSING or _is_word(root, value):
+            continue
+        if attributes and root not in imported:
+            names.setdefault(root, object())
+        for attribute in attributes:
+            try:
+                value = getattr(value, attribute)
+            except AttributeError as error:
+                raise source.error(node, str(error)) from None
+        names[".".join([root, *attributes])] = value
+    return names
+
+
+def _is_word(name: str, value: Any) -> bool:
+    """Whether `value` is only the stub of the GTScript builtin `name`."""
+    module = getattr(value, "__module__", None)
+    return hasattr(gtscript, name) and module in ("gt4py.cartesian.gtscript", "gridwind.gtscript")

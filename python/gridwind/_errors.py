@@ -1,0 +1,59 @@
+"""The exceptions. Each prints as the complete diagnostic, with its place in the source."""
+
+import re
+
+
+class Error(Exception):
+    """The base of everything that gridwind raises."""
+
+
+class SourceError(Error):
+    """The source cannot be read, or is no valid stencil."""
+
+
+class ArgumentError(Error, TypeError, ValueError):
+    """A field, scalar, origin, domain, shape or option does not suit. Nothing was written."""
+
+
+class DeviceError(Error, RuntimeError):
+    """There is no adapter, the device is lost, or a `while` loop did not end."""
+
+
+class OutOfMemoryError(DeviceError, MemoryError):
+    """The device cannot hold a storage. It is still usable."""
+
+
+class StencilWarning(UserWarning):
+    """A likely mistake in a stencil."""
+
+
+for _class in (Error, SourceError, ArgumentError, DeviceError, OutOfMemoryError, StencilWarning):
+    _class.__module__ = "gridwind"
+
+_BY_KIND: dict[str, type[Error]] = {
+    "Source": SourceError,
+    "Option": ArgumentError,
+    "Call": ArgumentError,
+    "Storage": ArgumentError,
+    "WrongDevice": ArgumentError,
+    "OutOfMemory": OutOfMemoryError,
+    "TooLarge": OutOfMemoryError,
+}
+
+# The library's remedies name the options as the command line and Rust spell them.
+_SPELLINGS = [
+    (r"`--(external|define|dtype) ([^=`]+)=([^`]+)`", r'`\1s={"\2": \3}`'),
+    (r"`--path DIR`", "`paths=[DIR]`"),
+    (r"`--stencil NAME`", "`name`"),
+    (r"`dims`", "`dimensions`"),
+]
+
+
+def from_native(kind: str, message: str) -> Error:
+    """The exception for an error of the Rust library, given the name of its `ErrorKind`."""
+    lines = message.removeprefix("error: ").rstrip().split("\n")
+    for number, line in enumerate(lines):
+        if line.lstrip().startswith("= "):
+            for pattern, spelling in _SPELLINGS:
+                lines[number] = re.sub(pattern, spelling, lines[number])
+    return _BY_KIND.get(kind, DeviceError)("\n".join(lines))

@@ -1,0 +1,90 @@
+"""Arrays on the host, and what they say of their dimensions and origin."""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._dimensions import axes_of, integers
+from ._errors import ArgumentError
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    """`value` as a NumPy array, which shares its memory where that is possible."""
+    value = getattr(value, "ndarray", value)  # A field of `gt4py.next`.
+    if hasattr(value, "__array_interface__") or not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    array = np.from_dlpack(value)
+    if array.flags.writeable or not _exports_unversioned(value):
+        return array
+    # NumPy takes unversioned DLPack for read-only, though only writeable memory may be exported so.
+    interface = dict(array.__array_interface__, data=(array.ctypes.data, False))
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+
+def _exports_unversioned(value: Any) -> bool:
+    if hasattr(value, "__array__"):  # Such as JAX's arrays, which are immutable all the same.
+        return False
+    try:
+        value.__dlpack__()
+    except BufferError:
+        return False
+    return True
+
+
+def identifiers_of(value: Any) -> tuple[Hashable, ...] | None:
+    """The dimensions that `__gt_dims__` or xarray's `dims` names."""
+    if (named := getattr(value, "__gt_dims__", None)) is not None:
+        return tuple(named)
+    dims = getattr(value, "dims", None)
+    if not isinstance(dims, tuple) or all(re.fullmatch(r"dim_\d+", str(dim)) for dim in dims):
+        return None
+    return dims
+
+
+@dataclass
+class HostField:
+    """An argument that is on the host."""
+
+    source: Any
+    #: A view of it, with the dimensions in the order I, J, K, data.
+    array: NDArray[Any]
+    axes: tuple[int, ...]
+    #: The axis of each dimension that it names.
+    named: dict[Hashable, int]
+    origin: tuple[int, ...] | None
+
+    def is_writeable(self) -> bool:
+        """Whether a write to `array` reaches the source."""
+        if self.array.size == 0:
+            return True
+        return self.array.flags.writeable and (
+            isinstance(self.source, np.ndarray)
+            or np.may_share_memory(self.array, as_array(self.source))
+        )
+
+
+def host_field(name: str, value: Any, expected: Sequence[int]) -> HostField:
+    """`value` as the field `name`, whose annotation has the axes `expected`."""
+    if isinstance(value, HostField):
+        return value
+    array = as_array(value)
+    if array.dtype == object or (array.ndim == 0 and not isinstance(value, np.ndarray)):
+        raise ArgumentError(f"the field `{name}` must be an array, not {type(value).__name__}")
+    identifiers = identifiers_of(value)
+    origin = getattr(value, "__gt_origin__", None)
+    origin = None if origin is None else integers(f"`__gt_origin__` of `{name}`", origin)
+    if identifiers is None:
+        axes = expected if array.ndim == len(expected) else range(array.ndim)
+        return HostField(value, array, tuple(axes), {}, origin)
+    if len(identifiers) != array.ndim:
+        raise ArgumentError(
+            f"`{name}` has the shape {array.shape} but the dimensions {identifiers}"
+        )
+    axes = axes_of(identifiers, expected)
+    named = dict(zip(identifiers, axes, strict=True))
+    return HostField(value, array.transpose(np.argsort(axes)), tuple(sorted(axes)), named, origin)

@@ -1,0 +1,81 @@
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, Self, TypeAlias, final
+
+from numpy.typing import NDArray
+
+_Pick: TypeAlias = tuple[int, int, int]
+_Options: TypeAlias = Sequence[tuple[str, str]]
+
+VERSION: str
+
+@final
+class Device:
+    """A GPU, or the reference backend on the host. `gridwind.device` returns them."""
+
+    @staticmethod
+    def _open(name: str) -> Device: ...
+    @property
+    def is_gpu(self) -> bool:
+        """Whether stencils run through wgpu, as opposed to the reference backend."""
+    def flush(self) -> None:
+        """Submits the calls that are recorded, without waiting for them."""
+    def synchronize(self) -> None:
+        """Waits until all calls so far have finished, and raises what went wrong in them."""
+    def trim(self) -> None:
+        """Gives the memory that no storage uses back to the system."""
+
+class Buffer:
+    def __new__(
+        cls,
+        device: Device,
+        dtype: str,
+        shape: Sequence[int],
+        axes: Sequence[int],
+        origin: Sequence[int],
+    ) -> Self: ...
+    @property
+    def _version(self) -> int: ...
+    def _fill(self, value: float) -> None: ...
+    def _read(self, picks: Sequence[_Pick]) -> NDArray[Any]: ...
+    def _write(self, picks: Sequence[_Pick], array: NDArray[Any]) -> None: ...
+
+@final
+class Stencil:
+    @staticmethod
+    def from_modules(
+        modules: Sequence[tuple[str, str, str]], name: str, *, wide_literals: bool = False
+    ) -> Stencil: ...
+    @staticmethod
+    def from_file(
+        path: str | PathLike[str],
+        name: str | None,
+        externals: _Options,
+        dtypes: _Options,
+        defines: _Options,
+        folders: Sequence[str | PathLike[str]],
+    ) -> Stencil: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def parameters(self) -> list[str]: ...
+    @property
+    def fields(self) -> list[tuple[str, str, str, list[int], list[list[int]], bool, bool]]: ...
+    @property
+    def scalars(self) -> list[tuple[str, str]]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
+@final
+class Call:
+    def __new__(
+        cls, stencil: Stencil, origins: dict[str, tuple[int, ...]], domain: Sequence[int] | None
+    ) -> Self: ...
+    def run(self, arguments: dict[str, Any]) -> bool: ...
+    def freeze(self, arguments: dict[str, Any]) -> Frozen | None: ...
+
+@final
+class Frozen:
+    def run(self, replacements: dict[str, Any]) -> bool: ...
+    @property
+    def domain(self) -> tuple[int, int, int]: ...

@@ -1,0 +1,188 @@
+"""Copies of the fields that a call cannot use where they are.
+
+Those are arrays on the host, and storages with a negative origin, which the library does not have.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from . import _device
+from ._buffer import Storage
+from ._dimensions import DATA, J, axis_name
+from ._errors import ArgumentError
+from ._host import HostField, host_field
+from ._native import Device
+from ._signature import FieldInfo, Origins
+
+
+@dataclass
+class _Copy:
+    """One array, however many parameters it is passed for."""
+
+    host: HostField
+    parameters: list[FieldInfo] = field(default_factory=list)
+    #: The elements added before each dimension, so that no origin is negative.
+    padding: list[int] = field(default_factory=list)
+
+    @property
+    def written(self) -> bool:
+        return any(parameter.written for parameter in self.parameters)
+
+    @property
+    def order(self) -> list[int]:
+        """The dimensions as they lie in memory, so that what comes back needs no transposing."""
+        strides = self.host.array.strides
+        return sorted(range(len(strides)), key=lambda dimension: -abs(strides[dimension]))
+
+
+class Staging:
+    """Uploads the fields of one call. `arguments` and `origins` are then those for the library."""
+
+    def __init__(
+        self, fields: Mapping[str, FieldInfo], arguments: Mapping[str, Any], origins: Origins
+    ) -> None:
+        self.arguments, self.origins = dict(arguments), dict(origins)
+        used = [f for f in fields.values() if (f.read or f.written) and f.name in arguments]
+        values = {f.name: as_field(f, arguments[f.name]) for f in used}
+        for parameter in used:
+            self.origins.setdefault(parameter.name, _own_origin(parameter, values[parameter.name]))
+        #: Before any padding.
+        self.given_origins = dict(self.origins)
+        _check_names(values)
+
+        copies: dict[Hashable, _Copy] = {}
+        shifted = {id(values[f.name]) for f in used if min(self.origins[f.name], default=0) < 0}
+        for parameter in used:
+            value = values[parameter.name]
+            if isinstance(value, HostField) or id(value) in shifted:
+                key = _identity(value)
+                if key not in copies:
+                    copies[key] = _Copy(_on_host(value))
+                copies[key].parameters.append(parameter)
+        self._copies = list(copies.values())
+        _check_writes(self._copies)
+
+        devices = [value.device for value in values.values() if isinstance(value, Storage)]
+        for copy in self._copies:
+            self._upload(copy, devices[0] if devices else None)
+
+    def _upload(self, copy: _Copy, device: Device | None) -> None:
+        array, order = copy.host.array, copy.order
+        copy.padding = self._padding(copy)
+        if any(copy.padding):
+            # A variable offset that leaves the array reads its edge.
+            array = np.pad(array, [(before, 0) for before in copy.padding], mode="edge")
+            for parameter in copy.parameters:
+                origin = zip(self.origins[parameter.name], copy.padding, strict=False)
+                self.origins[parameter.name] = tuple(index + before for index, before in origin)
+        array, axes = array.transpose(order), [copy.host.axes[dimension] for dimension in order]
+        names, start = [axis_name(axis) for axis in axes], (0,) * array.ndim
+        storage = Storage(_device.device(device), array.dtype, array.shape, names, axes, start)
+        # Also what is only written: the stencil may leave any point as it is.
+        storage[...] = array
+        self.arguments.update((parameter.name, storage) for parameter in copy.parameters)
+
+    def _padding(self, copy: _Copy) -> list[int]:
+        padding = [0] * copy.host.array.ndim
+        for parameter in copy.parameters:
+            name, origin = parameter.name, self.origins[parameter.name]
+            for dimension, (index, (before, _)) in enumerate(
+                zip(origin, parameter.halo, strict=True)
+            ):
+                if index >= 0:
+                    continue
+                if index < before or copy.host.axes != parameter._axes:
+                    raise ArgumentError(
+                        f"`{name}` with the origin {origin} is accessed before its first element; "
+                        f"its halos along {parameter.axes} are {parameter.halo}"
+                    )
+                padding[dimension] = max(padding[dimension], -index)
+        return padding
+
+    def download(self, domain: tuple[int, ...] | None) -> None:
+        """Copies back what the call may have written."""
+        for copy in self._copies:
+            host, order = copy.host, copy.order
+            for parameter in (p for p in copy.parameters if p.written):
+                # Writes have no horizontal offset, and another thread may own the other columns.
+                box = [slice(before, None) for before in copy.padding]
+                if domain is not None:
+                    origin = self.origins[parameter.name]
+                    box[: J + 1] = (slice(origin[a], origin[a] + domain[a]) for a in range(J + 1))
+                part = self.arguments[parameter.name][tuple(box[at] for at in order)]
+                part = part.transpose(np.argsort(order))
+                starts = [max(s.start - p, 0) for s, p in zip(box, copy.padding, strict=True)]
+                target = [slice(a, a + size) for a, size in zip(starts, part.shape, strict=True)]
+                host.array[tuple(target)] = part
+            if copy.written and isinstance(host.source, Storage):
+                host.source[...] = host.array.transpose(np.argsort(np.argsort(host.source._axes)))
+
+
+def as_field(parameter: FieldInfo, value: Any) -> Storage | HostField:
+    if isinstance(value, Storage):
+        return value
+    return host_field(parameter.name, value, parameter._axes)
+
+
+def _own_origin(parameter: FieldInfo, value: Storage | HostField) -> tuple[int, ...]:
+    axes, origin = (
+        (value._axes, value._origin) if isinstance(value, Storage) else (value.axes, value.origin)
+    )
+    # The library explains dimensions that do not match.
+    if origin is None or tuple(sorted(axes)) != parameter._axes:
+        return (0,) * len(parameter.axes)
+    return parameter._spatial(origin)
+
+
+def _identity(value: Storage | HostField) -> Hashable:
+    if isinstance(value, Storage):
+        return id(value)
+    array = value.array
+    return (array.ctypes.data, array.shape, array.strides, array.dtype, value.axes)
+
+
+def _on_host(value: Storage | HostField) -> HostField:
+    if isinstance(value, HostField):
+        return value
+    array = np.array(value).transpose(np.argsort(value._axes))
+    return HostField(value, array, tuple(sorted(value._axes)), {}, None)
+
+
+def _check_names(values: Mapping[str, Storage | HostField]) -> None:
+    """Refuses a dimension such as `lat` that is one axis in one field and another in the next."""
+    seen: dict[Hashable, tuple[str, int]] = {}
+    for name, value in values.items():
+        if isinstance(value, Storage):
+            named = dict(zip(value.__gt_dims__, value._axes, strict=True))
+        else:
+            named = value.named
+        for identifier, axis in named.items():
+            other, known = seen.setdefault(identifier, (name, axis))
+            if known != axis and min(known, axis) < DATA:
+                raise ArgumentError(
+                    f"the dimension {identifier!r} is {axis_name(known)} in `{other}` but "
+                    f"{axis_name(axis)} in `{name}`; give both the same order, or name their "
+                    "dimensions I, J and K"
+                )
+
+
+def _check_writes(copies: list[_Copy]) -> None:
+    for copy in copies:
+        source = copy.host.source
+        if copy.written and not isinstance(source, Storage) and not copy.host.is_writeable():
+            name = next(parameter.name for parameter in copy.parameters if parameter.written)
+            raise ArgumentError(
+                f"the stencil writes `{name}`, but this {type(source).__name__} is read-only "
+                "or gives only copies of its elements"
+            )
+    for one, other in combinations(copies, 2):
+        if (one.written or other.written) and np.shares_memory(one.host.array, other.host.array):
+            raise ArgumentError(
+                f"`{one.parameters[0].name}` and `{other.parameters[0].name}` are different views "
+                "of the same elements, and the stencil writes them; pass the whole array for both, "
+                "with an origin for each"
+            )

@@ -1,0 +1,58 @@
+//! Devices.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use pyo3::prelude::*;
+
+/// A GPU, or the reference backend on the host. `gridwind.device` returns them.
+#[pyclass(frozen, eq, module = "gridwind")]
+#[derive(PartialEq)]
+pub(super) struct Device(pub crate::Device);
+
+#[pymethods]
+impl Device {
+    #[staticmethod]
+    fn _open(py: Python<'_>, name: &str) -> PyResult<Self> {
+        let open = || match name {
+            "gpu" => crate::Device::gpu(),
+            "reference" => Ok(crate::Device::reference()),
+            _ => crate::Device::new(),
+        };
+        Ok(Self(py.detach(open)?))
+    }
+
+    /// Whether stencils run through wgpu, as opposed to the reference backend.
+    #[getter]
+    fn is_gpu(&self) -> bool {
+        self.0.adapter().is_some()
+    }
+
+    /// Submits the calls that are recorded, without waiting for them.
+    fn flush(&self, py: Python<'_>) -> PyResult<()> {
+        Ok(py.detach(|| self.0.flush())?)
+    }
+
+    /// Waits until all calls so far have finished, and raises what went wrong in them.
+    fn synchronize(&self, py: Python<'_>) -> PyResult<()> {
+        Ok(py.detach(|| self.0.synchronize())?)
+    }
+
+    /// Gives the memory that no storage uses back to the system.
+    fn trim(&self, py: Python<'_>) -> PyResult<()> {
+        Ok(py.detach(|| self.0.trim())?)
+    }
+
+    fn __hash__(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.0.to_string().hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("{:?}", self.0)
+    }
+}

@@ -1,0 +1,69 @@
+//! Device memory, and copies to and from NumPy arrays.
+
+use ndarray::{IxDyn, SliceInfoElem};
+use numpy::{IntoPyArray, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+
+use super::device::Device;
+use super::value::{self, with_element};
+use crate::{Axis, Storage};
+
+/// Along one dimension: the lowest index, one past the highest, and the step.
+type Pick = (isize, isize, isize);
+
+/// The base class of `gridwind.storage.Storage`, which calls recognise without running Python.
+#[pyclass(frozen, subclass, module = "gridwind._native")]
+pub(super) struct Buffer(pub Storage);
+
+/// The axis that the package numbers so: I, J and K are 0 to 2, and data dimensions follow.
+pub(super) fn axis(number: usize) -> Axis {
+    [Axis::I, Axis::J, Axis::K].get(number).copied().unwrap_or_else(|| Axis::Data(number - 3))
+}
+
+fn slice(picks: Vec<Pick>) -> Vec<SliceInfoElem> {
+    let element = |(start, end, step)| SliceInfoElem::Slice { start, end: Some(end), step };
+    picks.into_iter().map(element).collect()
+}
+
+#[pymethods]
+impl Buffer {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        device: &Device,
+        dtype: &str,
+        shape: Vec<usize>,
+        axes: Vec<usize>,
+        origin: Vec<usize>,
+    ) -> PyResult<Self> {
+        let builder = device.0.storage(shape).dims(axes.into_iter().map(axis)).origin(origin);
+        Ok(Self(with_element!(value::dtype(dtype)?, T => py.detach(|| builder.empty::<T>()))?))
+    }
+
+    #[getter]
+    fn _version(&self) -> u64 {
+        self.0.version()
+    }
+
+    fn _fill(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let scalar = value::scalar("fill_value", value)?;
+        Ok(value.py().detach(|| self.0.fill(scalar))?)
+    }
+
+    fn _read<'py>(&self, py: Python<'py>, picks: Vec<Pick>) -> PyResult<Bound<'py, PyAny>> {
+        let part = self.0.slice(slice(picks))?;
+        with_element!(self.0.dtype(), T => {
+            Ok(py.detach(|| part.to_array::<T, IxDyn>())?.into_pyarray(py).into_any())
+        })
+    }
+
+    /// `array` is aligned, and has the type of the storage and the shape of `picks`.
+    fn _write(&self, picks: Vec<Pick>, array: &Bound<'_, PyAny>) -> PyResult<()> {
+        let part = self.0.slice(slice(picks))?;
+        with_element!(self.0.dtype(), T => {
+            let borrowed: PyReadonlyArrayDyn<T> = array.extract()?;
+            let view = borrowed.as_array();
+            Ok(array.py().detach(|| part.assign(view))?)
+        })
+    }
+}
