@@ -21,6 +21,8 @@ pub use api::call::FrozenStencil;
 pub use api::compiler::{Compiler, Expression, Precision};
 pub use api::device::{Adapter, Device, MemoryUse, Profile};
 pub use api::error::{Error, ErrorKind, Result};
+pub use api::program::{Program, ProgramBuilder};
+pub use api::routines::{Boundary, Halo, PendingStatistics, Statistics};
 pub use api::schedule::{Schedule, Target};
 pub use api::stencil::{FieldInfo, ScalarInfo, Stencil};
 pub use api::storage::{

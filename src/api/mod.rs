@@ -7,6 +7,8 @@ pub mod call;
 pub mod compiler;
 pub mod device;
 pub mod error;
+pub mod program;
+pub mod routines;
 pub mod schedule;
 pub mod stencil;
 pub mod storage;

@@ -5,6 +5,7 @@ mod launch;
 mod pipeline;
 mod pool;
 mod recorder;
+mod routine;
 mod transfer;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,9 +16,10 @@ use rustc_hash::FxHashMap;
 use crate::plan::{ALIGNMENT, Target};
 pub(crate) use adapter::{Description, describe_all, open};
 pub(crate) use launch::Launches;
-pub(crate) use pipeline::{Executable, FaultReport};
+pub(crate) use pipeline::{Executable, FaultReport, Module};
 use pool::{Extent, Pool};
 use recorder::Recorder;
+pub(crate) use routine::Job;
 pub(crate) use transfer::Readback;
 
 #[derive(Clone, Debug)]
@@ -59,6 +61,8 @@ pub(crate) struct Gpu {
     recorder: Mutex<Recorder>,
     /// By their WGSL, so that plans that differ only in their parameters compile once.
     pipelines: Mutex<FxHashMap<String, Weak<pipeline::Pipelines>>>,
+    /// By name.
+    routines: Mutex<FxHashMap<&'static str, routine::Pipeline>>,
     /// What each fault code but 0 means.
     faults: Mutex<Vec<FaultReport>>,
     has_emulated: AtomicBool,
@@ -147,6 +151,14 @@ impl Drop for Block {
     }
 }
 
+pub(crate) struct HeldBatch<'a>(&'a Gpu);
+
+impl Drop for HeldBatch<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.recorder).holds -= 1;
+    }
+}
+
 pub(crate) struct Usage {
     pub used: u64,
     pub reserved: u64,
@@ -168,6 +180,7 @@ impl Gpu {
             description,
             target,
             pipelines: Mutex::default(),
+            routines: Mutex::default(),
             faults: Mutex::default(),
             has_emulated: AtomicBool::default(),
         })
@@ -196,6 +209,18 @@ impl Gpu {
     /// Submits what is recorded.
     pub fn flush(&self) -> Result<()> {
         lock(&self.recorder).submit(&self.context).map(drop)
+    }
+
+    /// Keeps what is recorded in one batch for as long as the result lives, unless the buffer of
+    /// parameters fills up or something asks for a submission.
+    pub fn hold_batch(&self) -> Result<HeldBatch<'_>> {
+        lock(&self.recorder).hold(&self.context)?;
+        Ok(HeldBatch(self))
+    }
+
+    /// Grows the stack to what `executable` needs.
+    pub fn reserve_stack(&self, executable: &Executable) -> Result<()> {
+        lock(&self.recorder).reserve_stack(&self.context, &executable.plan.stack)
     }
 
     /// Gives back the stack and the slabs that are empty.

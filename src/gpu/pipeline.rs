@@ -1,5 +1,6 @@
 //! Compiles a plan's shader to pipelines.
 
+use std::cell::OnceCell;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
@@ -23,12 +24,26 @@ pub(crate) struct Executable {
     pub(super) first_fault: u32,
 }
 
+/// WGSL with the entry points of one or more plans. It is parsed when the first needs it.
+pub(crate) struct Module<'a> {
+    wgsl: &'a str,
+    parsed: OnceCell<wgpu::ShaderModule>,
+}
+
+impl<'a> Module<'a> {
+    pub fn new(wgsl: &'a str) -> Self {
+        Self { wgsl, parsed: OnceCell::new() }
+    }
+}
+
 impl Gpu {
-    /// `entry_point` names a dispatch in `wgsl`, and `faults` explains each of the plan's.
+    /// `wgsl` is the plan's own, by which pipelines are remembered. `entry_point` names a dispatch
+    /// in `module`, and `faults` explains each of the plan's.
     pub fn compile(
         &self,
         plan: Plan,
         wgsl: &str,
+        module: &Module,
         entry_point: impl Fn(usize) -> String,
         faults: Vec<FaultReport>,
     ) -> Result<Executable> {
@@ -36,7 +51,7 @@ impl Gpu {
         let pipelines = match known {
             Some(pipelines) => pipelines,
             None => Arc::new(
-                self.context.guarded(0, || self.create_pipelines(&plan, wgsl, entry_point))?,
+                self.context.guarded(0, || self.create_pipelines(&plan, module, entry_point))?,
             ),
         };
         let mut cache = lock(&self.pipelines);
@@ -55,13 +70,13 @@ impl Gpu {
     fn create_pipelines(
         &self,
         plan: &Plan,
-        wgsl: &str,
+        module: &Module,
         entry_point: impl Fn(usize) -> String,
     ) -> Pipelines {
         let (device, label) = (&self.context.device, Some(plan.name.as_str()));
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label,
-            source: wgpu::ShaderSource::Wgsl(wgsl.into()),
+        let module = module.parsed.get_or_init(|| {
+            let source = wgpu::ShaderSource::Wgsl(module.wgsl.into());
+            device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source })
         });
         let entry = |binding, ty, has_dynamic_offset, size| wgpu::BindGroupLayoutEntry {
             binding,
@@ -101,7 +116,7 @@ impl Gpu {
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: Some(&layout),
-                module: &module,
+                module,
                 entry_point: Some(&entry_point(index)),
                 compilation_options: <_>::default(),
                 cache: None,

@@ -16,6 +16,8 @@ pub(super) struct Recorder {
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
     commands: usize,
+    /// While there are any, a batch may grow beyond its usual number of commands.
+    pub holds: usize,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// The uniform blocks of this batch. One upload goes ahead of the batch, so one buffer serves all.
     blocks: Vec<u8>,
@@ -35,6 +37,7 @@ impl Recorder {
             pass: None,
             encoder: None,
             commands: 0,
+            holds: 0,
             in_flight: VecDeque::with_capacity(BATCHES_IN_FLIGHT + 1),
             blocks: Vec::with_capacity(PARAMETER_BYTES),
             parameters: context.buffer("parameters", PARAMETER_BYTES as u64, usage)?,
@@ -46,10 +49,20 @@ impl Recorder {
 
     /// Submits the batch if it has no room for a command with `bytes` of parameters.
     fn make_room(&mut self, context: &Context, bytes: usize) -> Result<()> {
-        if self.commands >= BATCH_COMMANDS || self.blocks.len() + bytes > PARAMETER_BYTES {
+        let full = self.commands >= BATCH_COMMANDS && self.holds == 0;
+        if full || self.blocks.len() + bytes > PARAMETER_BYTES {
             self.submit(context)?;
         }
         self.commands += 1;
+        Ok(())
+    }
+
+    /// Adds a hold, after submitting the batch if it is full.
+    pub fn hold(&mut self, context: &Context) -> Result<()> {
+        if self.commands >= BATCH_COMMANDS {
+            self.submit(context)?;
+        }
+        self.holds += 1;
         Ok(())
     }
 

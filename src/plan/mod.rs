@@ -2,6 +2,7 @@
 
 mod code;
 mod layout;
+mod routine;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ pub(crate) use code::{
     Carried, Code, Instruction, Loop, LoopKind, Place, Statement, Test, Value, ValueId,
 };
 pub(crate) use layout::Layout;
+pub(crate) use routine::Routine;
 
 use crate::ir::{DType, FieldId, ScalarId, Span};
 

@@ -147,12 +147,12 @@ impl Function<'_> {
             Instruction::Constant(value) => self.speller.literal(*value),
             Instruction::Undefined => self.speller.literal(Scalar::zero(*dtype)),
             Instruction::Scalar(scalar) => {
-                Text::simple(format!("params.{}", self.globals.scalars[scalar]))
+                Text::simple(self.globals.parameter(&self.globals.scalars[scalar]))
             }
             Instruction::Base(buffer) => {
-                Text::simple(format!("params.{}", self.globals.bases[buffer]))
+                Text::simple(self.globals.parameter(&self.globals.bases[buffer]))
             }
-            Instruction::Level => Text::simple("params.level".to_owned()),
+            Instruction::Level => Text::simple(self.globals.parameter("level")),
             Instruction::Invocation => Text::simple("invocation".to_owned()),
             Instruction::Apply(op, ids) => {
                 let from: Vec<DType> =
@@ -299,7 +299,7 @@ impl Function<'_> {
         };
         line!(self, "if {unfinished} {{");
         self.indented(|this| {
-            line!(this, "atomicMax(&fault, params.faults + {fault});");
+            line!(this, "atomicMax(&fault, {} + {fault});", this.globals.parameter("faults"));
             line!(this, "return;");
         });
         line!(self, "}}");

@@ -6,6 +6,7 @@
 
 mod cached;
 mod frozen;
+mod replayed;
 mod resolve;
 mod variant;
 
@@ -20,6 +21,7 @@ use crate::ir::{FieldId, Scalar};
 use crate::{Error, ErrorKind, Result, Storage, reference};
 pub(super) use cached::CachedCall;
 pub use frozen::FrozenStencil;
+pub(super) use replayed::{BoundCall, CheckedCall};
 use resolve::Resolved;
 pub(super) use resolve::checked_domain;
 use variant::Code;

@@ -9,16 +9,22 @@ use super::resolve::Resolved;
 use crate::analysis::Alias;
 use crate::gpu::{self, FaultReport, Gpu, lock};
 use crate::ir::{Diagnostic, FieldId, I, J, K, Span};
-use crate::plan::{ArgumentShape, CallShape, Fault};
+use crate::plan::{ArgumentShape, CallShape, Fault, Plan};
 use crate::{Device, Result, Schedule, Storage, reference, wgsl};
 
 /// Bindings that a kernel may need besides those of its arguments: the stack in each type, and faults.
 const SPARE_BINDINGS: usize = 5;
 
-pub(in crate::api) struct Variant {
+/// What tells the variants of a stencil apart.
+#[derive(PartialEq)]
+struct Key {
     device: Device,
     shape: CallShape,
     aliases: Vec<Alias>,
+}
+
+pub(in crate::api) struct Variant {
+    key: Key,
     pub(super) code: Code,
     pub(super) traffic: u64,
 }
@@ -90,13 +96,12 @@ impl Compiled {
     }
 }
 
-impl Variant {
-    /// The variant for these storages, compiled unless the stencil still has it.
-    pub(super) fn get<'a>(
+impl Key {
+    fn new<'a>(
         compiled: &Compiled,
         resolved: &Resolved,
         storage: &dyn Fn(FieldId) -> &'a Storage,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let (device, aliases) = (&resolved.device, aliases(compiled, resolved, storage)?);
         // Which slab a storage is in matters only if bindings are short, so only then does it make a variant.
         let distinct = resolved.fields.iter().flatten().count() - aliases.len();
@@ -123,41 +128,105 @@ impl Variant {
             domain: resolved.domain,
             arguments: resolved.fields.iter().enumerate().map(argument).collect(),
         };
+        Ok(Self { device: device.clone(), shape, aliases })
+    }
 
-        let hash = rustc_hash::FxBuildHasher.hash_one((device.id(), &shape, &aliases));
-        let matches = |known: &Arc<Self>| {
-            (&known.device, &known.shape, &known.aliases) == (device, &shape, &aliases)
-        };
-        if let Some(known) = lock(&compiled.variants).get(hash, matches) {
-            return Ok(known.clone());
-        }
-        let body = compiled.analyse(shape.domain, &aliases)?;
-        let traffic = body.least_traffic();
-        let code = match &device.0 {
-            None => Code::Reference(reference::Executable::new(body, compiled.loop_limit)),
-            Some(gpu) => {
-                let (plan, schedule) = compiled.plan(body, &shape, gpu.target)?;
-                if plan.emulates_f64() && gpu.is_first_emulation() {
-                    log::warn!(
-                        "{device} has no native float64, so it is emulated: the results are the same, but arithmetic is about ten times \
-                         slower and slow to compile; avoid it with float32 fields and `--literal-precision 32`, or with `--precision single`"
-                    );
-                }
-                let faults =
-                    plan.faults.iter().map(|&fault| compiled.fault_report(fault)).collect();
-                Code::Gpu(
-                    gpu.clone(),
-                    gpu.compile(plan, &schedule.wgsl, wgsl::entry_point, faults)?,
-                    schedule,
-                )
-            }
-        };
-        let variant = Arc::new(Self { device: device.clone(), shape, aliases, code, traffic });
-        Ok(lock(&compiled.variants).insert(hash, variant).clone())
+    fn hash(&self) -> u64 {
+        rustc_hash::FxBuildHasher.hash_one((self.device.id(), &self.shape, &self.aliases))
+    }
+}
+
+impl Variant {
+    /// The variant for these storages, compiled unless the stencil still has it.
+    pub(super) fn get<'a>(
+        compiled: &Compiled,
+        resolved: &Resolved,
+        storage: &dyn Fn(FieldId) -> &'a Storage,
+    ) -> Result<Arc<Self>> {
+        let mut batch = Batch::default();
+        batch.add(compiled, resolved, storage)?;
+        Ok(batch.compile()?.remove(0))
+    }
+
+    fn remembered(self, compiled: &Compiled) -> Arc<Self> {
+        lock(&compiled.variants).insert(self.key.hash(), Arc::new(self)).clone()
     }
 
     /// The origin of `field`, unless it is unused or an alias.
     pub(super) fn origin(&self, field: FieldId) -> Option<[i64; 3]> {
-        self.shape.arguments[field].map(|argument| argument.origin)
+        self.key.shape.arguments[field].map(|argument| argument.origin)
+    }
+}
+
+/// Variants for one device. Those that are new are compiled as one shader module.
+#[derive(Default)]
+pub(super) struct Batch<'s> {
+    ready: Vec<Arc<Variant>>,
+    planned: Vec<Planned<'s>>,
+}
+
+struct Planned<'s> {
+    compiled: &'s Compiled,
+    key: Key,
+    gpu: Arc<Gpu>,
+    plan: Plan,
+    schedule: Schedule,
+    traffic: u64,
+}
+
+impl<'s> Batch<'s> {
+    pub fn add<'a>(
+        &mut self,
+        compiled: &'s Compiled,
+        resolved: &Resolved,
+        storage: &dyn Fn(FieldId) -> &'a Storage,
+    ) -> Result<()> {
+        let key = Key::new(compiled, resolved, storage)?;
+        if let Some(known) = lock(&compiled.variants).get(key.hash(), |known| known.key == key) {
+            self.ready.push(known.clone());
+            return Ok(());
+        }
+        let is_same = |other: &Planned| std::ptr::eq(other.compiled, compiled) && other.key == key;
+        if self.planned.iter().any(is_same) {
+            return Ok(());
+        }
+        let Key { device, shape, aliases } = &key;
+        let body = compiled.analyse(shape.domain, aliases)?;
+        let traffic = body.least_traffic();
+        let Some(gpu) = device.0.clone() else {
+            let code = Code::Reference(reference::Executable::new(body, compiled.loop_limit));
+            self.ready.push(Variant { key, code, traffic }.remembered(compiled));
+            return Ok(());
+        };
+        let (plan, schedule) = compiled.plan(body, shape, gpu.target)?;
+        if plan.emulates_f64() && gpu.is_first_emulation() {
+            log::warn!(
+                "{device} has no native float64, so it is emulated: the results are the same, but arithmetic is about ten times \
+                 slower and slow to compile; avoid it with float32 fields and `--literal-precision 32`, or with `--precision single`"
+            );
+        }
+        self.planned.push(Planned { compiled, key, gpu, plan, schedule, traffic });
+        Ok(())
+    }
+
+    /// All the variants, in no particular order. Their stencils remember them.
+    pub fn compile(self) -> Result<Vec<Arc<Variant>>> {
+        let Self { mut ready, planned } = self;
+        let text = match &planned[..] {
+            [] => return Ok(ready),
+            [only] => only.schedule.wgsl.clone(),
+            all => wgsl::write_together(&Vec::from_iter(all.iter().map(|each| &each.plan))),
+        };
+        let (module, mut next_dispatch) = (gpu::Module::new(&text), 0);
+        for Planned { compiled, key, gpu, plan, schedule, traffic } in planned {
+            let first_dispatch = next_dispatch;
+            next_dispatch += plan.dispatches.len();
+            let entry_point = |dispatch| wgsl::entry_point(first_dispatch + dispatch);
+            let faults = plan.faults.iter().map(|&fault| compiled.fault_report(fault)).collect();
+            let executable = gpu.compile(plan, &schedule.wgsl, &module, entry_point, faults)?;
+            let code = Code::Gpu(gpu, executable, schedule);
+            ready.push(Variant { key, code, traffic }.remembered(compiled));
+        }
+        Ok(ready)
     }
 }

@@ -152,7 +152,7 @@ fn memory_order(strides: &[isize]) -> Vec<usize> {
 }
 
 impl<'a> StorageSlice<'a> {
-    pub(super) fn whole(storage: &'a Storage) -> Self {
+    pub(in crate::api) fn whole(storage: &'a Storage) -> Self {
         let picks = storage.shape().iter().map(|&size| (0..size, 1, true)).collect();
         Self {
             storage,
@@ -201,6 +201,16 @@ impl<'a> StorageSlice<'a> {
     /// The shape of the arrays that it gives and takes.
     pub fn shape(&self) -> &[usize] {
         &self.selection.shape
+    }
+
+    pub(in crate::api) fn storage(&self) -> &'a Storage {
+        self.storage
+    }
+
+    /// The indices along `axis`, and the step through them.
+    pub(in crate::api) fn pick(&self, axis: Axis) -> (Range<usize>, isize) {
+        let at = self.selection.spec.order.iter().position(|&found| found == axis);
+        (self.selection.indices(axis), at.map_or(1, |at| self.selection.picks[at].1))
     }
 
     fn check<T: Element>(&self, rank: Option<usize>) -> Result<()> {
