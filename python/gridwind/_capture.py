@@ -88,10 +88,16 @@ class _Modules:
     def _callee(self, value: Any, externals: Mapping[str, Any], imports: list[str]) -> str:
         """The expression for a function or stencil, or a stand-in for what no stencil can use."""
         definition, is_stencil = _definition_of(value)
-        if definition is None:
+        if hasattr(type(value), "_gridwind_source_"):
+            # GT4Py keeps neither the externals nor the `dtypes` of a stencil, only the result.
+            module = f"__lowered{id(value)}__"
+            self.texts[module] = value._module(module)
+            reference = f"{module}.{value._gridwind_name_}"
+        elif definition is not None:
+            reference = self.add(definition, is_stencil, externals)
+        else:
             name = getattr(value, "__name__", type(value).__name__)
             return f"np.{name}" if isinstance(value, _NUMPY_TYPES) else "object"
-        reference = self.add(definition, is_stencil, externals)
         imports.append(f"import {reference.partition('.')[0]}")
         return reference
 
@@ -104,10 +110,6 @@ def _definition_of(value: Any) -> tuple[Definition | None, bool]:
     """The definition behind `value` if it has one, and whether it is known to be a stencil."""
     if isinstance(known := getattr(value, "_definition", None), Definition):
         return known, True
-    if isinstance(function := getattr(value, "definition_func", None), FunctionType):
-        # One of GT4Py's stencils, of any backend.
-        options = {key: bits for key, bits in value.options.items() if key.startswith("literal_")}
-        return Definition(function, {"externals": value.constants, **options}), True
     if not isinstance(value, FunctionType) or value.__name__ == "<lambda>":
         return None, False
     if value.__qualname__.startswith("lazy_function.") and not _is_marked(value):
@@ -247,7 +249,8 @@ def _free_names(
             value = variables.get(root, _MISSING)
         if value is _MISSING or _is_word(root, value):
             continue
-        if attributes and root not in imported:
+        # The compiler wants the root to exist. It knows `np`, which `spell` relies on.
+        if attributes and root not in imported and root != "np":
             names.setdefault(root, object())
         for attribute in attributes:
             try:

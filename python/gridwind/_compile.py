@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _native
 from ._capture import Definition, capture
-from ._errors import ArgumentError, StencilWarning
+from ._errors import ArgumentError, StencilWarning, reworded
 from ._spelling import spell
 from ._stencil import Stencil
 
@@ -136,5 +136,5 @@ def _expressions(values: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 def _checked(native: _native.Stencil, stacklevel: int) -> Stencil:
     for warning in native.warnings:
-        warnings.warn(warning.removeprefix("warning: ").rstrip(), StencilWarning, stacklevel)
+        warnings.warn(reworded(warning), StencilWarning, stacklevel)
     return Stencil(native)

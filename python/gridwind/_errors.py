@@ -45,15 +45,21 @@ _SPELLINGS = [
     (r"`--(external|define|dtype) ([^=`]+)=([^`]+)`", r'`\1s={"\2": \3}`'),
     (r"`--path DIR`", "`paths=[DIR]`"),
     (r"`--stencil NAME`", "`name`"),
+    (r" or `--literal-precision 32`", ""),
     (r"`dims`", "`dimensions`"),
 ]
 
 
-def from_native(kind: str, message: str) -> Error:
-    """The exception for an error of the Rust library, given the name of its `ErrorKind`."""
-    lines = message.removeprefix("error: ").rstrip().split("\n")
+def reworded(message: str) -> str:
+    """A diagnostic of the Rust library as an exception or a warning says it."""
+    lines = message.removeprefix("error: ").removeprefix("warning: ").rstrip().split("\n")
     for number, line in enumerate(lines):
         if line.lstrip().startswith("= "):
             for pattern, spelling in _SPELLINGS:
                 lines[number] = re.sub(pattern, spelling, lines[number])
-    return _BY_KIND.get(kind, DeviceError)("\n".join(lines))
+    return "\n".join(lines)
+
+
+def from_native(kind: str, message: str) -> Error:
+    """The exception for an error of the Rust library, given the name of its `ErrorKind`."""
+    return _BY_KIND.get(kind, DeviceError)(reworded(message))

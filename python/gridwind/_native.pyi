@@ -43,9 +43,7 @@ class Buffer:
 @final
 class Stencil:
     @staticmethod
-    def from_modules(
-        modules: Sequence[tuple[str, str, str]], name: str, *, wide_literals: bool = False
-    ) -> Stencil: ...
+    def from_modules(modules: Sequence[tuple[str, str, str]], name: str) -> Stencil: ...
     @staticmethod
     def from_file(
         path: str | PathLike[str],

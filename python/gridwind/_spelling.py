@@ -9,7 +9,7 @@ import numpy as np
 
 from . import gtscript
 
-_ELEMENTS = {"int8", "int16", "int32", "int64", "float32", "float64"}
+ELEMENTS = {"bool", "int8", "int16", "int32", "int64", "float32", "float64"}
 _DEEPEST = 16
 
 
@@ -31,7 +31,7 @@ def spell(value: Any, other: Callable[[Any], str], depth: int = 0) -> str:
 def _number(value: Any) -> str | None:
     if isinstance(value, bool | np.bool_):
         return str(bool(value))
-    if isinstance(value, np.generic) and value.dtype.name in _ELEMENTS:
+    if isinstance(value, np.generic) and value.dtype.name in ELEMENTS:
         return f"gtscript.{value.dtype.name}({_number(value.item())})"
     if isinstance(value, int):
         return str(int(value))
@@ -53,7 +53,7 @@ def _type(value: Any) -> str | None:
         return f"({_type(value.base)}, {value.shape})"
     if value == np.bool_:
         return "bool"
-    return f"gtscript.{value.name}" if value.name in _ELEMENTS else f"np.{value.name}"
+    return f"gtscript.{value.name}" if value.name in ELEMENTS else f"np.{value.name}"
 
 
 def _word(value: Any, inner: Callable[[Any], str]) -> str | None:

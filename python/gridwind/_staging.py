@@ -17,6 +17,7 @@ from ._errors import ArgumentError
 from ._host import HostField, host_field
 from ._native import Device
 from ._signature import FieldInfo, Origins
+from ._spelling import ELEMENTS
 
 
 @dataclass
@@ -79,6 +80,11 @@ class Staging:
             for parameter in copy.parameters:
                 origin = zip(self.origins[parameter.name], copy.padding, strict=False)
                 self.origins[parameter.name] = tuple(index + before for index, before in origin)
+        if array.dtype.name not in ELEMENTS:
+            parameter = copy.parameters[0]
+            raise ArgumentError(
+                f"`{parameter.name}` must hold {parameter.dtype}, but it holds {array.dtype}"
+            )
         array, axes = array.transpose(order), [copy.host.axes[dimension] for dimension in order]
         names, start = [axis_name(axis) for axis in axes], (0,) * array.ndim
         storage = Storage(_device.device(device), array.dtype, array.shape, names, axes, start)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 
 use super::call::Signature;
-use crate::{Compiler, FieldInfo, Precision};
+use crate::{Compiler, FieldInfo};
 
 /// The name, type, axes, data shape and halo of a field, and whether it is read and written.
 type FieldParts = (String, String, String, Vec<usize>, Vec<[i64; 2]>, bool, bool);
@@ -28,21 +28,16 @@ impl Stencil {
 impl Stencil {
     /// The stencil `name` of the first of `modules`, each a name, a file name and a text.
     #[staticmethod]
-    #[pyo3(signature = (modules, name, *, wide_literals = false))]
     fn from_modules(
         py: Python<'_>,
         modules: Vec<(String, String, String)>,
         name: &str,
-        wide_literals: bool,
     ) -> PyResult<Self> {
         let first = modules.first().map_or("", |(module, ..)| module);
         let source = format!("from {first} import {name}");
         let mut compiler = Compiler::new();
         for (module, file, text) in modules {
             compiler = compiler.module(module, file, text);
-        }
-        if wide_literals {
-            compiler = compiler.literal_precision(Precision::Double);
         }
         Self::compiled(py, || compiler.compile_source(&source, name))
     }

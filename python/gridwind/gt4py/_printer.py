@@ -7,21 +7,24 @@ import keyword
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from gt4py.cartesian.gtc import common, gtir
 
 from .._errors import SourceError
 
 
 def print_stencil(stencil: gtir.Stencil, parameters: Sequence[gtir.Decl]) -> tuple[str, str]:
-    """The name and the text of a module that defines `stencil`, for 64-bit literals."""
+    """The name and the text of a module that defines `stencil`."""
     name = stencil.name.rpartition(".")[2]
     if not name.isidentifier() or keyword.iskeyword(name) or name in _RESERVED:
         name = "definition"
     temporaries = [decl for loop in stencil.vertical_loops for decl in loop.temporaries]
     printer = _Printer([*parameters, *temporaries])
-    # With `None` as the default, a parameter that is never used can be left out.
-    lines = ["@stencil", f"def {name}("]
-    lines += [f"    {decl.name}: {_annotation(decl)} = None," for decl in parameters]
+    defaults = {argument.name: argument.default for argument in stencil.api_signature}
+    lines = ["@stencil(literal_float_precision=64, literal_int_precision=64)", f"def {name}("]
+    for decl in parameters:
+        default = _default(decl, defaults[decl.name])
+        lines.append(f"    {decl.name}: {_annotation(decl)} = {default},")
     lines.append("):")
     body = [f"{decl.name}: {_annotation(decl)}" for decl in temporaries]
     for loop in stencil.vertical_loops:
@@ -51,6 +54,20 @@ def _annotation(decl: gtir.Decl) -> str:
         element = f"({element}, {tuple(map(int, decl.data_dims))})"
     axes = "".join(axis for axis, has in zip("IJK", decl.dimensions, strict=True) if has)
     return f"Field[{axes}, {element}]" if axes else f"GlobalTable[{element}]"
+
+
+def _default(decl: gtir.Decl, text: str) -> object:
+    """The default if it has the parameter's type, or `None`, which lets an unused one be left out."""
+    if isinstance(decl, gtir.FieldDecl):
+        return None
+    if decl.dtype == common.DataType.BOOL:
+        return text if text in ("True", "False") else None
+    try:
+        with np.errstate(over="ignore"):
+            value = np.dtype(_type(decl.dtype)).type(text).item()
+    except (ValueError, OverflowError):
+        return None
+    return value if math.isfinite(value) else None
 
 
 def _literal(node: gtir.Literal) -> str:

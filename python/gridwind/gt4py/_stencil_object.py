@@ -35,11 +35,12 @@ class GridwindStencilObject(StencilObject):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_gridwind_source_" in vars(cls):
-            name = cls._gridwind_name_
-            module = ("lowered", f"<{name}, as lowered by GT4Py>", cls._gridwind_source_)
-            cls._gridwind_ = Stencil(
-                _native.Stencil.from_modules([module], name, wide_literals=True)
-            )
+            native = _native.Stencil.from_modules([cls._module("lowered")], cls._gridwind_name_)
+            cls._gridwind_ = Stencil(native)
+
+    @classmethod
+    def _module(cls, name: str) -> tuple[str, str, str]:
+        return name, f"<{cls._gridwind_name_}, as lowered by GT4Py>", cls._gridwind_source_
 
     def _call_run(
         self,
