@@ -17,6 +17,8 @@ from ._errors import (
 )
 from ._native import VERSION as _VERSION
 from ._native import Device
+from ._program import Program, ProgramBuilder
+from ._routines import Halo, PendingStatistics, Statistics
 from ._signature import FieldInfo
 from ._stencil import FrozenStencil, Stencil
 
@@ -29,8 +31,13 @@ __all__ = [
     "Error",
     "FieldInfo",
     "FrozenStencil",
+    "Halo",
     "OutOfMemoryError",
+    "PendingStatistics",
+    "Program",
+    "ProgramBuilder",
     "SourceError",
+    "Statistics",
     "Stencil",
     "StencilWarning",
     "device",

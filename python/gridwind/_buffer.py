@@ -12,6 +12,7 @@ from ._device import device
 from ._dimensions import DATA
 from ._errors import ArgumentError
 from ._native import Buffer, Device
+from ._routines import Halo, PendingStatistics, Statistics
 
 
 class Storage(Buffer):
@@ -83,6 +84,33 @@ class Storage(Buffer):
         """Its aligned index in I, J, K order, and a zero for each data dimension."""
         return self._origin + (0,) * (self.ndim - len(self._origin))
 
+    @property
+    def interior(self) -> tuple[slice, ...]:
+        """The index of all but the halo, which is as wide after the domain as before it."""
+        places = zip(self._axes, self._aligned_index, self._shape, strict=True)
+        return tuple(
+            slice(at, size - at) if axis < DATA else slice(None) for axis, at, size in places
+        )
+
+    def fill_halo(self, halo: Halo) -> None:
+        """Fills the halo from the domain, on the device. Nothing else is written.
+
+        Raises:
+            ArgumentError: if the domain does not fit, or neither it nor the origin leaves a halo.
+        """
+        self._fill_halo(halo)
+
+    def statistics(self, index: Any = ...) -> Statistics:
+        """Reduces all elements on the device, or those of an index of integers and slices."""
+        return self.statistics_later(index).wait()
+
+    def statistics_later(self, index: Any = ...) -> PendingStatistics:
+        """Starts `statistics`. Later calls neither wait for the result nor change it."""
+        picks = _picks(index, self._shape)
+        if picks is None:
+            raise ArgumentError("a reduction takes an index of integers and slices")
+        return PendingStatistics(self._reduce(picks))
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ArgumentError(
@@ -117,6 +145,13 @@ class Storage(Buffer):
             array[index] = value
             self[...] = array
             return
+        if (
+            isinstance(value, Storage)
+            and self._is_like(value)
+            and picks == _picks(..., self._shape)
+        ):
+            self._copy_from(value)
+            return
         given, shape = np.asarray(value, dtype=self._dtype), self._shape_of(index)
         if given.shape != shape:
             broadcast = np.empty(shape, self._dtype)
@@ -127,6 +162,10 @@ class Storage(Buffer):
             given = np.asarray(given.view(np.uint8) != 0)
         counts = [len(range(start, stop, abs(step))) for start, stop, step in picks]
         self._write(picks, np.require(given.reshape(counts), requirements="A"))
+
+    def _is_like(self, other: "Storage") -> bool:
+        parts = operator.attrgetter("_device", "_dtype", "_shape", "_axes", "_origin")
+        return bool(parts(self) == parts(other))
 
     def _shape_of(self, index: Any) -> tuple[int, ...]:
         return tuple(np.shape(np.broadcast_to(False, self._shape)[index]))

@@ -75,3 +75,12 @@ def sizes(what: str, values: Iterable[int]) -> tuple[int, ...]:
     if any(number < 0 for number in numbers):
         raise ArgumentError(f"{what} {numbers} has a negative number")
     return numbers
+
+
+def triple(what: str, values: Iterable[int] | None) -> tuple[int, ...] | None:
+    """As `sizes`, for what is along I, J and K or is left out."""
+    if values is None:
+        return None
+    if len(numbers := sizes(what, values)) != DATA:
+        raise ArgumentError(f"{what} needs a number for each of I, J and K, but it is {numbers}")
+    return numbers

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._dimensions import DATA, integers, sizes
+from ._dimensions import DATA, integers
 from ._errors import ArgumentError
 
 Origin: TypeAlias = Sequence[int] | Mapping[str, Sequence[int]] | None
@@ -85,11 +85,3 @@ def origins_of(fields: Mapping[str, FieldInfo], origin: Origin) -> Origins:
         elif common is not None:
             origins[name] = tuple(common[axis] for axis in field._axes if axis < DATA)
     return origins
-
-
-def domain_of(domain: Domain) -> tuple[int, ...] | None:
-    if domain is None:
-        return None
-    if len(numbers := sizes("the domain", domain)) != 3:
-        raise ArgumentError(f"the domain needs a size for each of I, J and K, but it is {numbers}")
-    return numbers

@@ -9,8 +9,9 @@ import numpy as np
 
 from . import _native
 from ._buffer import Storage
+from ._dimensions import triple
 from ._errors import ArgumentError
-from ._signature import Domain, FieldInfo, Origin, Origins, domain_of, fields_of, origins_of
+from ._signature import Domain, FieldInfo, Origin, Origins, fields_of, origins_of
 from ._staging import Staging
 
 
@@ -113,7 +114,7 @@ class Stencil:
             return self._placed(origin, domain)
 
     def _placed(self, origin: Origin, domain: Domain) -> Placement:
-        return Placement(self, origins_of(self._fields, origin), domain_of(domain))
+        return Placement(self, origins_of(self._fields, origin), triple("the domain", domain))
 
     def __str__(self) -> str:
         return str(self._native)

@@ -206,7 +206,7 @@ def asarray(
         return obj
     if copy is False:
         raise ArgumentError("only a copy can make this a storage with these options")
-    array = _host.as_array(obj)
+    array = obj if isinstance(obj, Storage) else _host.as_array(obj)
     storage = _like(obj, array, dtype, device, dimensions, aligned_index)
     storage[...] = array
     return storage

@@ -34,7 +34,7 @@ pub(super) struct Signature {
 /// The entries of a call's dict, held so that no other thread can free them meanwhile.
 type Entries<'py> = Vec<(Bound<'py, PyString>, Bound<'py, PyAny>)>;
 
-fn entries<'py>(arguments: &Bound<'py, PyDict>) -> PyResult<Entries<'py>> {
+pub(super) fn entries<'py>(arguments: &Bound<'py, PyDict>) -> PyResult<Entries<'py>> {
     let mut entries = Vec::with_capacity(arguments.len());
     for (name, value) in arguments {
         entries.push((name.cast_into()?, value));
@@ -96,7 +96,11 @@ pub(super) struct Call {
 }
 
 impl Call {
-    fn arguments<'a>(&'a self, entries: &'a Entries<'_>) -> PyResult<Option<List<'a>>> {
+    pub fn stencil(&self) -> &crate::Stencil {
+        &self.signature.stencil
+    }
+
+    pub fn arguments<'a>(&'a self, entries: &'a Entries<'_>) -> PyResult<Option<List<'a>>> {
         let list = self.signature.arguments(entries, &self.origins)?;
         Ok(match self.domain {
             Some(domain) => list.map(|list| list.domain(domain)),
@@ -122,7 +126,7 @@ impl Call {
     fn run(&self, arguments: &Bound<'_, PyDict>) -> PyResult<bool> {
         let entries = entries(arguments)?;
         let Some(list) = self.arguments(&entries)? else { return Ok(false) };
-        arguments.py().detach(|| self.signature.stencil.call(&list))?;
+        arguments.py().detach(|| self.stencil().call(&list))?;
         Ok(true)
     }
 
@@ -130,7 +134,7 @@ impl Call {
     fn freeze(&self, arguments: &Bound<'_, PyDict>) -> PyResult<Option<Frozen>> {
         let entries = entries(arguments)?;
         let Some(list) = self.arguments(&entries)? else { return Ok(None) };
-        let frozen = arguments.py().detach(|| self.signature.stencil.freeze(&list))?;
+        let frozen = arguments.py().detach(|| self.stencil().freeze(&list))?;
         Ok(Some(Frozen { signature: self.signature.clone(), frozen }))
     }
 }
@@ -139,7 +143,7 @@ impl Call {
 #[pyclass(frozen, module = "gridwind._native")]
 pub(super) struct Frozen {
     signature: Arc<Signature>,
-    pub frozen: FrozenStencil,
+    frozen: FrozenStencil,
 }
 
 #[pymethods]

@@ -5,6 +5,7 @@
 
 mod call;
 mod device;
+mod program;
 mod stencil;
 mod storage;
 mod value;
@@ -19,6 +20,7 @@ mod _native {
     use super::{
         call::{Call, Frozen},
         device::Device,
+        program::{Halo, Operations, Program, Reduction},
         stencil::Stencil,
         storage::Buffer,
     };

@@ -5,6 +5,7 @@ use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use super::device::Device;
+use super::program::{Halo, Reduction};
 use super::value::{self, with_element};
 use crate::{Axis, Storage};
 
@@ -48,6 +49,19 @@ impl Buffer {
     fn _fill(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let scalar = value::scalar("fill_value", value)?;
         Ok(value.py().detach(|| self.0.fill(scalar))?)
+    }
+
+    fn _fill_halo(&self, py: Python<'_>, halo: &Halo) -> PyResult<()> {
+        Ok(py.detach(|| self.0.fill_halo(&halo.0))?)
+    }
+
+    fn _copy_from(&self, py: Python<'_>, source: &Self) -> PyResult<()> {
+        Ok(py.detach(|| self.0.copy_from(&source.0))?)
+    }
+
+    fn _reduce(&self, py: Python<'_>, picks: Vec<Pick>) -> PyResult<Reduction> {
+        let part = self.0.slice(slice(picks))?;
+        Ok(Reduction::new(py.detach(|| part.statistics_later())?))
     }
 
     fn _read<'py>(&self, py: Python<'py>, picks: Vec<Pick>) -> PyResult<Bound<'py, PyAny>> {
