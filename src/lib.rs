@@ -21,6 +21,7 @@ pub use api::call::FrozenStencil;
 pub use api::compiler::{Compiler, Expression, Precision};
 pub use api::device::{Adapter, Device, MemoryUse, Profile};
 pub use api::error::{Error, ErrorKind, Result};
+pub use api::profiler::{KernelTime, Profiler, Timings};
 pub use api::program::{Program, ProgramBuilder};
 pub use api::routines::{Boundary, Halo, PendingStatistics, Statistics};
 pub use api::schedule::{Schedule, Target};
@@ -30,5 +31,6 @@ pub use api::storage::{
 };
 #[cfg(feature = "wgpu-31")]
 pub use api::wgpu_31;
+pub use gpu::Activity;
 pub use ir::{DType, Scalar};
 pub use ndarray;

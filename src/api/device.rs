@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::error::{Error, ErrorKind, Result};
 use super::storage::StorageBuilder;
-use crate::gpu::{self, Gpu};
+use crate::gpu::{self, Gpu, Journal};
 
 /// A GPU, or the reference backend on the host. Clones are handles to the same device, and any
 /// thread may use them.
@@ -173,10 +173,11 @@ impl Device {
     /// Waits until all calls so far have finished.
     ///
     /// # Errors
-    /// If the device is lost, or a loop in one of the calls did not end. Such a fault is reported
-    /// once, here or by the next read; what the calls since the last wait wrote is then undefined.
+    /// If the device is lost, or a loop in one of the calls did not end. What the calls since the
+    /// last wait wrote is then undefined. Such a fault is reported here or by the next read, once
+    /// to each thread whose calls it may have spoiled.
     pub fn synchronize(&self) -> Result<()> {
-        Ok(self.0.as_ref().map_or(Ok(()), Gpu::synchronize)?)
+        Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.synchronize())?)
     }
 
     /// The memory that the device holds now.
@@ -205,6 +206,12 @@ impl Device {
     /// If the device is lost.
     pub fn trim(&self) -> Result<()> {
         Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.trim())?)
+    }
+
+    /// Where the host's work for this device is noted, while that is profiled.
+    pub(super) fn journal(&self) -> &Journal {
+        static REFERENCE: Journal = Journal::new();
+        self.0.as_ref().map_or(&REFERENCE, |gpu| &gpu.journal)
     }
 
     /// Tells devices apart while they are alive.

@@ -7,6 +7,7 @@ pub mod call;
 pub mod compiler;
 pub mod device;
 pub mod error;
+pub mod profiler;
 pub mod program;
 pub mod routines;
 pub mod schedule;

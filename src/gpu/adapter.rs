@@ -1,5 +1,7 @@
 //! Finding an adapter, and what the compiler may assume of it.
 
+use std::sync::Arc;
+
 use wgpu::{Backend, Backends, DeviceType, Features};
 
 use super::{Error, Gpu, Result};
@@ -21,14 +23,14 @@ impl Description {
             .split_once("Mesa ")
             .and_then(|(_, version)| version.split('.').next()?.parse().ok());
         let native_i64 = features.contains(Features::SHADER_INT64);
+        // Indices are `i32`, and drivers compute byte offsets in 32 bits.
+        let largest_binding = limits.max_storage_buffer_binding_size.min(1 << 31);
         let target = Target {
             // The maths library takes floats apart as 64-bit integers.
             native_f64: features.contains(Features::SHADER_F64) && native_i64,
             native_i64,
             storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
-            // Indices are `i32`, and drivers compute byte offsets in 32 bits.
-            binding_bytes: limits.max_storage_buffer_binding_size.min(1 << 31) / ALIGNMENT
-                * ALIGNMENT,
+            binding_bytes: largest_binding / ALIGNMENT * ALIGNMENT,
             software: info.device_type == DeviceType::Cpu,
             ieee_comparisons: info.backend == Backend::Vulkan,
             exact_division: llvmpipe && info.backend == Backend::Vulkan,
@@ -56,16 +58,13 @@ fn adapters(backends: Backends) -> Vec<wgpu::Adapter> {
             && adapter.get_info().name.to_lowercase().contains(&wanted)
     });
     adapters.sort_by_key(|adapter| {
-        let order = [
-            DeviceType::DiscreteGpu,
-            DeviceType::IntegratedGpu,
-            DeviceType::VirtualGpu,
-            DeviceType::Other,
-        ];
-        let rank = order
-            .iter()
-            .position(|&kind| kind == adapter.get_info().device_type)
-            .unwrap_or(order.len());
+        let rank = match adapter.get_info().device_type {
+            DeviceType::DiscreteGpu => 0,
+            DeviceType::IntegratedGpu => 1,
+            DeviceType::VirtualGpu => 2,
+            DeviceType::Other => 3,
+            DeviceType::Cpu => 4,
+        };
         (rank, !adapter.features().contains(Features::SHADER_F64))
     });
     adapters
@@ -81,29 +80,33 @@ pub(crate) fn describe_all() -> Vec<Description> {
     PREFERENCE.into_iter().flat_map(adapters).map(describe).collect()
 }
 
+/// What gridwind uses where an adapter has it.
+const OPTIONAL_FEATURES: Features = Features::SHADER_F64
+    .union(Features::SHADER_INT64)
+    .union(Features::TIMESTAMP_QUERY)
+    .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
+
+/// The variables that narrow the choice of adapter, for a message.
+fn filters() -> String {
+    let setting = |name| Some(format!(" with {name}={}", std::env::var(name).ok()?));
+    ["WGPU_BACKEND", "WGPU_ADAPTER_NAME"].into_iter().filter_map(setting).collect()
+}
+
 /// Opens the best adapter: with all it offers, or with only the `baseline` that every adapter has.
 pub(crate) fn open(baseline: bool) -> Result<Gpu> {
-    let adapter = PREFERENCE.into_iter().flat_map(adapters).next().ok_or_else(|| {
-        let setting = |name| Some(format!(" with {name}={}", std::env::var(name).ok()?));
-        Error::NoAdapter(
-            ["WGPU_BACKEND", "WGPU_ADAPTER_NAME"].into_iter().filter_map(setting).collect(),
-        )
-    })?;
-    let (required_features, required_limits) = match baseline {
-        true => {
-            (Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits()))
-        }
-        false => {
-            (adapter.features() & (Features::SHADER_F64 | Features::SHADER_INT64), adapter.limits())
-        }
+    let best = PREFERENCE.into_iter().flat_map(adapters).next();
+    let adapter = best.ok_or_else(|| Error::NoAdapter(filters()))?;
+    let (required_features, required_limits) = if baseline {
+        (Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits()))
+    } else {
+        (adapter.features() & OPTIONAL_FEATURES, adapter.limits())
     };
-    // Our slabs are few and large, so wgpu need not keep large blocks of its own.
-    let memory_hints = wgpu::MemoryHints::MemoryUsage;
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("gridwind"),
         required_features,
         required_limits,
-        memory_hints,
+        // Our slabs are few and large, so wgpu need not keep large blocks of its own.
+        memory_hints: wgpu::MemoryHints::MemoryUsage,
         ..<_>::default()
     };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
@@ -113,12 +116,13 @@ pub(crate) fn open(baseline: bool) -> Result<Gpu> {
     if baseline {
         gpu.target = Target { ieee_comparisons: false, exact_division: false, ..gpu.target };
     }
-    let [lost, failed] = [(); 2].map(|()| gpu.context.broken.clone());
+    let broken = gpu.context.broken.clone();
     device.set_device_lost_callback(move |reason, message| {
-        drop(lost.set(Error::Lost(format!("{reason:?} {message}").trim().to_owned())))
+        broken.get_or_init(|| Error::Lost(format!("{reason:?} {message}").trim().to_owned()));
     });
-    device.on_uncaptured_error(std::sync::Arc::new(move |error: wgpu::Error| {
-        drop(failed.set(Error::Driver(error.to_string())))
+    let broken = gpu.context.broken.clone();
+    device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
+        broken.get_or_init(|| Error::Driver(error.to_string()));
     }));
     Ok(gpu)
 }

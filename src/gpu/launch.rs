@@ -4,30 +4,122 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::ops::Range;
 
-use super::recorder::Recorder;
-use super::{Block, Executable, Gpu, Result, lock};
+use super::fault::WORD_BYTES;
+use super::stack::Stack;
+use super::{Block, Executable, Gpu, Label, Recorder, Result, lock};
 use crate::ir::{FieldId, Scalar};
 use crate::plan::*;
+
+/// The launches of each dispatch, for one set of arguments.
+pub(crate) struct Launches {
+    by_dispatch: Vec<Vec<Launch>>,
+    stack_generation: u64,
+}
 
 /// Everything that one band of one dispatch needs, but the scalars.
 struct Launch {
     bind_group: wgpu::BindGroup,
     block: Vec<u8>,
     workgroups: [u32; 2],
+    /// Its share of the least traffic of the dispatch.
+    traffic: u64,
     before: Vec<Transfer>,
     after: Vec<Transfer>,
 }
 
+/// A byte of a buffer.
+type Address = (wgpu::Buffer, u64);
+
 struct Transfer {
-    from: (wgpu::Buffer, u64),
-    to: (wgpu::Buffer, u64),
+    from: Address,
+    to: Address,
     bytes: u64,
 }
 
-/// The launches of each dispatch, for one set of arguments.
-pub(crate) struct Launches {
-    by_dispatch: Vec<Vec<Launch>>,
-    stack_generation: u64,
+/// Where the windows of one band are.
+#[derive(Default)]
+struct Placement {
+    /// For each binding, the bytes that it must span.
+    spans: BTreeMap<usize, (wgpu::Buffer, Range<u64>)>,
+    /// For each buffer, the byte at which its element 0 is or would be.
+    starts: BTreeMap<BufferId, i64>,
+    before: Vec<Transfer>,
+    after: Vec<Transfer>,
+}
+
+impl Placement {
+    fn new<'a>(
+        plan: &Plan,
+        band: &Band,
+        stack: &Stack,
+        argument: &dyn Fn(FieldId) -> &'a Block,
+    ) -> Self {
+        let mut placement = Self::default();
+        for window in &band.windows {
+            let buffer = &plan.buffers[window.buffer];
+            let (memory, start) = match buffer.home {
+                Home::Argument(field) => (&argument(field).buffer, argument(field).offset()),
+                Home::Stack { segment, offset } => (stack.segment(segment), offset),
+                Home::Private => continue,
+            };
+            let mut address = (memory.clone(), start + window.bytes.start);
+            if let Some(staging) = &window.staging {
+                let copy = (stack.segment(staging.segment).clone(), staging.offset);
+                placement.stage(address, &copy, window, staging.written);
+                address = copy;
+            }
+            placement.add(buffer.binding, address, window);
+        }
+        placement
+    }
+
+    fn stage(&mut self, home: Address, copy: &Address, window: &Window, is_written: bool) {
+        let bytes = window.bytes.end - window.bytes.start;
+        if is_written {
+            self.after.push(Transfer { from: copy.clone(), to: home.clone(), bytes });
+        }
+        self.before.push(Transfer { from: home, to: copy.clone(), bytes });
+    }
+
+    fn add(&mut self, binding: usize, (memory, first): Address, window: &Window) {
+        let start = first / ALIGNMENT * ALIGNMENT;
+        let end = first + (window.bytes.end - window.bytes.start);
+        let (_, span) = self.spans.entry(binding).or_insert((memory, start..end));
+        *span = span.start.min(start)..span.end.max(end);
+        self.starts.insert(window.buffer, first as i64 - window.bytes.start as i64);
+    }
+
+    /// The element of its binding at which the buffer `id` has the domain's first point.
+    fn base(&self, plan: &Plan, id: BufferId) -> Option<i64> {
+        let (start, buffer) = (self.starts.get(&id)?, &plan.buffers[id]);
+        let (_, span) = &self.spans[&buffer.binding];
+        let elements = (start - span.start as i64) / buffer.dtype.size() as i64;
+        Some(elements + buffer.layout.offset(buffer.origin))
+    }
+
+    fn entries<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = wgpu::BindGroupEntry<'a>> {
+        self.spans.iter().map(|(&binding, (buffer, span))| {
+            // A window is empty if only a branch that no point takes reads it. A binding cannot be.
+            let element = plan.bindings[binding].element_bytes() as u64;
+            let start = span.start.min(buffer.size() - ALIGNMENT);
+            let end = span.end.max(start + 1).next_multiple_of(element);
+            entry(FIRST_FIELD_BINDING + binding as u32, buffer, start..end)
+        })
+    }
+}
+
+pub(super) fn entry(
+    binding: u32,
+    buffer: &wgpu::Buffer,
+    bytes: Range<u64>,
+) -> wgpu::BindGroupEntry<'_> {
+    let (offset, size) = (bytes.start, NonZeroU64::new(bytes.end - bytes.start));
+    let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size });
+    wgpu::BindGroupEntry { binding, resource }
+}
+
+fn put<const N: usize>(block: &mut [u8], offset: usize, bytes: [u8; N]) {
+    block[offset..offset + N].copy_from_slice(&bytes);
 }
 
 impl Gpu {
@@ -45,18 +137,15 @@ impl Gpu {
         executable: &Executable,
         argument: &dyn Fn(FieldId) -> &'a Block,
     ) -> Result<Launches> {
-        recorder.reserve_stack(&self.context, &executable.plan.stack)?;
-        let by_dispatch = self.context.guarded(0, || {
-            let launches = |(index, dispatch): (usize, &Dispatch)| {
-                dispatch
-                    .bands
-                    .iter()
-                    .map(|band| self.launch(recorder, executable, index, band, argument))
-                    .collect()
-            };
-            executable.plan.dispatches.iter().enumerate().map(launches).collect()
-        })?;
-        Ok(Launches { by_dispatch, stack_generation: recorder.stack_generation })
+        let plan = &executable.plan;
+        recorder.reserve_stack(&self.context, &plan.stack)?;
+        let launches = |index: usize| {
+            let launch = |band| self.launch(recorder, executable, index, band, argument);
+            plan.dispatches[index].bands.iter().map(launch).collect()
+        };
+        let by_dispatch =
+            self.context.guarded(0, || (0..plan.dispatches.len()).map(launches).collect())?;
+        Ok(Launches { by_dispatch, stack_generation: recorder.stack.generation })
     }
 
     fn launch<'a>(
@@ -68,98 +157,45 @@ impl Gpu {
         argument: &dyn Fn(FieldId) -> &'a Block,
     ) -> Launch {
         let (plan, dispatch) = (&executable.plan, &executable.plan.dispatches[index]);
-        let segment = |segment: usize| {
-            recorder.stack[segment].as_ref().expect("the stack is reserved before binding")
-        };
-        let (mut before, mut after) = (Vec::new(), Vec::new());
-        // The bytes that each binding must span, and where each buffer's element 0 is or would be.
-        let (mut spans, mut starts) =
-            (BTreeMap::<usize, (&wgpu::Buffer, Range<u64>)>::new(), BTreeMap::new());
-        for Window { buffer: id, bytes, staging } in &band.windows {
-            let (mut memory, mut first) = match plan.buffers[*id].home {
-                Home::Argument(field) => {
-                    (&argument(field).buffer, argument(field).offset() + bytes.start)
-                }
-                Home::Stack { segment: index, offset } => (segment(index), offset + bytes.start),
-                Home::Private => continue,
-            };
-            if let Some(Staging { segment: index, offset, written }) = staging {
-                let (home, copy) = ((memory.clone(), first), (segment(*index).clone(), *offset));
-                before.push(Transfer {
-                    from: home.clone(),
-                    to: copy.clone(),
-                    bytes: bytes.end - bytes.start,
-                });
-                after.extend(written.then(|| Transfer {
-                    from: copy,
-                    to: home,
-                    bytes: bytes.end - bytes.start,
-                }));
-                (memory, first) = (segment(*index), *offset);
-            }
-            let window = first / ALIGNMENT * ALIGNMENT..first + (bytes.end - bytes.start);
-            let (_, span) =
-                spans.entry(plan.buffers[*id].binding).or_insert((memory, window.clone()));
-            *span = span.start.min(window.start)..span.end.max(window.end);
-            starts.insert(*id, first as i64 - bytes.start as i64);
-        }
+        let placement = Placement::new(plan, band, &recorder.stack, argument);
 
-        let groups =
-            (band.invocations.end - band.invocations.start).div_ceil(dispatch.workgroup_size);
+        let groups = (band.invocations.len() as u32).div_ceil(dispatch.workgroup_size);
         let rows = groups.div_ceil(self.context.limits.max_compute_workgroups_per_dimension);
         let workgroups = [groups.div_ceil(rows), rows];
+
         let mut block = vec![0; plan.parameters.size];
-        let mut put = |offset: usize, word: u32| {
-            block[offset..offset + 4].copy_from_slice(&word.to_le_bytes())
-        };
-        put(Header::First.offset(), band.invocations.start);
-        put(Header::End.offset(), band.invocations.end);
-        put(Header::Width.offset(), workgroups[0] * dispatch.workgroup_size);
-        put(Header::Faults.offset(), executable.first_fault);
-        for (id, offset) in &plan.parameters.bases {
-            if let (Some(start), buffer) = (starts.get(id), &plan.buffers[*id]) {
-                let elements =
-                    (start - spans[&buffer.binding].1.start as i64) / buffer.dtype.size() as i64;
-                put(*offset, (elements + buffer.layout.offset(buffer.origin)) as u32);
-            }
+        for (header, word) in [
+            (Header::First, band.invocations.start),
+            (Header::End, band.invocations.end),
+            (Header::Width, workgroups[0] * dispatch.workgroup_size),
+            (Header::Faults, executable.first_fault),
+        ] {
+            put(&mut block, header.offset(), word.to_le_bytes());
+        }
+        for &(id, offset) in &plan.parameters.bases {
+            // A base outside a narrow window may wrap. The index that is added wraps it back.
+            let base = placement.base(plan, id).unwrap_or(0) as i32;
+            put(&mut block, offset, base.to_le_bytes());
         }
 
-        let entry = |binding, buffer, bytes: Range<u64>| wgpu::BindGroupEntry {
-            binding,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer,
-                offset: bytes.start,
-                size: NonZeroU64::new(bytes.end - bytes.start),
-            }),
-        };
-        let mut entries =
-            vec![entry(PARAMETERS_BINDING, &recorder.parameters, 0..block.len() as u64)];
-        entries.extend(dispatch.can_fault.then(|| entry(FAULT_BINDING, &recorder.fault, 0..4)));
-        for (binding, (buffer, span)) in spans {
-            // A window is empty if only a branch that no point takes reads it, but a binding cannot be.
-            let element = plan.bindings[binding].element_bytes() as u64;
-            let start = span.start.min(buffer.size() - ALIGNMENT);
-            entries.push(entry(
-                FIRST_FIELD_BINDING + binding as u32,
-                buffer,
-                start..span.end.max(start + 1).next_multiple_of(element),
-            ));
-        }
-        let descriptor = wgpu::BindGroupDescriptor {
+        let parameters = entry(PARAMETERS_BINDING, &recorder.parameters, 0..block.len() as u64);
+        let fault = entry(FAULT_BINDING, &recorder.faults.word, 0..WORD_BYTES);
+        let mut entries = vec![parameters];
+        entries.extend(dispatch.can_fault.then_some(fault));
+        entries.extend(placement.entries(plan));
+        let bind_group = self.context.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &executable.pipelines[index].1,
             entries: &entries,
-        };
-        Launch {
-            bind_group: self.context.device.create_bind_group(&descriptor),
-            block,
-            workgroups,
-            before,
-            after,
-        }
+        });
+
+        let traffic = 0;
+        let Placement { before, after, .. } = placement;
+        Launch { bind_group, block, workgroups, traffic, before, after }
     }
 
-    /// Records one call. `argument` is asked only if the stack has moved since `launches` were made.
+    /// Records one call. `argument` is asked only if the stack has moved since `launches` were
+    /// made.
     pub fn record<'a>(
         &self,
         executable: &Executable,
@@ -168,30 +204,27 @@ impl Gpu {
         argument: &dyn Fn(FieldId) -> &'a Block,
     ) -> Result<()> {
         self.context.check()?;
-        let (plan, mut recorder) = (&executable.plan, lock(&self.recorder));
-        if !plan.stack.is_empty() && launches.stack_generation != recorder.stack_generation {
-            *launches = self.bind_with(&mut recorder, executable, argument)?;
+        let (plan, recorder) = (&executable.plan, &mut *lock(&self.recorder));
+        if !plan.stack.is_empty() && launches.stack_generation != recorder.stack.generation {
+            *launches = self.bind_with(recorder, executable, argument)?;
+        }
+        if !plan.faults.is_empty() {
+            recorder.faults.expose();
         }
         for round in &plan.rounds {
             for level in round.levels() {
-                for dispatch in round.dispatches.clone() {
-                    for launch in &launches.by_dispatch[dispatch] {
-                        self.transfer(&mut recorder, &launch.before)?;
-                        let pipeline = &executable.pipelines[dispatch].0;
+                for index in round.dispatches.clone() {
+                    for launch in &launches.by_dispatch[index] {
+                        self.transfer(recorder, &launch.before)?;
                         let block = recorder.dispatch(
                             &self.context,
-                            (pipeline, &launch.bind_group),
+                            Label::kernel(&executable.names[index], launch.traffic),
+                            (&executable.pipelines[index].0, &launch.bind_group),
                             launch.workgroups,
                             &launch.block,
                         )?;
-                        block[Header::Level.offset()..][..4]
-                            .copy_from_slice(&(level as i32).to_le_bytes());
-                        for ScalarSlot { id, dtype, offset, .. } in &plan.parameters.scalars {
-                            block[*offset..][..dtype.size()].copy_from_slice(
-                                &scalars[*id].device_bits().to_le_bytes()[..dtype.size()],
-                            );
-                        }
-                        self.transfer(&mut recorder, &launch.after)?;
+                        complete(block, &plan.parameters, level as i32, scalars);
+                        self.transfer(recorder, &launch.after)?;
                     }
                 }
             }
@@ -200,10 +233,26 @@ impl Gpu {
     }
 
     fn transfer(&self, recorder: &mut Recorder, transfers: &[Transfer]) -> Result<()> {
-        transfers.iter().try_for_each(|Transfer { from, to, bytes }| {
-            recorder.encode(&self.context, |encoder| {
-                encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes)
-            })
+        if transfers.is_empty() {
+            return Ok(());
+        }
+        let traffic = transfers.iter().map(|transfer| 2 * transfer.bytes).sum();
+        recorder.encode(&self.context, Label::kernel("staging", traffic), |encoder| {
+            for Transfer { from, to, bytes } in transfers {
+                encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes);
+            }
         })
+    }
+}
+
+/// Writes what differs from one use of a launch to the next.
+fn complete(block: &mut [u8], parameters: &Parameters, level: i32, scalars: &[Scalar]) {
+    put(block, Header::Level.offset(), level.to_le_bytes());
+    for slot in &parameters.scalars {
+        let bits = scalars[slot.id].device_bits();
+        match slot.dtype.size() {
+            8 => put(block, slot.offset, bits.to_le_bytes()),
+            _ => put(block, slot.offset, (bits as u32).to_le_bytes()),
+        }
     }
 }

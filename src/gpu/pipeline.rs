@@ -1,27 +1,30 @@
-//! Compiles a plan's shader to pipelines.
+//! Compiles shaders to pipelines.
 
 use std::cell::OnceCell;
 use std::num::NonZeroU64;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use super::{Gpu, Result, lock};
+use wgpu::{BindGroupLayoutEntry, BufferBindingType};
+
+use super::fault::WORD_BYTES;
+use super::{Activity, FaultReport, Gpu, Label, Result, lock};
 use crate::plan::*;
 
-/// What to tell the user when a kernel reports a fault.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct FaultReport {
-    pub endless: bool,
-    pub message: String,
-}
+pub(super) type Pipeline = (wgpu::ComputePipeline, wgpu::BindGroupLayout);
 
 /// For each dispatch.
-pub(super) type Pipelines = Vec<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>;
+pub(super) type Pipelines = Vec<Pipeline>;
+
+/// The name of a function in a shader, and its bindings.
+type EntryPoint = (String, Vec<BindGroupLayoutEntry>);
 
 /// A plan that is compiled for one device.
 pub(crate) struct Executable {
     pub plan: Plan,
     pub(super) pipelines: Arc<Pipelines>,
     pub(super) first_fault: u32,
+    /// Of each dispatch, in a profile.
+    pub(super) names: Vec<String>,
 }
 
 /// WGSL with the entry points of one or more plans. It is parsed when the first needs it.
@@ -47,67 +50,43 @@ impl Gpu {
         entry_point: impl Fn(usize) -> String,
         faults: Vec<FaultReport>,
     ) -> Result<Executable> {
-        let known = lock(&self.pipelines).get(wgsl).and_then(std::sync::Weak::upgrade);
+        let count = plan.dispatches.len();
+        let known = lock(&self.pipelines).get(wgsl).and_then(Weak::upgrade);
         let pipelines = match known {
             Some(pipelines) => pipelines,
-            None => Arc::new(
-                self.context.guarded(0, || self.create_pipelines(&plan, module, entry_point))?,
-            ),
+            None => {
+                let describe = |index| (entry_point(index), layout_entries(&plan, index));
+                let entry_points: Vec<_> = (0..count).map(describe).collect();
+                let pipelines =
+                    Arc::new(self.create_pipelines(&plan.name, module, &entry_points)?);
+                let mut known = lock(&self.pipelines);
+                known.retain(|_, pipelines| pipelines.strong_count() > 0);
+                known.insert(wgsl.to_owned(), Arc::downgrade(&pipelines));
+                pipelines
+            }
         };
-        let mut cache = lock(&self.pipelines);
-        cache.retain(|_, pipelines| pipelines.strong_count() > 0);
-        cache.insert(wgsl.to_owned(), Arc::downgrade(&pipelines));
-
-        let mut codes = lock(&self.faults);
-        let known = (0..codes.len()).find(|&first| codes[first..].starts_with(&faults));
-        let first = known.unwrap_or_else(|| {
-            codes.extend(faults.iter().cloned());
-            codes.len() - faults.len()
-        });
-        Ok(Executable { plan, pipelines, first_fault: first as u32 + 1 })
+        let names = match count {
+            1 => vec![plan.name.clone()],
+            _ => (1..=count).map(|n| format!("{} {n}/{count}", plan.name)).collect(),
+        };
+        let first_fault = lock(&self.faults).register(&faults);
+        Ok(Executable { plan, pipelines, first_fault, names })
     }
 
-    fn create_pipelines(
+    pub(super) fn create_pipelines(
         &self,
-        plan: &Plan,
+        name: &str,
         module: &Module,
-        entry_point: impl Fn(usize) -> String,
-    ) -> Pipelines {
-        let (device, label) = (&self.context.device, Some(plan.name.as_str()));
-        let module = module.parsed.get_or_init(|| {
+        entry_points: &[EntryPoint],
+    ) -> Result<Pipelines> {
+        let (device, label) = (&self.context.device, Some(name));
+        let parse = || {
             let source = wgpu::ShaderSource::Wgsl(module.wgsl.into());
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source })
-        });
-        let entry = |binding, ty, has_dynamic_offset, size| wgpu::BindGroupLayoutEntry {
-            binding,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            // With the least size known, wgpu need not check it at every dispatch.
-            ty: wgpu::BindingType::Buffer {
-                ty,
-                has_dynamic_offset,
-                min_binding_size: NonZeroU64::new(size as u64),
-            },
-            count: None,
         };
-        // Blocks of one slab are in one buffer, which wgpu lets a dispatch use in only one way.
-        let storage = |binding, size| {
-            entry(binding, wgpu::BufferBindingType::Storage { read_only: false }, false, size)
-        };
-        let pipeline = |(index, dispatch): (usize, &Dispatch)| {
-            let mut entries = vec![entry(
-                PARAMETERS_BINDING,
-                wgpu::BufferBindingType::Uniform,
-                true,
-                plan.parameters.size,
-            )];
-            entries.extend(dispatch.can_fault.then(|| storage(FAULT_BINDING, 4)));
-            entries.extend(dispatch.bindings.iter().map(|&id| {
-                storage(FIRST_FIELD_BINDING + id as u32, plan.bindings[id].element_bytes())
-            }));
-            let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-                label,
-                entries: &entries,
-            });
+        let create = |(entry_point, entries): &EntryPoint| {
+            let group = device
+                .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
             let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 label,
                 bind_group_layouts: &[Some(&group)],
@@ -116,13 +95,51 @@ impl Gpu {
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: Some(&layout),
-                module,
-                entry_point: Some(&entry_point(index)),
+                module: module.parsed.get_or_init(parse),
+                entry_point: Some(entry_point),
                 compilation_options: <_>::default(),
                 cache: None,
             });
             (pipeline, group)
         };
-        plan.dispatches.iter().enumerate().map(pipeline).collect()
+        self.journal.time(Label::new(Activity::Compile, name, 0), || {
+            self.context.guarded(0, || entry_points.iter().map(create).collect())
+        })
+    }
+}
+
+fn layout_entries(plan: &Plan, dispatch: usize) -> Vec<BindGroupLayoutEntry> {
+    let dispatch = &plan.dispatches[dispatch];
+    let mut entries = vec![uniform_entry(PARAMETERS_BINDING, plan.parameters.size as u64)];
+    if dispatch.can_fault {
+        entries.push(storage_entry(FAULT_BINDING, WORD_BYTES));
+    }
+    for &id in &dispatch.bindings {
+        let element_bytes = plan.bindings[id].element_bytes() as u64;
+        entries.push(storage_entry(FIRST_FIELD_BINDING + id as u32, element_bytes));
+    }
+    entries
+}
+
+pub(super) fn uniform_entry(binding: u32, bytes: u64) -> BindGroupLayoutEntry {
+    buffer_entry(binding, BufferBindingType::Uniform, bytes)
+}
+
+pub(super) fn storage_entry(binding: u32, least_bytes: u64) -> BindGroupLayoutEntry {
+    // Blocks of one slab are in one buffer, which wgpu lets a dispatch use in only one way.
+    buffer_entry(binding, BufferBindingType::Storage { read_only: false }, least_bytes)
+}
+
+fn buffer_entry(binding: u32, ty: BufferBindingType, least_bytes: u64) -> BindGroupLayoutEntry {
+    BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer {
+            ty,
+            has_dynamic_offset: ty == BufferBindingType::Uniform,
+            // With this known, wgpu need not check it at every dispatch.
+            min_binding_size: NonZeroU64::new(least_bytes),
+        },
+        count: None,
     }
 }

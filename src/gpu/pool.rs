@@ -53,9 +53,9 @@ impl<B: Clone> Pool<B> {
                 return Ok((slab.buffer.clone(), Extent { slab: slab.id, bytes: range }));
             }
         }
-        // Doubling keeps slabs few. Fields mostly have one size, so a multiple of it wastes nothing.
-        let roomy =
-            (self.reserved().max(LEAST_SLAB_BYTES).min(self.largest) / bytes).max(1) * bytes;
+        // Doubling keeps slabs few. Most fields have one size, so a multiple of it wastes nothing.
+        let doubled = self.reserved().max(LEAST_SLAB_BYTES).min(self.largest);
+        let roomy = (doubled / bytes).max(1) * bytes;
         let (buffer, size) = match create(roomy) {
             Err(_) if roomy > bytes => (create(bytes)?, bytes),
             created => (created?, roomy),
@@ -103,32 +103,51 @@ mod tests {
         pool.allocate(bytes, Ok::<_, ()>).unwrap()
     }
 
+    /// Requests, each perhaps after freeing one of the blocks that are alive.
+    fn actions() -> impl Strategy<Value = Vec<(u64, Option<Index>)>> {
+        prop::collection::vec((0..BINDING * 5 / 4, any::<Option<Index>>()), 1..200)
+    }
+
+    fn play(pool: &mut Pool<u64>, actions: &[(u64, Option<Index>)]) -> Vec<Extent> {
+        let mut live = Vec::<Extent>::new();
+        for &(bytes, freed) in actions {
+            if let Some(freed) = freed.filter(|_| !live.is_empty()) {
+                pool.free(&live.swap_remove(freed.index(live.len())));
+            }
+            let (slab_size, new) = allocate(pool, bytes);
+            let Range { start, end } = new.bytes;
+            assert_eq!(start % ALIGNMENT, 0);
+            assert!(start + bytes <= end && end <= slab_size);
+            assert!(slab_size <= BINDING || bytes > BINDING);
+            for old in live.iter().filter(|old| old.slab == new.slab) {
+                assert!(old.bytes.end <= start || end <= old.bytes.start);
+            }
+            live.push(new);
+            let sizes = live.iter().map(|block| block.bytes.end - block.bytes.start);
+            assert_eq!(pool.used(), sizes.sum::<u64>());
+        }
+        live
+    }
+
     proptest! {
         #[test]
-        fn blocks_are_aligned_apart_and_coalesce(actions in prop::collection::vec((0..BINDING * 5 / 4, any::<Option<Index>>()), 1..200)) {
-            let (mut pool, mut live) = (Pool::new(BINDING), Vec::<Extent>::new());
-            for (bytes, freed) in actions {
-                if let Some(freed) = freed.filter(|_| !live.is_empty()) {
-                    pool.free(&live.swap_remove(freed.index(live.len())));
-                }
-                let (size, new) = allocate(&mut pool, bytes);
-                prop_assert!(new.bytes.start % ALIGNMENT == 0 && new.bytes.start + bytes <= new.bytes.end && new.bytes.end <= size);
-                prop_assert!(size <= BINDING || bytes > BINDING);
-                for old in live.iter().filter(|old| old.slab == new.slab) {
-                    prop_assert!(old.bytes.end <= new.bytes.start || new.bytes.end <= old.bytes.start);
-                }
-                live.push(new);
-                prop_assert_eq!(pool.used(), live.iter().map(|block| block.bytes.end - block.bytes.start).sum::<u64>());
-            }
+        fn live_blocks_are_aligned_and_apart(actions in actions()) {
+            play(&mut Pool::new(BINDING), &actions);
+        }
 
+        #[test]
+        fn freed_blocks_coalesce_into_whole_slabs(actions in actions()) {
+            let mut pool = Pool::new(BINDING);
+            let live = play(&mut pool, &actions);
             let reserved = pool.reserved();
-            live.iter().for_each(|block| pool.free(block));
+            for block in &live {
+                pool.free(block);
+            }
             prop_assert_eq!((pool.used(), pool.reserved()), (0, reserved));
-            // Each slab can be had in one piece again.
             for slab in &mut pool.slabs {
                 let whole = slab.ranges.allocate_range(slab.size()).ok();
                 prop_assert_eq!(&whole, &Some(0..slab.buffer));
-                slab.ranges.free_range(whole.unwrap());
+                slab.ranges.free_range(0..slab.buffer);
             }
             pool.trim();
             prop_assert_eq!(pool.reserved(), 0);

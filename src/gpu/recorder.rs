@@ -1,8 +1,12 @@
 //! Collects work in an open pass and submits it in batches.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
-use super::{Context, Error, Result, STORAGE};
+use super::fault::Faults;
+use super::stack::Stack;
+use super::timer::{Command, Timer};
+use super::{Context, Error, Event, Label, Result};
 use crate::plan::ALIGNMENT;
 
 /// Enough to spread the cost of a submission, few enough for the device to start soon.
@@ -10,6 +14,8 @@ const BATCH_COMMANDS: usize = 256;
 /// The host waits when it is this far ahead, which keeps its memory flat.
 const BATCHES_IN_FLIGHT: usize = 16;
 const PARAMETER_BYTES: usize = 256 << 10;
+/// The device copies this much from upload buffers while the host fills as much again.
+const UPLOAD_BYTES_IN_FLIGHT: u64 = 32 << 20;
 
 pub(super) struct Recorder {
     /// Declared before the encoder, which must outlive it.
@@ -19,15 +25,16 @@ pub(super) struct Recorder {
     /// While there are any, a batch may grow beyond its usual number of commands.
     pub holds: usize,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
-    /// The uniform blocks of this batch. One upload goes ahead of the batch, so one buffer serves all.
+    /// The uniform blocks of this batch. Their upload goes just ahead of it, so one buffer serves
+    /// every batch.
     blocks: Vec<u8>,
     pub parameters: wgpu::Buffer,
-    /// The word in which kernels report faults.
-    pub fault: wgpu::Buffer,
-    /// The segments of the stack that all stencils share.
-    pub stack: Vec<Option<wgpu::Buffer>>,
-    /// Changes whenever a segment is replaced, and with it every bind group that holds one.
-    pub stack_generation: u64,
+    /// The last batch that was submitted to free upload buffers, and the bytes uploaded since.
+    uploads: (Option<wgpu::SubmissionIndex>, u64),
+    pub faults: Faults,
+    pub stack: Stack,
+    /// Only while the device is profiled.
+    pub timer: Option<Timer>,
 }
 
 impl Recorder {
@@ -41,16 +48,19 @@ impl Recorder {
             in_flight: VecDeque::with_capacity(BATCHES_IN_FLIGHT + 1),
             blocks: Vec::with_capacity(PARAMETER_BYTES),
             parameters: context.buffer("parameters", PARAMETER_BYTES as u64, usage)?,
-            fault: context.buffer("fault", 4, STORAGE)?,
-            stack: Vec::new(),
-            stack_generation: 0,
+            uploads: (None, 0),
+            faults: Faults::new(context)?,
+            stack: Stack::default(),
+            timer: None,
         })
     }
 
     /// Submits the batch if it has no room for a command with `bytes` of parameters.
-    fn make_room(&mut self, context: &Context, bytes: usize) -> Result<()> {
-        let full = self.commands >= BATCH_COMMANDS && self.holds == 0;
-        if full || self.blocks.len() + bytes > PARAMETER_BYTES {
+    fn make_room(&mut self, context: &Context, command: Command, bytes: usize) -> Result<()> {
+        let is_full = (self.commands >= BATCH_COMMANDS && self.holds == 0)
+            || self.blocks.len() + bytes > PARAMETER_BYTES
+            || self.timer.as_ref().is_some_and(|timer| !timer.has_room_for(command));
+        if is_full && self.encoder.is_some() {
             self.submit(context)?;
         }
         self.commands += 1;
@@ -66,38 +76,45 @@ impl Recorder {
         Ok(())
     }
 
+    /// Ends the open pass. What is recorded on the encoder itself is neither counted nor timed.
+    pub fn encoder(&mut self, context: &Context) -> &mut wgpu::CommandEncoder {
+        self.pass = None;
+        self.encoder.get_or_insert_with(|| context.device.create_command_encoder(&<_>::default()))
+    }
+
     /// Records commands that cannot be in a compute pass.
-    pub fn encode(
+    pub fn encode<T>(
         &mut self,
         context: &Context,
-        record: impl FnOnce(&mut wgpu::CommandEncoder),
-    ) -> Result<()> {
+        label: Label,
+        record: impl FnOnce(&mut wgpu::CommandEncoder) -> T,
+    ) -> Result<T> {
         context.check()?;
-        self.make_room(context, 0)?;
-        self.pass = None;
-        record(
-            self.encoder
-                .get_or_insert_with(|| context.device.create_command_encoder(&<_>::default())),
-        );
-        Ok(())
+        self.make_room(context, Command::Copy, 0)?;
+        let stamps = self.timer.as_mut().and_then(|timer| timer.add(Command::Copy, label));
+        let encoder = self.encoder(context);
+        let Some((queries, first)) = stamps else { return Ok(record(encoder)) };
+        encoder.write_timestamp(&queries, first);
+        let result = record(encoder);
+        encoder.write_timestamp(&queries, first + 1);
+        Ok(result)
     }
 
     /// Records a dispatch, and returns its copy of `block` for the last changes.
     pub fn dispatch(
         &mut self,
         context: &Context,
+        label: Label,
         (pipeline, bind_group): (&wgpu::ComputePipeline, &wgpu::BindGroup),
         [x, y]: [u32; 2],
         block: &[u8],
     ) -> Result<&mut [u8]> {
         let padded = block.len().next_multiple_of(ALIGNMENT as usize);
-        self.make_room(context, padded)?;
-        let pass = self.pass.get_or_insert_with(|| {
-            let encoder = self
-                .encoder
-                .get_or_insert_with(|| context.device.create_command_encoder(&<_>::default()));
-            encoder.begin_compute_pass(&<_>::default()).forget_lifetime()
-        });
+        self.make_room(context, Command::Dispatch, padded)?;
+        if self.pass.is_none() || self.timer.is_some() {
+            self.begin_pass(context, label);
+        }
+        let pass = self.pass.as_mut().expect("a pass has just been begun if there was none");
         let start = self.blocks.len();
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, bind_group, &[start as u32]);
@@ -107,54 +124,73 @@ impl Recorder {
         Ok(&mut self.blocks[start..])
     }
 
-    pub fn has_work(&self) -> bool {
-        self.encoder.is_some()
+    /// Only the ends of a pass can have timestamps on every adapter, so a dispatch that is timed
+    /// has a pass to itself.
+    fn begin_pass(&mut self, context: &Context, label: Label) {
+        let stamps = self.timer.as_mut().and_then(|timer| timer.add(Command::Dispatch, label));
+        let timestamp_writes =
+            stamps.as_ref().map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(*first),
+                end_of_pass_write_index: Some(first + 1),
+            });
+        let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+        self.pass = Some(self.encoder(context).begin_compute_pass(&descriptor).forget_lifetime());
     }
 
-    /// Submits the batch, behind any uploads that wgpu holds.
+    /// Bounds the memory in upload buffers, of which the batch now holds `bytes` more.
+    pub fn count_upload(&mut self, context: &Context, bytes: u64) -> Result<()> {
+        self.uploads.1 += bytes;
+        if self.uploads.1 < UPLOAD_BYTES_IN_FLIGHT {
+            return Ok(());
+        }
+        let submission = self.submit(context)?;
+        let (previous, _) = std::mem::replace(&mut self.uploads, (Some(submission), 0));
+        previous.map_or(Ok(()), |previous| context.wait(previous))
+    }
+
     pub fn submit(&mut self, context: &Context) -> Result<wgpu::SubmissionIndex> {
-        let submitted = context.guarded(self.blocks.len() as u64, || {
-            self.pass = None;
-            if !self.blocks.is_empty() {
-                context.queue.write_buffer(&self.parameters, 0, &self.blocks);
-            }
-            context.queue.submit(self.encoder.take().map(wgpu::CommandEncoder::finish))
-        });
+        let submitted = self.try_submit(context);
+        (self.pass, self.encoder, self.commands) = (None, None, 0);
         self.blocks.clear();
-        self.commands = 0;
-        let refused = || Error::Lost("it refused a submission".to_owned());
         // Calls that returned long ago are lost with the batch, so no later result can be trusted.
-        let submission = submitted
-            .and_then(|index| index.ok_or_else(refused))
-            .inspect_err(|error| drop(context.broken.set(error.clone())))?;
+        let submission = submitted.map_err(|error| match error {
+            Error::OutOfMemory(_) => context.fail(Error::Lost("it ran out of memory".to_owned())),
+            other => context.fail(other),
+        })?;
         self.in_flight.push_back(submission.clone());
-        if self.in_flight.len() > BATCHES_IN_FLIGHT {
-            self.in_flight.pop_front().map_or(Ok(()), |oldest| context.wait(oldest))?;
+        if self.in_flight.len() > BATCHES_IN_FLIGHT
+            && let Some(oldest) = self.in_flight.pop_front()
+        {
+            context.wait(oldest)?;
         }
         Ok(submission)
     }
 
-    /// Grows the segments of the stack to at least `sizes`. They hold nothing between calls.
-    pub fn reserve_stack(&mut self, context: &Context, sizes: &[u64]) -> Result<()> {
-        self.stack.resize(self.stack.len().max(sizes.len()), None);
-        for (segment, &size) in sizes.iter().enumerate() {
-            if self.stack[segment].as_ref().is_some_and(|buffer| buffer.size() >= size) {
-                continue;
-            }
-            if let Some(old) = self.stack[segment].take() {
-                self.stack_generation += 1;
-                let submission = self.submit(context)?;
-                old.destroy();
-                context.wait(submission)?;
-            }
-            self.stack[segment] = Some(context.buffer("stack", size, STORAGE)?);
+    fn try_submit(&mut self, context: &Context) -> Result<wgpu::SubmissionIndex> {
+        self.pass = None;
+        let mut alone = None;
+        if let (Some(timer), Some(encoder)) = (&mut self.timer, &mut self.encoder) {
+            timer.collect(context, false)?;
+            timer.resolve(context, encoder)?;
+            alone = timer.alone.take();
         }
-        Ok(())
-    }
-
-    /// Nothing recorded may be waiting to be submitted.
-    pub fn drop_stack(&mut self) {
-        self.stack.drain(..).flatten().for_each(|segment| segment.destroy());
-        self.stack_generation += 1;
+        if let (Some(_), Some(previous)) = (&alone, self.in_flight.back()) {
+            context.wait(previous.clone())?;
+        }
+        let (start, submission) = context.guarded(self.blocks.len() as u64, || {
+            if !self.blocks.is_empty() {
+                context.queue.write_buffer(&self.parameters, 0, &self.blocks);
+            }
+            let commands = self.encoder.take().map(wgpu::CommandEncoder::finish);
+            (alone.is_some().then(Instant::now), context.queue.submit(commands))
+        })?;
+        let submission =
+            submission.ok_or_else(|| Error::Lost("it takes no more work".to_owned()))?;
+        if let (Some(timer), Some(event), Some(start)) = (&mut self.timer, alone, start) {
+            context.wait(submission.clone())?;
+            timer.events.push(Event { start, duration: start.elapsed(), ..event });
+        }
+        Ok(submission)
     }
 }

@@ -1,137 +1,150 @@
 //! Moves bytes between the host and blocks, in program order.
+//!
+//! `runs` are always ranges of bytes of a block. The host has them one after the other.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::{Block, Error, Gpu, Result, lock};
+use super::context::Mapping;
+use super::fault::Check;
+use super::{Activity, Block, Gpu, Label, Recorder, Result, lock};
 
-/// Above this, an upload is submitted and awaited, so that its staging memory is freed.
-const LARGE_UPLOAD_BYTES: usize = 8 << 20;
+/// The most in one upload buffer.
+const UPLOAD_BYTES: usize = 8 << 20;
+/// A fill repeats a pattern of at most this size.
+const PATTERN_BYTES: u64 = 1 << 20;
 
-/// Bytes that are on their way to the host, with the fault word as it was at that time.
+/// Bytes that are on their way to the host, with the faults that would make them wrong.
 pub(crate) struct Readback {
     gpu: Arc<Gpu>,
-    fault: Mapping,
-    data: Option<Mapping>,
+    checks: Vec<Arc<Check>>,
+    data: Mapping,
     submission: wgpu::SubmissionIndex,
 }
 
-struct Mapping {
-    buffer: wgpu::Buffer,
-    outcome: Arc<OnceLock<std::result::Result<(), wgpu::BufferAsyncError>>>,
-}
-
-impl Mapping {
-    fn start(buffer: wgpu::Buffer) -> Self {
-        let outcome = Arc::new(OnceLock::new());
-        let slot = outcome.clone();
-        buffer.map_async(wgpu::MapMode::Read, .., move |result| drop(slot.set(result)));
-        Self { buffer, outcome }
-    }
-
-    fn view(&self) -> Result<wgpu::BufferView> {
-        // Another thread's poll may be about to run the callback.
-        let mapped = self.outcome.wait().clone().map_err(|error| error.to_string());
-        mapped
-            .and_then(|()| self.buffer.get_mapped_range(..).map_err(|error| error.to_string()))
-            .map_err(Error::Lost)
-    }
-}
-
 impl Block {
-    /// Writes `data` to `runs` of this block, one after the other.
-    pub fn write(&self, runs: impl Iterator<Item = Range<u64>>, mut data: &[u8]) -> Result<()> {
-        let (context, mut recorder, bytes) =
-            (&self.gpu.context, lock(&self.gpu.recorder), data.len());
-        // An upload overtakes whatever is recorded and not yet submitted.
-        if recorder.has_work() {
-            recorder.submit(context)?;
+    /// Repeats `word` all over the block.
+    pub fn fill(&self, word: u64) -> Result<()> {
+        let (context, size) = (&self.gpu.context, self.size());
+        let label = Label::kernel("fill", size);
+        if word == 0 {
+            return lock(&self.gpu.recorder).encode(context, label, |encoder| {
+                encoder.clear_buffer(&self.buffer, self.offset(), Some(size));
+            });
         }
-        context.guarded(bytes as u64, || {
-            for run in runs {
-                let (part, rest) = data.split_at((run.end - run.start) as usize);
-                context.queue.write_buffer(&self.buffer, self.offset() + run.start, part);
-                data = rest;
+        let words = vec![word; size.min(PATTERN_BYTES) as usize / size_of::<u64>()];
+        let pattern = context.upload_buffer(bytemuck::cast_slice(&words))?;
+        let mut recorder = lock(&self.gpu.recorder);
+        recorder.encode(context, label, |encoder| {
+            for at in (0..size).step_by(PATTERN_BYTES as usize) {
+                let bytes = PATTERN_BYTES.min(size - at);
+                encoder.copy_buffer_to_buffer(&pattern, 0, &self.buffer, self.offset() + at, bytes);
             }
         })?;
-        let submission = recorder.submit(context)?;
-        if bytes >= LARGE_UPLOAD_BYTES { context.wait(submission) } else { Ok(()) }
+        recorder.count_upload(context, pattern.size())
     }
 
-    /// Starts to read `runs` of this block, one after the other.
+    pub fn write(&self, runs: impl Iterator<Item = Range<u64>>, data: &[u8]) -> Result<()> {
+        self.upload(&mut lock(&self.gpu.recorder), runs, data)
+    }
+
+    /// Starts to read `runs`, which are not empty.
     pub fn read(&self, runs: impl Iterator<Item = Range<u64>> + Clone) -> Result<Readback> {
-        let bytes = runs.clone().map(|run| run.end - run.start).sum();
-        self.gpu.read_back(bytes, |encoder, staging| {
-            runs.fold(0, |at, run| {
-                encoder.copy_buffer_to_buffer(
-                    &self.buffer,
-                    self.offset() + run.start,
-                    staging,
-                    at,
-                    run.end - run.start,
-                );
-                at + run.end - run.start
-            });
+        let (context, mut recorder) = (&self.gpu.context, lock(&self.gpu.recorder));
+        let data = self.download(&mut recorder, runs)?;
+        let checks = recorder.check_faults(context)?;
+        let submission = recorder.submit(context)?;
+        Ok(Readback { gpu: self.gpu.clone(), checks, data, submission })
+    }
+
+    /// Reads `runs`, lets `change` at them and writes them back. No other thread's work comes
+    /// between, for that would be undone.
+    pub fn update<T: bytemuck::Pod>(
+        &self,
+        runs: impl Iterator<Item = Range<u64>> + Clone,
+        elements: &mut [T],
+        change: impl FnOnce(&mut [T]),
+    ) -> Result<()> {
+        let (context, mut recorder) = (&self.gpu.context, lock(&self.gpu.recorder));
+        let old = self.download(&mut recorder, runs.clone())?;
+        context.wait(recorder.submit(context)?)?;
+        bytemuck::cast_slice_mut(elements).copy_from_slice(&old.view()?);
+        change(elements);
+        self.upload(&mut recorder, runs, bytemuck::cast_slice(elements))
+    }
+
+    fn upload(
+        &self,
+        recorder: &mut Recorder,
+        mut runs: impl Iterator<Item = Range<u64>>,
+        data: &[u8],
+    ) -> Result<()> {
+        let (context, mut run) = (&self.gpu.context, 0..0);
+        for chunk in data.chunks(UPLOAD_BYTES) {
+            let staging = Label::new(Activity::Upload, "stage", 0);
+            let source = self.gpu.journal.time(staging, || context.upload_buffer(chunk))?;
+            let size = source.size();
+            recorder.encode(context, Label::new(Activity::Upload, "upload", size), |encoder| {
+                let mut from = 0;
+                while from < size {
+                    if run.is_empty() {
+                        run = runs.next().expect("the runs are as long as the data");
+                    }
+                    let bytes = (run.end - run.start).min(size - from);
+                    let to = self.offset() + run.start;
+                    encoder.copy_buffer_to_buffer(&source, from, &self.buffer, to, bytes);
+                    from += bytes;
+                    run.start += bytes;
+                }
+            })?;
+            recorder.count_upload(context, size)?;
+        }
+        Ok(())
+    }
+
+    fn download(
+        &self,
+        recorder: &mut Recorder,
+        runs: impl Iterator<Item = Range<u64>> + Clone,
+    ) -> Result<Mapping> {
+        let context = &self.gpu.context;
+        let size = runs.clone().map(|run| run.end - run.start).sum();
+        let target = context.download_buffer(size)?;
+        recorder.encode(context, Label::new(Activity::Download, "download", size), |encoder| {
+            let mut to = 0;
+            for run in runs {
+                let (from, bytes) = (self.offset() + run.start, run.end - run.start);
+                encoder.copy_buffer_to_buffer(&self.buffer, from, &target, to, bytes);
+                to += bytes;
+            }
+            Mapping::after(encoder, target)
         })
     }
 }
 
 impl Gpu {
-    fn read_back(
-        self: &Arc<Self>,
-        bytes: u64,
-        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
-    ) -> Result<Readback> {
-        let staging = |size| {
-            self.context.buffer(
-                "readback",
-                size,
-                wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
-            )
-        };
-        let (fault, data) = (staging(4)?, (bytes > 0).then(|| staging(bytes)).transpose()?);
-        let mut recorder = lock(&self.recorder);
-        let word = recorder.fault.clone();
-        recorder.encode(&self.context, |encoder| {
-            encoder.copy_buffer_to_buffer(&word, 0, &fault, 0, 4);
-            data.iter().zip([copy]).for_each(|(data, copy)| copy(encoder, data));
-        })?;
-        let submission = recorder.submit(&self.context)?;
-        let (fault, data) =
-            self.context.guarded(bytes, || (Mapping::start(fault), data.map(Mapping::start)))?;
-        Ok(Readback { gpu: self.clone(), fault, data, submission })
-    }
-
     /// Waits for all work so far, and reports a fault in it.
-    pub fn synchronize(self: &Arc<Self>) -> Result<()> {
-        self.read_back(0, |_, _| {})?.wait(|_| {})
+    pub fn synchronize(&self) -> Result<()> {
+        let mut recorder = lock(&self.recorder);
+        let checks = recorder.check_faults(&self.context)?;
+        let submission = recorder.submit(&self.context)?;
+        drop(recorder);
+        self.context.wait(submission)?;
+        self.report_faults(&checks)
     }
 }
 
 impl Readback {
     pub fn is_ready(&self) -> bool {
-        let failed = self.gpu.context.device.poll(wgpu::PollType::Poll).is_err()
-            || self.gpu.context.check().is_err();
-        failed
-            || self.data.iter().chain([&self.fault]).all(|mapping| mapping.outcome.get().is_some())
+        let has_failed = self.gpu.context.poll(wgpu::PollType::Poll).is_err();
+        has_failed || self.data.is_ready() && self.checks.iter().all(|check| check.is_ready())
     }
 
     /// Waits for the bytes and hands them to `take`.
     pub fn wait<T>(self, take: impl FnOnce(&[u8]) -> T) -> Result<T> {
-        let Self { gpu, fault, data, submission } = self;
-        gpu.context.wait(submission)?;
-        let code: u32 = bytemuck::pod_read_unaligned(&fault.view()?);
-        if let Some(index) = code.checked_sub(1) {
-            let mut recorder = lock(&gpu.recorder);
-            let word = recorder.fault.clone();
-            recorder.encode(&gpu.context, |encoder| encoder.clear_buffer(&word, 0, None))?;
-            let report = lock(&gpu.faults).get(index as usize).cloned();
-            return Err(report.map_or_else(
-                || Error::Driver(format!("a kernel reported the unknown fault {code}")),
-                Error::Fault,
-            ));
-        }
-        let view = data.as_ref().map(Mapping::view).transpose()?;
-        Ok(take(view.as_deref().unwrap_or_default()))
+        self.gpu.context.wait(self.submission)?;
+        self.gpu.report_faults(&self.checks)?;
+        let bytes = self.data.view()?;
+        Ok(self.gpu.journal.time(Label::new(Activity::Download, "unpack", 0), || take(&bytes)))
     }
 }

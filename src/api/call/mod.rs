@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::cache::Cache;
 use super::stencil::Compiled;
 use super::storage::Memory;
-use crate::gpu::{Block, Launches, lock};
+use crate::gpu::{Block, Label, Launches, lock};
 use crate::ir::{FieldId, Scalar};
 use crate::{Error, ErrorKind, Result, Storage, reference};
 pub(super) use cached::CachedCall;
@@ -104,7 +104,9 @@ impl Runner {
                 .record(executable, launches, scalars, &|id| block(storage(id)))
                 .map_err(Error::from),
             (Code::Reference(executable), _) => {
-                self.run_on_host(executable, &bound.variant, &storage, scalars)
+                let label = Label::kernel(&self.compiled.ir.name, bound.variant.traffic);
+                let run = || self.run_on_host(executable, &bound.variant, &storage, scalars);
+                self.resolved.device.journal().time(label, run)
             }
             (Code::Gpu(..), None) => unreachable!("binding on a GPU makes launches"),
         };

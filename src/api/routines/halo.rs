@@ -268,7 +268,8 @@ impl Geometry {
             let mut parameters = vec![source, destination, size as u32 / 4, points as u32];
             parameters.extend(self.parameters(size / 4, &sides));
             let workgroups = points.div_ceil(Routine::LANES);
-            jobs.push(gpu.job(routines::FILL_HALO, parameters, spans, workgroups)?);
+            let traffic = (2 * points * size) as u64;
+            jobs.push(gpu.job(routines::FILL_HALO, parameters, spans, workgroups, traffic)?);
         }
         Ok(jobs)
     }

@@ -200,7 +200,8 @@ fn reduce_on_gpu(
             let numbers = [&lattice.size[..], &[0], &lattice.strides, &rest].concat();
             let parameters = numbers.into_iter().map(|number| number as u32).collect();
             let routine = routines::statistics(storage.dtype());
-            jobs.push(gpu.job(routine, parameters, [input, output], groups)?);
+            let traffic = (groups / per_row * lattice.row_length() * size) as u64;
+            jobs.push(gpu.job(routine, parameters, [input, output], groups, traffic)?);
             done += groups;
         }
     }

@@ -58,7 +58,8 @@ impl Transfer {
                 let vectors = (end - start).div_ceil(VECTOR_BYTES) as u32;
                 let spans = [from.span(start..end), to.span(start..end)];
                 let workgroups = (vectors as usize).div_ceil(Routine::LANES);
-                jobs.push(gpu.job(routine, vec![vectors, 0, 0, 0], spans, workgroups)?);
+                let traffic = (end - start) * if kind == TransferKind::Copy { 2 } else { 4 };
+                jobs.push(gpu.job(routine, vec![vectors, 0, 0, 0], spans, workgroups, traffic)?);
             }
         }
         Ok(Self { kind, storages: [first.clone(), second.clone()], jobs })

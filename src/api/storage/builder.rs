@@ -1,8 +1,13 @@
 //! Describing and creating storages.
 
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
 use ndarray::AsArray;
+use rustc_hash::FxBuildHasher;
 
 use super::*;
+use crate::api::cache::Cache;
 use crate::ir::{Axes, I};
 
 /// Everything about a storage but its elements. Calls compare it, and hash it only once.
@@ -21,6 +26,17 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
+    /// Equal specs mostly share an allocation, so that comparing them is comparing two pointers.
+    fn shared(self) -> Arc<Self> {
+        static RECENT: LazyLock<Mutex<Cache<Arc<Spec>>>> =
+            LazyLock::new(|| Mutex::new(Cache::new(256)));
+        let mut recent = lock(&RECENT);
+        match recent.get(self.hash, |known| **known == self) {
+            Some(known) => known.clone(),
+            None => recent.insert(self.hash, Arc::new(self)).clone(),
+        }
+    }
+
     /// For each dimension, in elements, if the elements are in `layout`.
     pub fn strides(&self, layout: &Layout) -> Vec<usize> {
         let stride = |axis: &Axis| match (*axis, axis.spatial()) {
@@ -56,9 +72,9 @@ impl Spec {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct StorageBuilder {
-    device: Device,
+    pub(super) device: Device,
     shape: Vec<usize>,
-    dims: Vec<Dim>,
+    pub(super) dims: Vec<Dim>,
     origin: Option<Vec<usize>>,
     aligned_index: Option<Vec<usize>>,
 }
@@ -124,76 +140,74 @@ impl StorageBuilder {
     }
 
     pub(super) fn allocate(&self, dtype: DType) -> Result<Storage> {
-        let spec = self.spec(dtype)?;
-        let bytes = (spec.layout.len() as u64).saturating_mul(dtype.widened().size() as u64);
+        let spec = self.spec(dtype)?.shared();
+        let Layout { size, components, .. } = spec.layout;
         let memory = match &self.device.0 {
-            Some(gpu) => Memory::Gpu(gpu.allocate(bytes)?),
-            None => Memory::Host(
-                Cells::zeros(dtype, spec.layout.size, spec.layout.components)
-                    .map_err(Error::out_of_memory)?
-                    .into(),
-            ),
+            Some(gpu) => {
+                let element_bytes = dtype.widened().size() as u64;
+                Memory::Gpu(gpu.allocate((spec.layout.len() as u64).saturating_mul(element_bytes))?)
+            }
+            None => {
+                let cells = Cells::zeros(dtype, size, components).map_err(Error::out_of_memory)?;
+                Memory::Host(Mutex::new(cells))
+            }
         };
-        Ok(Storage(Arc::new(Inner {
-            spec: Arc::new(spec),
-            memory,
-            version: <_>::default(),
-            host_writes: <_>::default(),
-            builder: self.clone(),
-        })))
-    }
-
-    pub(super) fn parts(&self) -> (&Device, &[Dim]) {
-        (&self.device, &self.dims)
+        let version = AtomicU64::new(0);
+        Ok(Storage(Arc::new(Inner { spec, memory, version, builder: self.clone() })))
     }
 
     fn spec(&self, dtype: DType) -> Result<Spec> {
-        let (shape, dims) = (&self.shape, &self.dims);
-        let refuse = |message: String| Error::new(ErrorKind::Storage, message);
+        let Self { shape, dims, .. } = self;
         if dims.len() != shape.len() {
-            return Err(refuse(format!(
+            return refuse(format!(
                 "the shape {shape:?} and the dimensions {dims:?} differ in length"
-            )));
-        }
-        let order: Vec<_> = dims.iter().map(Dim::axis).collect();
-        let size_of =
-            |axis: Axis| order.iter().position(|&found| found == axis).map(|at| shape[at]);
-        let sizes = [Axis::I, Axis::J, Axis::K].map(size_of);
-        let data_shape: Vec<_> = (0..).map_while(|n| size_of(Axis::Data(n))).collect();
-        let axes = Axes(sizes.map(|size| size.is_some()));
-        if axes.count() + data_shape.len() != shape.len() {
-            return Err(refuse(format!(
-                "the dimensions {dims:?} must play each axis at most once, and number data dimensions from 0"
-            )));
-        }
-        if shape
-            .iter()
-            .try_fold(1_isize, |count, &size| count.checked_mul(size.max(1).try_into().ok()?))
-            .is_none()
-        {
-            return Err(Error::new(
-                ErrorKind::TooLarge,
-                format!("the shape {shape:?} has too many elements to address"),
             ));
         }
+        let order: Vec<_> = dims.iter().map(Dim::axis).collect();
+        let size_along = |axis| order.iter().position(|&found| found == axis).map(|at| shape[at]);
+        let sizes = [Axis::I, Axis::J, Axis::K].map(size_along);
+        let data_shape: Vec<_> = (0..).map_while(|n| size_along(Axis::Data(n))).collect();
+        let axes = Axes(sizes.map(|size| size.is_some()));
+        if axes.count() + data_shape.len() != shape.len() {
+            return refuse(format!(
+                "the dimensions {dims:?} must play each axis at most once, \
+                 and number data dimensions from 0"
+            ));
+        }
+        // The limit of ndarray, which ignores the dimensions of size 0.
+        let elements =
+            shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
+        if elements > isize::MAX as usize {
+            let message = format!("the shape {shape:?} has too many elements to address");
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+
         let size = sizes.map(|size| size.unwrap_or(1));
-        let spread = |what: &str, given: &Option<Vec<usize>>, otherwise: [usize; 3]| {
-            let Some(given) = given else { return Ok(otherwise) };
-            let index =
-                axes.spread(given).filter(|index| (0..3).all(|axis| index[axis] <= size[axis]));
-            index.ok_or_else(|| refuse(format!("the {what} {given:?} is no index along {axes} of the shape {shape:?} with dimensions {dims:?}")))
+        let index = |what: &str, given: &[usize]| match axes.spread(given) {
+            Some(index) if (0..3).all(|axis| index[axis] <= size[axis]) => Ok(index),
+            _ => refuse(format!(
+                "the {what} {given:?} is no index along {axes} of the shape {shape:?} \
+                 with dimensions {dims:?}"
+            )),
         };
-        let origin = spread("origin", &self.origin, [0; 3])?;
-        let aligned = spread("aligned index", &self.aligned_index, origin)?;
+        let origin = match &self.origin {
+            Some(given) => index("origin", given)?,
+            None => [0; 3],
+        };
+        let aligned = match &self.aligned_index {
+            Some(given) => index("aligned index", given)?,
+            None => origin,
+        };
         let components = data_shape.iter().product();
         let layout = match self.device.0 {
             Some(_) => Layout::padded(axes, size, components, aligned[I], dtype),
             None => Layout::dense(axes, size, components),
         };
-        let hash = std::hash::BuildHasher::hash_one(
-            &rustc_hash::FxBuildHasher,
-            (dtype, layout, origin, shape, &order),
-        );
+        let hash = FxBuildHasher.hash_one((dtype, layout, origin, shape, &order));
         Ok(Spec { hash, dtype, layout, origin, data_shape, shape: shape.clone(), order })
     }
+}
+
+fn refuse<T>(message: String) -> Result<T> {
+    Err(Error::new(ErrorKind::Storage, message))
 }

@@ -3,12 +3,13 @@
 mod builder;
 mod dimension;
 mod element;
+mod selection;
 mod slice;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use ndarray::{Array, AsArray, SliceInfoElem};
+use ndarray::{Array, ArrayViewMut, AsArray, SliceInfoElem};
 
 use super::args::Arg;
 use super::device::Device;
@@ -44,8 +45,6 @@ struct Inner {
     spec: Arc<Spec>,
     memory: Memory,
     version: AtomicU64,
-    /// Writing part of a row reads the rest first, which must not undo another thread's write.
-    host_writes: Mutex<()>,
     builder: StorageBuilder,
 }
 
@@ -67,7 +66,7 @@ impl Storage {
 
     /// Its dimensions, in the order of the shape.
     pub fn dims(&self) -> &[Dim] {
-        self.0.builder.parts().1
+        &self.0.builder.dims
     }
 
     /// Its origin: one number for each of I, J and K that it has, in that order.
@@ -77,13 +76,13 @@ impl Storage {
 
     /// The device that holds it.
     pub fn device(&self) -> &Device {
-        self.0.builder.parts().0
+        &self.0.builder.device
     }
 
     /// A number that grows whenever a call or the host writes the storage. A copy on the host is
     /// current for as long as it stays the same.
     pub fn version(&self) -> u64 {
-        self.0.version.load(Ordering::Relaxed)
+        self.0.version.load(Ordering::Acquire)
     }
 
     /// This storage as an argument with an origin for one call: one number for each of I, J and K
@@ -147,6 +146,14 @@ impl Storage {
         StorageSlice::whole(self).to_array()
     }
 
+    /// Copies all elements into `array`, as [`StorageSlice::assign_to`] does.
+    pub fn assign_to<'a, T: Element, D: ndarray::Dimension>(
+        &self,
+        array: impl Into<ArrayViewMut<'a, T, D>>,
+    ) -> Result<()> {
+        StorageSlice::whole(self).assign_to(array)
+    }
+
     /// Starts to copy all elements to the host, as [`StorageSlice::read_later`] does.
     pub fn read_later<T: Element, D: ndarray::Dimension>(&self) -> Result<PendingArray<T, D>> {
         StorageSlice::whole(self).read_later()
@@ -169,35 +176,20 @@ impl Storage {
     }
 
     fn converted(&self, value: Scalar) -> Result<Scalar> {
-        let refusal = || {
-            Error::new(
-                ErrorKind::Storage,
-                format!("a storage of {} cannot hold {value}", self.dtype()),
-            )
-        };
-        value.passed_as(self.dtype()).ok_or_else(refusal)
+        let dtype = self.dtype();
+        value.passed_as(dtype).ok_or_else(|| {
+            Error::new(ErrorKind::Storage, format!("a storage of {dtype} cannot hold {value}"))
+        })
     }
 
     fn fill_with(&self, value: Scalar) -> Result<()> {
-        const CHUNK_WORDS: usize = 1 << 19;
-        let (bits, size) = (value.device_bits(), value.dtype().widened().size());
-        let word = if size == 8 { bits } else { bits << 32 | bits };
-        self.mark_written();
+        let bits = value.device_bits();
+        let word = if value.dtype().widened().size() == 8 { bits } else { bits << 32 | bits };
         match &self.0.memory {
             Memory::Host(cells) => lock(cells).fill(word),
-            Memory::Gpu(block) if word == 0 => block.clear()?,
-            Memory::Gpu(block) => {
-                let words = (self.0.spec.layout.len() * size).div_ceil(8);
-                let chunk = vec![word; words.min(CHUNK_WORDS)];
-                for first in (0..words).step_by(CHUNK_WORDS) {
-                    let part = &chunk[..chunk.len().min(words - first)];
-                    block.write(
-                        std::iter::once(8 * first as u64..8 * (first + part.len()) as u64),
-                        bytemuck::cast_slice(part),
-                    )?;
-                }
-            }
+            Memory::Gpu(block) => block.fill(word)?,
         }
+        self.mark_written();
         Ok(())
     }
 
@@ -217,8 +209,9 @@ impl Storage {
         }
     }
 
+    /// Comes after the write, so that whoever sees the new version also reads the new elements.
     pub(crate) fn mark_written(&self) {
-        self.0.version.fetch_add(1, Ordering::Relaxed);
+        self.0.version.fetch_add(1, Ordering::Release);
     }
 }
 

@@ -3,13 +3,11 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use ndarray::{
-    ArrayBase, ArrayD, ArrayViewD, ArrayViewMutD, IxDyn, RawData, ShapeBuilder, StrideShape, Zip,
-};
+use ndarray::{ArrayD, ArrayViewMutD};
 
+use super::selection::Selection;
 use super::*;
-use crate::gpu::Readback;
-use crate::ir::{J, K};
+use crate::gpu::{Activity, Label, Readback};
 
 /// A part of a [`Storage`], to read or to write. Only the rows that it touches are transferred.
 ///
@@ -27,175 +25,44 @@ pub struct StorageSlice<'a> {
     selection: Selection,
 }
 
-#[derive(Clone, Debug)]
-struct Selection {
-    spec: Arc<Spec>,
-    /// For each dimension: the indices, the step, and whether the dimension remains.
-    picks: Vec<(Range<usize>, isize, bool)>,
-    shape: Vec<usize>,
+fn refuse(message: String) -> Result<()> {
+    Err(Error::new(ErrorKind::Storage, message))
 }
 
-/// The J rows and the levels that are in a stretch of elements, and its layout.
-struct Part {
-    rows: Range<usize>,
-    levels: Range<usize>,
-    layout: Layout,
+/// `len` times `value`. Unlike `vec!`, this survives a lack of memory.
+fn host_vec<T: Copy>(len: usize, value: T) -> Result<Vec<T>> {
+    let mut elements = Vec::new();
+    let bytes = len.saturating_mul(size_of::<T>());
+    elements.try_reserve_exact(len).map_err(|_| Error::out_of_memory(bytes as u64))?;
+    elements.resize(len, value);
+    Ok(elements)
 }
 
 impl Selection {
-    fn is_empty(&self) -> bool {
-        self.shape.contains(&0)
+    fn new_array<T: Element>(&self) -> Result<ArrayD<T>> {
+        let elements = host_vec(self.shape.iter().product(), T::default())?;
+        Ok(ArrayD::from_shape_vec(self.shape.as_slice(), elements).expect("the sizes agree"))
     }
 
-    fn indices(&self, axis: Axis) -> Range<usize> {
-        self.spec
-            .order
-            .iter()
-            .position(|&found| found == axis)
-            .map_or(0..1, |at| self.picks[at].0.clone())
+    /// Waits for the copy of [`Selection::part`].
+    fn receive<T: Element>(&self, readback: Readback, array: ArrayViewMutD<T>) -> Result<()> {
+        Ok(readback.wait(|bytes| self.gather(bytemuck::cast_slice(bytes), &self.part(), array))?)
     }
-
-    /// The least that holds the selection and can be copied in long runs.
-    fn part(&self) -> Part {
-        let (rows, levels, mut layout) =
-            (self.indices(Axis::J), self.indices(Axis::K), self.spec.layout);
-        (layout.size[J], layout.size[K], layout.lead) = (rows.len(), levels.len(), 0);
-        Part { rows, levels, layout }
-    }
-
-    fn everything(&self) -> Part {
-        let layout = self.spec.layout;
-        Part { rows: 0..layout.size[J], levels: 0..layout.size[K], layout }
-    }
-
-    /// The bytes of the storage that make up `part`.
-    fn runs(&self, part: &Part) -> impl Iterator<Item = Range<u64>> + Clone + use<> {
-        let (layout, size) = (self.spec.layout, self.spec.dtype.widened().size());
-        let (first, count) =
-            (part.rows.start * layout.components, part.rows.len() * layout.components);
-        let (runs, length) = match part.levels.len() == layout.size[K] {
-            true => (1, count * layout.component_stride()),
-            false => (count, part.levels.len() * layout.pitch),
-        };
-        let start = layout.lead + part.levels.start * layout.pitch;
-        (first..first + runs).map(move |run| {
-            let start = start + run * layout.component_stride();
-            (start * size) as u64..((start + length) * size) as u64
-        })
-    }
-
-    fn shape_of(&self, part: &Part) -> StrideShape<IxDyn> {
-        let size = |(axis, &size): (&Axis, &usize)| {
-            axis.spatial().map_or(size, |axis| part.layout.size[axis])
-        };
-        let shape: Vec<_> = self.spec.order.iter().zip(&self.spec.shape).map(size).collect();
-        IxDyn(&shape).strides(IxDyn(&self.spec.strides(&part.layout)))
-    }
-
-    /// Narrows a view of all of `part` to the selection.
-    fn narrow<S: RawData>(
-        &self,
-        mut view: ArrayBase<S, IxDyn>,
-        part: &Part,
-    ) -> ArrayBase<S, IxDyn> {
-        for (dimension, (indices, step, remains)) in self.picks.iter().enumerate().rev() {
-            let first = match self.spec.order[dimension] {
-                Axis::J => part.rows.start,
-                Axis::K => part.levels.start,
-                _ => 0,
-            };
-            view.slice_axis_inplace(
-                ndarray::Axis(dimension),
-                ndarray::Slice::from(indices.start - first..indices.end - first).step_by(*step),
-            );
-            if !remains {
-                view.index_axis_inplace(ndarray::Axis(dimension), 0);
-            }
-        }
-        view
-    }
-
-    fn gather<T: Element>(&self, elements: &[T::Wide], part: &Part) -> ArrayD<T> {
-        let mut array = ArrayD::default(self.shape.as_slice());
-        if !self.is_empty() {
-            let stored = self.narrow(
-                ArrayViewD::from_shape(self.shape_of(part), elements)
-                    .expect("a part has its layout's elements"),
-                part,
-            );
-            let order = memory_order(stored.strides());
-            Zip::from(array.view_mut().permuted_axes(order.clone()))
-                .and(stored.permuted_axes(order))
-                .for_each(|to, &from| *to = T::narrow(from));
-        }
-        array
-    }
-
-    fn scatter<T: Element>(&self, array: ArrayViewD<T>, elements: &mut [T::Wide], part: &Part) {
-        let stored = self.narrow(
-            ArrayViewMutD::from_shape(self.shape_of(part), elements)
-                .expect("a part has its layout's elements"),
-            part,
-        );
-        let order = memory_order(stored.strides());
-        Zip::from(stored.permuted_axes(order.clone()))
-            .and(array.permuted_axes(order))
-            .for_each(|to, &from| *to = from.widen());
-    }
-}
-
-/// The dimensions from the slowest to the fastest. In this order a transposition stays in the cache.
-fn memory_order(strides: &[isize]) -> Vec<usize> {
-    let mut order: Vec<_> = (0..strides.len()).collect();
-    order.sort_by_key(|&dimension| std::cmp::Reverse(strides[dimension].abs()));
-    order
 }
 
 impl<'a> StorageSlice<'a> {
     pub(in crate::api) fn whole(storage: &'a Storage) -> Self {
-        let picks = storage.shape().iter().map(|&size| (0..size, 1, true)).collect();
-        Self {
-            storage,
-            selection: Selection {
-                spec: storage.spec().clone(),
-                picks,
-                shape: storage.shape().to_vec(),
-            },
-        }
+        Self { storage, selection: Selection::whole(storage.spec()) }
     }
 
     pub(super) fn new(storage: &'a Storage, slice: &[SliceInfoElem]) -> Result<Self> {
-        let pick = |(element, &size): (&SliceInfoElem, &usize)| {
-            let resolve = |index: isize| {
-                if index < 0 { size.checked_add_signed(index) } else { Some(index as usize) }
-            };
-            let (start, end, step, remains) = match *element {
-                SliceInfoElem::Slice { start, end, step } => {
-                    (resolve(start)?, end.map_or(Some(size), resolve)?, step, true)
-                }
-                SliceInfoElem::Index(index) => (resolve(index)?, resolve(index)? + 1, 1, false),
-                SliceInfoElem::NewAxis => return None,
-            };
-            (start.max(end) <= size && step != 0).then_some((start..end.max(start), step, remains))
-        };
-        let picks: Option<Vec<_>> = slice.iter().zip(storage.shape()).map(pick).collect();
-        let picks = picks.filter(|_| slice.len() == storage.shape().len()).ok_or_else(|| {
+        let selection = Selection::new(storage.spec(), slice).ok_or_else(|| {
             let spelled: Vec<_> = slice.iter().map(ToString::to_string).collect();
-            Error::new(
-                ErrorKind::Storage,
-                format!(
-                    "the slice [{}] does not fit the shape {:?}",
-                    spelled.join(", "),
-                    storage.shape()
-                ),
-            )
+            let (slice, shape) = (spelled.join(", "), storage.shape());
+            let message = format!("the slice [{slice}] does not fit the shape {shape:?}");
+            Error::new(ErrorKind::Storage, message)
         })?;
-        let shape = picks
-            .iter()
-            .filter(|pick| pick.2)
-            .map(|(indices, step, _)| indices.len().div_ceil(step.unsigned_abs()))
-            .collect();
-        Ok(Self { storage, selection: Selection { spec: storage.spec().clone(), picks, shape } })
+        Ok(Self { storage, selection })
     }
 
     /// The shape of the arrays that it gives and takes.
@@ -209,92 +76,141 @@ impl<'a> StorageSlice<'a> {
 
     /// The indices along `axis`, and the step through them.
     pub(in crate::api) fn pick(&self, axis: Axis) -> (Range<usize>, isize) {
-        let at = self.selection.spec.order.iter().position(|&found| found == axis);
-        (self.selection.indices(axis), at.map_or(1, |at| self.selection.picks[at].1))
+        self.selection.pick(axis)
     }
 
-    fn check<T: Element>(&self, rank: Option<usize>) -> Result<()> {
-        let (dtype, shape) = (self.storage.dtype(), self.shape());
-        let message = match rank {
-            _ if T::DTYPE != dtype => format!(
-                "the storage holds {dtype}, but the array {}; nothing is converted",
-                T::DTYPE
-            ),
+    fn check_dtype<T: Element>(&self) -> Result<()> {
+        let (own, other) = (self.storage.dtype(), T::DTYPE);
+        if own == other {
+            return Ok(());
+        }
+        refuse(format!("the storage holds {own}, but the array {other}; nothing is converted"))
+    }
+
+    fn check_rank(&self, rank: Option<usize>) -> Result<()> {
+        let shape = self.shape();
+        match rank {
             Some(rank) if rank != shape.len() => {
-                format!("the shape is {shape:?}, but the array has {rank} dimensions")
+                refuse(format!("the shape is {shape:?}, but the array has {rank} dimensions"))
             }
-            _ => return Ok(()),
-        };
-        Err(Error::new(ErrorKind::Storage, message))
+            _ => Ok(()),
+        }
     }
 
-    /// Copies the elements to the host, after the calls so far.
+    fn check_shape(&self, shape: &[usize]) -> Result<()> {
+        if shape == self.shape() {
+            return Ok(());
+        }
+        refuse(format!("the shape is {:?}, but the array's is {shape:?}", self.shape()))
+    }
+
+    /// Copies the elements to a new array, after the calls so far.
     ///
     /// # Errors
-    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and whatever [`Device::synchronize`] reports.
+    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and whatever [`Device::synchronize`]
+    /// reports.
     pub fn to_array<T: Element, D: ndarray::Dimension>(&self) -> Result<Array<T, D>> {
         self.read_later()?.wait()
+    }
+
+    /// Copies the elements into `array`, which may have any strides, after the calls so far.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Storage`] if the type or shape differs, and whatever [`Device::synchronize`]
+    /// reports. The array is then unchanged.
+    ///
+    /// ```
+    /// use gridwind::{Device, ndarray::{Array3, s}};
+    ///
+    /// let field = Device::new()?.storage([4, 4, 3]).full(1.5)?;
+    /// let mut history = Array3::<f64>::zeros((10, 4, 4));
+    /// field.slice(s![.., .., 0])?.assign_to(history.slice_mut(s![7, .., ..]))?;
+    /// assert_eq!(history.sum(), 24.0);
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn assign_to<'b, T: Element, D: ndarray::Dimension>(
+        &self,
+        array: impl Into<ArrayViewMut<'b, T, D>>,
+    ) -> Result<()> {
+        let (array, selection) = (array.into().into_dyn(), &self.selection);
+        self.check_dtype::<T>()?;
+        self.check_shape(array.shape())?;
+        match self.storage.memory() {
+            _ if selection.is_empty() => Ok(()),
+            Memory::Gpu(block) => {
+                selection.receive(block.read(selection.runs(&selection.part()))?, array)
+            }
+            Memory::Host(cells) => {
+                let label = Label::new(Activity::Download, "unpack", 0);
+                self.storage.device().journal().time(label, || {
+                    selection.gather(lock(cells).elements(), &selection.everything(), array);
+                });
+                Ok(())
+            }
+        }
     }
 
     /// Starts to copy the elements as they are after the calls so far. Later calls neither wait
     /// for the copy nor change it.
     ///
     /// # Errors
-    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and if the device is lost or out of memory.
+    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and if the device is lost or out of
+    /// memory.
     pub fn read_later<T: Element, D: ndarray::Dimension>(&self) -> Result<PendingArray<T, D>> {
-        self.check::<T>(D::NDIM)?;
+        self.check_dtype::<T>()?;
+        self.check_rank(D::NDIM)?;
         let selection = &self.selection;
         let state = match self.storage.memory() {
-            Memory::Host(cells) => {
-                State::Done(selection.gather(lock(cells).elements(), &selection.everything()))
-            }
-            Memory::Gpu(_) if selection.is_empty() => {
-                State::Done(selection.gather(&[], &selection.part()))
-            }
-            Memory::Gpu(block) => {
+            Memory::Gpu(block) if !selection.is_empty() => {
                 State::Copying(block.read(selection.runs(&selection.part()))?, selection.clone())
+            }
+            _ => {
+                let mut array = selection.new_array()?;
+                self.assign_to(&mut array)?;
+                State::Done(array)
             }
         };
         Ok(PendingArray { state, dimension: PhantomData })
     }
 
-    /// Replaces the elements with those of `array`, which may have any strides, after the calls so far.
+    /// Replaces the elements with those of `array`, which may have any strides, after the calls
+    /// so far. A slice that has whole levels or whole J rows is only queued. Any other waits for
+    /// the device, to read the rest of its rows.
     ///
     /// # Errors
     /// [`ErrorKind::Storage`] if the type or shape differs, and if the device is lost or out of
-    /// memory. Writing only parts of rows waits for the device, and so reports its faults.
+    /// memory.
     pub fn assign<'b, T: Element, D: ndarray::Dimension>(
         &self,
         array: impl AsArray<'b, T, D>,
     ) -> Result<()> {
         let (array, selection) = (array.into().into_dyn(), &self.selection);
-        self.check::<T>(None)?;
-        if array.shape() != self.shape() {
-            return Err(Error::new(
-                ErrorKind::Storage,
-                format!("the shape is {:?}, but the array's is {:?}", self.shape(), array.shape()),
-            ));
-        }
+        self.check_dtype::<T>()?;
+        self.check_shape(array.shape())?;
         if selection.is_empty() {
             return Ok(());
         }
-        self.storage.mark_written();
-        let block = match self.storage.memory() {
-            Memory::Gpu(block) => block,
-            Memory::Host(cells) => {
-                selection.scatter(array, lock(cells).elements_mut(), &selection.everything());
-                return Ok(());
+        let pack = |elements: &mut [T::Wide], part| {
+            let label = Label::new(Activity::Upload, "pack", 0);
+            let journal = self.storage.device().journal();
+            journal.time(label, || selection.scatter(array, elements, &part));
+        };
+        match self.storage.memory() {
+            Memory::Host(cells) => pack(lock(cells).elements_mut(), selection.everything()),
+            Memory::Gpu(block) => {
+                let part = selection.part();
+                let runs = selection.runs(&part);
+                let mut elements = host_vec(part.len(), T::default().widen())?;
+                if selection.covers(&part) {
+                    pack(&mut elements, part);
+                    block.write(runs, bytemuck::cast_slice(&elements))?;
+                } else {
+                    block.update(runs, &mut elements, |elements| pack(elements, part))?;
+                }
             }
-        };
-        let (_alone, part) = (lock(&self.storage.0.host_writes), selection.part());
-        let mut elements = match array.len()
-            == part.layout.size.iter().product::<usize>() * part.layout.components
-        {
-            true => bytemuck::zeroed_vec(part.layout.len()),
-            false => block.read(selection.runs(&part))?.wait(bytemuck::pod_collect_to_vec)?,
-        };
-        selection.scatter(array, &mut elements, &part);
-        Ok(block.write(selection.runs(&part), bytemuck::cast_slice(&elements))?)
+        }
+        self.storage.mark_written();
+        Ok(())
     }
 }
 
@@ -335,8 +251,11 @@ impl<T: Element, D: ndarray::Dimension> PendingArray<T, D> {
     /// Whatever [`Device::synchronize`] reports of the calls before the copy.
     pub fn wait(self) -> Result<Array<T, D>> {
         let array = match self.state {
-            State::Copying(readback, selection) => readback
-                .wait(|bytes| selection.gather(bytemuck::cast_slice(bytes), &selection.part()))?,
+            State::Copying(readback, selection) => {
+                let mut array = selection.new_array()?;
+                selection.receive(readback, array.view_mut())?;
+                array
+            }
             State::Done(array) => array,
         };
         Ok(array.into_dimensionality().expect("the rank was checked when the copy started"))
