@@ -2,9 +2,10 @@
 
 use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage};
 
-use crate::npy::{Npy, with_type};
+use crate::npy::with_type;
 use crate::npz::{Npz, Output};
 use crate::options::{self, Backend, Call, Origin};
+use crate::state::{self, Entry, Later, State};
 use crate::{Failure, Result};
 
 pub struct Inputs<'a> {
@@ -18,8 +19,18 @@ struct Loaded<'a> {
     info: &'a FieldInfo,
     entry: usize,
     storage: Storage,
+    /// That of the storage when it was loaded.
+    version: u64,
     /// Whether the file has `float64` where the stencil has been narrowed to `float32`.
     narrowed: bool,
+}
+
+/// A field that the stencil uses.
+pub struct Field<'a> {
+    pub info: &'a FieldInfo,
+    pub storage: &'a Storage,
+    /// Along I, J and K.
+    pub origin: [usize; 3],
 }
 
 pub fn device(call: &Call) -> Result<Device> {
@@ -39,12 +50,8 @@ fn load<'a>(
 ) -> Result<Loaded<'a>> {
     // A field that the stencil never uses is not checked, so any storage stands in for it.
     if !info.read && !info.written {
-        return Ok(Loaded {
-            info,
-            entry,
-            storage: device.storage([0]).empty::<bool>()?,
-            narrowed: false,
-        });
+        let storage = device.storage([0]).empty::<bool>()?;
+        return Ok(Loaded { info, entry, version: storage.version(), storage, narrowed: false });
     }
     let array = archive.read(entry)?;
     let Some((array, dtype)) = array.as_ref().and_then(|array| Some((array, array.dtype()?)))
@@ -69,7 +76,13 @@ fn load<'a>(
         true => builder.from_array(&array.to_array::<f64>().mapv(|x| x as f32))?,
         false => with_type!(dtype, T => builder.from_array(&array.to_array::<T>())?),
     };
-    Ok(Loaded { info, entry, storage, narrowed })
+    Ok(Loaded { info, entry, version: storage.version(), storage, narrowed })
+}
+
+impl Loaded<'_> {
+    fn changed(&self) -> Option<&Storage> {
+        Some(&self.storage).filter(|storage| storage.version() != self.version)
+    }
 }
 
 impl<'a> Inputs<'a> {
@@ -132,11 +145,7 @@ impl<'a> Inputs<'a> {
         let mut args =
             self.scalars.iter().fold(Args::new(), |args, &(name, value)| args.with(name, value));
         for Loaded { info, storage, .. } in &self.fields {
-            let own = self.call.origin.iter().rev().find_map(|origin| match origin {
-                Origin::Field(name, index) if *name == info.name => Some(index),
-                _ => None,
-            });
-            args = match own {
+            args = match self.own_origin(info) {
                 Some(index) => args.with(&info.name, storage.at(index)),
                 None => args.with(&info.name, storage),
             };
@@ -149,34 +158,58 @@ impl<'a> Inputs<'a> {
         self.call.domain.into_iter().fold(args, Args::domain)
     }
 
+    fn own_origin(&self, info: &FieldInfo) -> Option<&[usize]> {
+        self.call.origin.iter().rev().find_map(|origin| match origin {
+            Origin::Field(name, index) if *name == info.name => Some(index.as_slice()),
+            _ => None,
+        })
+    }
+
+    /// The field that `option` names.
+    pub fn field(&self, option: &str, name: &str) -> Result<Field<'_>> {
+        let used = || self.fields.iter().filter(|field| field.info.read || field.info.written);
+        let Some(Loaded { info, storage, .. }) = used().find(|field| field.info.name == name)
+        else {
+            let names: Vec<_> = used().map(|field| field.info.name.as_str()).collect();
+            return Err(Failure::new(format!(
+                "`{option}` names `{name}`, but the fields that the stencil uses are {}",
+                names.join(", ")
+            )));
+        };
+        let common = self.call.origin.iter().rev().find_map(|origin| match origin {
+            Origin::All(index) => Some(*index),
+            Origin::Field(..) => None,
+        });
+        let origin = std::array::from_fn(|n| {
+            let position =
+                info.axes.iter().position(|&axis| axis == [Axis::I, Axis::J, Axis::K][n]);
+            let own = self.own_origin(info).zip(position).and_then(|(own, at)| own.get(at));
+            own.copied().unwrap_or(common.unwrap_or_default()[n])
+        });
+        Ok(Field { info, storage, origin })
+    }
+
+    /// Starts to read the fields as they are now.
+    pub fn read_later(&self) -> Result<Later<State>> {
+        let start = |field: &Loaded| {
+            Ok((field.entry, field.narrowed, field.changed().map(state::read_later).transpose()?))
+        };
+        let pending: Vec<_> = self.fields.iter().map(start).collect::<Result<_>>()?;
+        Ok(Box::new(|| {
+            let entries = pending.into_iter().map(|(index, narrowed, later)| {
+                Ok(Entry { index, narrowed, source: later.map(|wait| wait()).transpose()? })
+            });
+            entries.collect::<Result<_>>().map(State)
+        }))
+    }
+
     /// Writes the input again, with the fields as they are now.
     pub fn save(&mut self, output: &Output) -> Result {
-        let fields = &self.fields;
-        self.archive.save(output, |archive, index| {
-            match fields.iter().find(|field| field.entry == index) {
-                None => Ok(None),
-                Some(field) if !field.info.written => archive.read(index),
-                Some(Loaded { storage, narrowed: true, .. }) => {
-                    let (mut wide, narrow) = (
-                        archive.read(index)?.map(|old| old.to_array::<f64>()).unwrap_or_default(),
-                        storage.to_array::<f32, _>()?,
-                    );
-                    // What the stencil left alone, such as the halo, keeps all its digits.
-                    gridwind::ndarray::Zip::from(&mut wide)
-                        .and(&narrow as &gridwind::ndarray::ArrayD<f32>)
-                        .for_each(|old, &new| {
-                            *old = if (*old as f32).to_bits() == new.to_bits() {
-                                *old
-                            } else {
-                                new.into()
-                            };
-                        });
-                    Ok(Some(Npy::from_array(&wide)))
-                }
-                Some(Loaded { storage, .. }) => Ok(Some(
-                    with_type!(storage.dtype(), T => Npy::from_array::<T>(&storage.to_array()?)),
-                )),
-            }
-        })
+        let entry = |field: &Loaded| Entry {
+            index: field.entry,
+            narrowed: field.narrowed,
+            source: field.changed().map(state::read_on_demand),
+        };
+        State(self.fields.iter().map(entry).collect()).save(&mut self.archive, output)
     }
 }

@@ -6,9 +6,11 @@ mod inputs;
 mod npy;
 mod npz;
 mod options;
+mod picture;
 mod run;
 mod selftest;
 mod shader;
+mod state;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -1,7 +1,7 @@
 //! Archives of arrays, as `numpy.savez` writes them.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use zip::write::SimpleFileOptions;
@@ -104,7 +104,13 @@ impl Output {
         Ok(output)
     }
 
-    fn failure(&self, cause: impl std::fmt::Display) -> Failure {
+    pub fn write(&self, bytes: &[u8]) -> Result {
+        let mut file = self.temporary()?;
+        file.write_all(bytes).map_err(|cause| self.failure(cause))?;
+        file.persist(&self.target).map(drop).map_err(|cause| self.failure(cause))
+    }
+
+    pub fn failure(&self, cause: impl std::fmt::Display) -> Failure {
         Failure::new(format!("cannot write {}: {cause}", self.given.display()))
     }
 

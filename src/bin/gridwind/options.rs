@@ -54,6 +54,8 @@ pub struct Run {
     /// Where to write the input with the stencil's results; it may be the input itself
     #[arg(long, value_name = "FILE.npz")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub stepping: crate::run::Stepping,
 }
 
 #[derive(Args)]

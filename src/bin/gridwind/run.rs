@@ -1,22 +1,139 @@
 //! `gridwind run`
 
+mod options;
+mod plane;
+mod snapshots;
+
+use std::time::{Duration, Instant};
+
+use gridwind::{Halo, Program, Stencil};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use crate::inputs::{self, Inputs};
 use crate::npz::Output;
 use crate::options::Run;
-use crate::{Result, tell};
+use crate::{Failure, Result, tell};
+pub use options::Stepping;
+use plane::Plane;
+use snapshots::Snapshots;
+
+/// Steps are recorded in stretches that grow until they take this long.
+const STRETCH_TIME: Duration = Duration::from_millis(100);
 
 pub fn run(options: &Run) -> Result {
     let stencil = options.source.compile()?;
     let (output, device) = (Output::new(&options.output)?, inputs::device(&options.call)?);
     let mut inputs = Inputs::load(&stencil, &options.call, &device, options.source.is_single())?;
-    let frozen = stencil.freeze(inputs.args())?;
-    if frozen.domain().contains(&0) {
-        tell(format_args!(
-            "warning: the domain {:?} is empty, so nothing is computed",
-            frozen.domain()
-        ));
+    let domain = stencil.freeze(inputs.args())?.domain();
+    if domain.contains(&0) {
+        tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));
     }
-    frozen.call(())?;
+    let stepping = &options.stepping;
+    check_distinct_files(options)?;
+    let planes = stepping.png.iter().map(|request| Plane::new(request, &inputs, domain));
+    let planes: Vec<_> = planes.collect::<Result<_>>()?;
+    let mut program = program(&stencil, &inputs, stepping, domain)?;
+
+    let mut snapshots = Snapshots::new(options, &inputs, &planes);
+    step(&mut program, &device, stepping, &mut snapshots)?;
+    snapshots.finish()?;
+    drop(snapshots);
+
     device.synchronize()?;
-    inputs.save(&output)
+    inputs.save(&output)?;
+    planes.iter().try_for_each(|plane| plane.read_later(stepping.steps)?()?.save(&plane.path))
+}
+
+fn check_distinct_files(options: &Run) -> Result {
+    let mut files = vec![&options.output];
+    for picture in &options.stepping.png {
+        if files.contains(&&picture.path) {
+            return Err(Failure::new(format!("{} is to be written twice", picture.path.display())));
+        }
+        files.push(&picture.path);
+    }
+    Ok(())
+}
+
+/// One step: the halo fills, the call, and the swaps.
+fn program(
+    stencil: &Stencil,
+    inputs: &Inputs,
+    stepping: &Stepping,
+    domain: [usize; 3],
+) -> Result<Program> {
+    let mut builder = Program::builder();
+    for info in stencil.fields().iter().filter(|info| info.read && !domain.contains(&0)) {
+        let reaching =
+            info.axes.iter().zip(&info.halo).filter(|(_, halo)| halo[0].max(halo[1]) > 0);
+        let axes = reaching.map(|(&axis, _)| axis).filter(|axis| stepping.periodic.contains(axis));
+        let axes: Vec<_> = axes.collect();
+        if !axes.is_empty() {
+            let field = inputs.field("--periodic", &info.name)?;
+            let halo = Halo::periodic(axes).origin(field.origin).domain(domain);
+            builder = builder.fill_halo(field.storage, &halo);
+        }
+    }
+    builder = builder.call(stencil, inputs.args());
+    for [first, second] in &stepping.swap {
+        let (a, b) = (inputs.field("--swap", first)?, inputs.field("--swap", second)?);
+        let kind = |field: &inputs::Field| {
+            format!(
+                "{} {:?} along {:?}",
+                field.info.dtype,
+                field.storage.shape(),
+                field.storage.dims()
+            )
+        };
+        if kind(&a) != kind(&b) {
+            return Err(Failure::new(format!(
+                "cannot swap `{first}`, which is {}, with `{second}`, which is {}",
+                kind(&a),
+                kind(&b)
+            )));
+        }
+        builder = builder.swap(a.storage, b.storage);
+    }
+    Ok(builder.build()?)
+}
+
+/// Runs all steps. The host attends to one stretch while the device has the next to work on.
+fn step(
+    program: &mut Program,
+    device: &gridwind::Device,
+    Stepping { steps, every, .. }: &Stepping,
+    snapshots: &mut Snapshots,
+) -> Result {
+    let bar = if *steps > 1 { progress_bar(*steps) } else { ProgressBar::hidden() };
+    // Reading this waits for the steps before the read, and for no others.
+    let milestone = device.storage([1]).zeros::<i32>()?;
+    let (mut done, mut stretch, mut behind) = (0, program.period(), None);
+    while done < *steps {
+        let started = Instant::now();
+        let until_snapshot = every.map_or(u64::MAX, |every| every - done % every);
+        let count = stretch.min(until_snapshot).min(steps - done);
+        program.run(count, ())?;
+        done += count;
+
+        let snapshot = (count == until_snapshot).then(|| snapshots.take(done)).transpose()?;
+        let reached = milestone.read_later::<i32, gridwind::ndarray::Ix1>()?;
+        if let Some((step, reached, snapshot)) = behind.replace((done, reached, snapshot)) {
+            reached.wait()?;
+            bar.set_position(step);
+            snapshot.map_or(Ok(()), |snapshot| snapshots.write(snapshot))?;
+        }
+        if count == stretch && started.elapsed() < STRETCH_TIME {
+            stretch = stretch.saturating_mul(2);
+        }
+    }
+    let Some((_, reached, snapshot)) = behind else { return Ok(()) };
+    reached.wait()?;
+    snapshot.map_or(Ok(()), |snapshot| snapshots.write(snapshot))
+}
+
+/// It shows only if standard error is a terminal.
+fn progress_bar(steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} steps, {per_sec}, {eta} left");
+    let style = style.expect("the template is valid");
+    ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -1,5 +1,6 @@
 //! Programs, halo fills and reductions.
 
+mod command;
 mod halo;
 mod program;
 mod statistics;

@@ -1,0 +1,62 @@
+//! The options of `gridwind run` that make a time loop of the call.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use gridwind::Axis;
+
+#[derive(Args)]
+#[command(next_help_heading = "Time steps")]
+pub struct Stepping {
+    /// The number of calls
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..))]
+    pub steps: u64,
+    /// Let two fields trade their contents after each step; several swaps apply in order
+    #[arg(long, value_name = "A,B", value_parser = pair)]
+    pub swap: Vec<[String; 2]>,
+    /// Before each step, fill the halos that the stencil reads from the opposite side
+    #[arg(long, value_name = "i,j,k", value_delimiter = ',', value_parser = axis)]
+    pub periodic: Vec<Axis>,
+    /// Also write the output and the pictures after every M steps, with the step in their names
+    #[arg(long, value_name = "M", value_parser = value_parser!(u64).range(1..))]
+    pub every: Option<u64>,
+    /// Draw a field with a colour scale; levels count from 0 at the bottom of the domain
+    #[arg(long, value_name = "FIELD[:LEVEL]=FILE", value_parser = picture)]
+    pub png: Vec<PictureRequest>,
+}
+
+#[derive(Clone)]
+pub struct PictureRequest {
+    pub field: String,
+    pub level: Option<usize>,
+    pub path: PathBuf,
+}
+
+fn pair(text: &str) -> Result<[String; 2], String> {
+    match text.split(',').map(str::trim).collect::<Vec<_>>()[..] {
+        [a, b] if !a.is_empty() && !b.is_empty() && a != b => Ok([a.into(), b.into()]),
+        _ => Err("expected the names of two fields, as in `phi,phi_new`".into()),
+    }
+}
+
+fn axis(text: &str) -> Result<Axis, String> {
+    match text.trim() {
+        "i" | "I" => Ok(Axis::I),
+        "j" | "J" => Ok(Axis::J),
+        "k" | "K" => Ok(Axis::K),
+        _ => Err("expected i, j or k".into()),
+    }
+}
+
+fn picture(text: &str) -> Result<PictureRequest, String> {
+    let parts = text.split_once('=').filter(|(what, path)| !what.is_empty() && !path.is_empty());
+    let (what, path) = parts.ok_or("expected FIELD=FILE or FIELD:LEVEL=FILE")?;
+    let (field, level) = match what.split_once(':') {
+        None => (what, None),
+        Some((field, level)) => {
+            let refusal = |_| format!("the level `{level}` is not a whole number from 0 up");
+            (field, Some(level.trim().parse().map_err(refusal)?))
+        }
+    };
+    Ok(PictureRequest { field: field.trim().into(), level, path: path.into() })
+}

@@ -1,0 +1,84 @@
+//! The files of `--every`, which another thread writes while the steps go on.
+
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
+
+use super::plane::{Picture, Plane};
+use crate::Result;
+use crate::inputs::Inputs;
+use crate::npz::{Npz, Output};
+use crate::options::Run;
+use crate::state::{Later, State};
+
+pub struct Snapshots<'a> {
+    options: &'a Run,
+    inputs: &'a Inputs<'a>,
+    planes: &'a [Plane],
+    /// At most one snapshot is being written, so a slow disk holds up the steps instead of
+    /// filling the memory.
+    writer: Option<JoinHandle<Result>>,
+}
+
+/// The fields and pictures after a step, on their way from the device.
+pub struct Snapshot {
+    step: u64,
+    state: Later<State>,
+    pictures: Vec<Later<Picture>>,
+}
+
+impl<'a> Snapshots<'a> {
+    pub fn new(options: &'a Run, inputs: &'a Inputs, planes: &'a [Plane]) -> Self {
+        Self { options, inputs, planes, writer: None }
+    }
+
+    /// Starts the copies, without waiting for the device.
+    pub fn take(&self, step: u64) -> Result<Snapshot> {
+        let pictures = self.planes.iter().map(|plane| plane.read_later(step));
+        Ok(Snapshot {
+            step,
+            state: self.inputs.read_later()?,
+            pictures: pictures.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Waits for the copies, and starts to write them.
+    pub fn write(&mut self, Snapshot { step, state, pictures }: Snapshot) -> Result {
+        let state = state()?;
+        let pictures: Vec<_> = pictures.into_iter().map(|later| later()).collect::<Result<_>>()?;
+        let paths: Vec<_> =
+            self.planes.iter().map(|plane| self.numbered(&plane.path, step)).collect();
+        let (input, output) =
+            (self.options.call.input.clone(), self.numbered(&self.options.output, step));
+        self.finish()?;
+        self.writer = Some(std::thread::spawn(move || {
+            state.save(&mut Npz::open(&input)?, &Output::new(&output)?)?;
+            pictures.iter().zip(paths).try_for_each(|(picture, path)| picture.save(&path))
+        }));
+        Ok(())
+    }
+
+    /// Waits until all is written.
+    pub fn finish(&mut self) -> Result {
+        let Some(writer) = self.writer.take() else { return Ok(()) };
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// `out.npz` becomes `out.050.npz`, with zeros so that the names of a run sort in order.
+    fn numbered(&self, path: &Path, step: u64) -> PathBuf {
+        let digits = self.options.stepping.steps.to_string().len();
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(format!(".{step:0digits$}"));
+        if let Some(extension) = path.extension() {
+            name.push(".");
+            name.push(extension);
+        }
+        path.with_file_name(name)
+    }
+}
+
+/// A run that fails still completes the snapshot that it is writing.
+impl Drop for Snapshots<'_> {
+    fn drop(&mut self) {
+        let _ = self.finish();
+    }
+}
