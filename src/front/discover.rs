@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use ruff_python_ast::{Expr, Stmt};
 
-use super::python::{Configured, Def, Dict, Place, Python, ScopeId, Value};
-use crate::ir::{Diagnostic, did_you_mean};
+use super::python::{Cause, Configured, Def, Dict, Place, Python, ScopeId, Value};
+use crate::ir::{Diagnostic, Span, did_you_mean};
 
 pub(super) struct Found<'a> {
     pub name: String,
@@ -34,20 +34,29 @@ fn has_computation(body: &[Stmt]) -> bool {
     })
 }
 
-/// The options of the decorators of `def`, and whether one of them is GT4Py's for stencils.
-fn decorator_options<'a>(python: &mut Python<'a>, def: Def<'a>) -> (Dict<'a>, bool) {
-    let mut options = Dict::default();
+/// What the decorators of a definition say.
+enum Decorated<'a> {
+    Stencil(Dict<'a>),
+    Function,
+    /// With the keywords of a project's own decorators, which usually hand them on to GT4Py.
+    Otherwise(Dict<'a>),
+}
+
+fn decorated<'a>(python: &mut Python<'a>, def: Def<'a>) -> Decorated<'a> {
+    let mut keywords = Dict::default();
     for decorator in &def.ast.decorator_list {
-        let value = python.eval(def.place, &decorator.expression, &());
-        if let Some(options) = value.ok().and_then(|value| value.stencil_options()) {
-            return (options, true);
+        let value = python.eval(def.place, &decorator.expression, &()).unwrap_or(Value::None);
+        if let Some(options) = value.stencil_options() {
+            return Decorated::Stencil(options);
         }
-        // A project's own decorator usually hands its keywords on.
+        if value.is_library("gtscript.function") {
+            return Decorated::Function;
+        }
         if let Expr::Call(call) = &decorator.expression {
-            python.add_keywords(&mut options, def.place, &call.arguments, &());
+            python.add_keywords(&mut keywords, def.place, &call.arguments, &());
         }
     }
-    (options, false)
+    Decorated::Otherwise(keywords)
 }
 
 /// Whether `def` takes fields and does nothing but call stencils.
@@ -71,13 +80,12 @@ fn only_calls_stencils<'a>(python: &mut Python<'a>, def: Def<'a>, depth: usize) 
         .iter()
         .filter_map(|p| p.annotation())
         .any(|annotation| matches!(python.eval(def.place, annotation, &()), Ok(Value::Field(_))));
-    takes_field
-        && calls.first().is_some_and(|call| {
-            let callee = python.eval(place, &call.func, &());
-            ["origin", "domain"].iter().all(|name| call.arguments.find_keyword(name).is_none())
-                && callee
-                    .is_ok_and(|callee| as_stencil_within(python, &callee, depth - 1).is_some())
-        })
+    let Some(call) = calls.first().filter(|_| takes_field) else { return false };
+    if ["origin", "domain"].iter().any(|name| call.arguments.find_keyword(name).is_some()) {
+        return false;
+    }
+    let callee = python.eval(place, &call.func, &());
+    callee.is_ok_and(|callee| as_stencil_within(python, &callee, depth - 1).is_some())
 }
 
 /// `value` with its options, if it is a stencil.
@@ -95,10 +103,16 @@ fn as_stencil_within<'a>(
         Value::Def(def) => *def,
         _ => return None,
     };
-    let (options, decorated) = decorator_options(python, def);
-    let compiled_at = decorated.then(|| python.globals_of(def));
-    (decorated || has_computation(&def.ast.body) || only_calls_stencils(python, def, depth))
-        .then(|| Configured { def, options: Rc::new(options), compiled_at })
+    let (options, compiled_at) = match decorated(python, def) {
+        Decorated::Stencil(options) => (options, Some(python.globals_of(def))),
+        Decorated::Otherwise(options)
+            if has_computation(&def.ast.body) || only_calls_stencils(python, def, depth) =>
+        {
+            (options, None)
+        }
+        _ => return None,
+    };
+    Some(Configured { def, options: Rc::new(options), compiled_at })
 }
 
 fn collect<'a>(python: &mut Python<'a>, scope: ScopeId, prefix: &str, found: &mut Vec<Found<'a>>) {
@@ -125,14 +139,12 @@ pub(super) fn all<'a>(python: &mut Python<'a>, root: ScopeId) -> Vec<Found<'a>> 
     let mut found = Vec::new();
     collect(python, root, "", &mut found);
     for name in python.names_bound_to_calls(root) {
-        if let Ok(Value::Stencil(stencil)) =
-            python.lookup(python.end_of(root), &name, <_>::default())
-        {
-            found.retain(|bare| {
-                bare.stencil.compiled_at.is_some() || !bare.stencil.def.is(stencil.def)
-            });
-            found.push(Found { name: name.to_string(), stencil: (*stencil).clone() });
-        }
+        let value = python.lookup(python.end_of(root), &name, Span::default());
+        let Ok(Value::Stencil(stencil)) = value else { continue };
+        found.retain(|other| {
+            other.stencil.compiled_at.is_some() || !other.stencil.def.is(stencil.def)
+        });
+        found.push(Found { name: name.to_string(), stencil: (*stencil).clone() });
     }
     found
 }
@@ -161,7 +173,7 @@ pub(super) fn select<'a>(
     };
 
     // The variable of that name decides between definitions in the branches of an `if`.
-    let variable = python.lookup(python.end_of(root), name, <_>::default());
+    let variable = python.lookup(python.end_of(root), name, Span::default());
     if let Some(stencil) = variable.as_ref().ok().and_then(|value| as_stencil(python, value)) {
         found.retain(|found| found.stencil.def.is(stencil.def));
         let stencil = match (&found[..], stencil.compiled_at) {
@@ -182,7 +194,7 @@ pub(super) fn select<'a>(
             let message = format!("`{name}` is not a stencil: it has no computation");
             Err(Diagnostic::error(def.place.span(&def.ast.name), message).note(listing))
         }
-        (None, _, Err(failure)) if failure.cause != super::python::Cause::Unbound => {
+        (None, _, Err(failure)) if failure.cause != Cause::Unbound => {
             Err(failure.diagnostic.note(listing))
         }
         (None, ..) => Err(Diagnostic::unplaced(format!("{file} has no stencil `{name}`"))

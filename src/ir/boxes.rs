@@ -68,7 +68,7 @@ impl Cuboid {
         self.hull(other) == self
     }
 
-    /// Adds to `pieces` what is left of this box without `hole`, in rows that are as long as can be.
+    /// Adds to `pieces` what is left of this box without `hole`, in the longest rows possible.
     fn cut(mut self, hole: Self, pieces: &mut Vec<Self>) {
         if !self.overlaps(hole) {
             return pieces.push(self);
@@ -198,17 +198,24 @@ mod tests {
             .prop_map(|(start, end)| Cuboid { start, end })
     }
 
+    /// Boxes to add, if the flag is set, or else to remove.
+    fn edits() -> impl Strategy<Value = Vec<(bool, Cuboid)>> {
+        prop::collection::vec((any::<bool>(), cuboids()), 0..12)
+    }
+
     proptest! {
         #[test]
-        fn sets_hold_each_of_their_points_once(edits in prop::collection::vec((any::<bool>(), cuboids()), 0..12)) {
+        fn sets_hold_each_of_their_points_once(edits in edits()) {
             let mut set = BoxSet::default();
             for &(add, cuboid) in &edits {
                 if add { set.insert(cuboid) } else { set.remove(cuboid) }
             }
-            for index in 0..7 * 7 * 7 {
-                let point = Cuboid::of_size([1; 3]).shifted([index % 7, index / 7 % 7, index / 49]);
-                let expected = edits.iter().rfind(|edit| edit.1.overlaps(point)).is_some_and(|edit| edit.0);
-                prop_assert_eq!(set.iter().filter(|cuboid| cuboid.overlaps(point)).count(), usize::from(expected));
+            for n in 0..7 * 7 * 7 {
+                let point = Cuboid::of_size([1; 3]).shifted([n % 7, n / 7 % 7, n / 49]);
+                let last_edit = edits.iter().rfind(|(_, cuboid)| cuboid.overlaps(point));
+                let expected = last_edit.is_some_and(|&(add, _)| add);
+                let holders = set.iter().filter(|cuboid| cuboid.overlaps(point));
+                prop_assert_eq!(holders.count(), usize::from(expected));
             }
         }
     }

@@ -52,8 +52,8 @@ impl Display for Stencil {
             }
             name
         };
-        Printer { stencil: self, names: self.fields.iter().enumerate().map(unique).collect() }
-            .stencil(f)
+        let names = self.fields.iter().enumerate().map(unique).collect();
+        Printer { stencil: self, names }.stencil(f)
     }
 }
 

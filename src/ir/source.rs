@@ -14,6 +14,12 @@ pub(crate) struct Span {
     pub end: u32,
 }
 
+impl Span {
+    pub fn contains(self, other: Self) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
+}
+
 pub(super) type File = SimpleFile<String, String>;
 
 /// Every text that went into a stencil. Clones share the texts.

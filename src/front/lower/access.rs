@@ -3,6 +3,7 @@
 use super::expression::Tensor;
 use super::frame::Source;
 use super::*;
+use crate::front::python::dotted_name;
 
 /// The items of a tuple, or the expression alone.
 pub(super) fn indices(expr: &ast::Expr) -> &[ast::Expr] {
@@ -56,19 +57,71 @@ impl<'a> Indexed<'a> {
     pub fn name(&self) -> &'a str {
         &self.name.id
     }
+
+    /// Whether it is written without offsets, or with zeros.
+    fn is_here(&self) -> bool {
+        let is_zero = |offset: &ast::Expr| {
+            let number = offset.as_number_literal_expr();
+            number.is_some_and(|number| number.value == ast::Number::Int(ast::Int::ZERO))
+        };
+        match self.point {
+            Point::Here => true,
+            Point::Offsets(offsets) => offsets.iter().all(is_zero),
+            Point::Table | Point::At(_) => false,
+        }
+    }
+}
+
+fn too_far<T>(span: Span) -> Result<T> {
+    refuse(span, format!("an offset is at most {}", limits::OFFSET))
+}
+
+/// Why the field `name` cannot be written at `shift`, and the remedy.
+fn unwritable(
+    name: &str,
+    axes: Axes,
+    shift: &Shift,
+    order: Order,
+) -> Option<(String, &'static str)> {
+    let parallel = order == Order::Parallel;
+    let shared = "many points would write one element; only IJK and IJ fields can be written";
+    Some(if axes == Axes::NONE {
+        (format!("`{name}` is a table, which is read-only"), shared)
+    } else if !axes.has(I) || !axes.has(J) {
+        (format!("`{name}` is a field along {axes}, which is read-only"), shared)
+    } else if parallel && !axes.has(K) {
+        (
+            format!("the IJ field `{name}` cannot be written in a PARALLEL computation"),
+            "all levels would write one element at once; use FORWARD or BACKWARD",
+        )
+    } else if shift.offset != [0, 0] {
+        (
+            format!("`{name}` is written at a horizontal offset"),
+            "a point writes only its own column; offset the reads the other way instead",
+        )
+    } else if parallel && shift.level.as_offset() != Some(0) {
+        (
+            format!("`{name}` is written at a K offset in a PARALLEL computation"),
+            "use FORWARD or BACKWARD, or offset the reads the other way",
+        )
+    } else {
+        return None;
+    })
 }
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn binding(&self, name: &'a ast::ExprName) -> Result<Binding> {
-        match self.frame().names.get(name.id.as_str()) {
+        let (span, name) = (self.span(name), name.id.as_str());
+        match self.frame().names.get(name) {
             Some(Binding::Failed) => Err(Halt::Reported),
-            Some(Binding::Absent(call)) => {
-                refuse(*call, format!("this call leaves out `{}`, which the stencil uses", name.id))
+            Some(Binding::Absent(cause)) => {
+                let error = Diagnostic::error(span, format!("`{name}` is used, but it is None"));
+                Err(error.label(*cause, format!("the call leaves out `{name}`")).into())
             }
             Some(binding) => Ok(binding.clone()),
             None => refuse_with(
-                self.span(name),
-                format!("the temporary `{}` is read before its first assignment", name.id),
+                span,
+                format!("the temporary `{name}` is read before its first assignment"),
                 "assign it further up; the first assignment in the text declares a temporary",
             ),
         }
@@ -81,26 +134,24 @@ impl<'a> Lowering<'_, 'a> {
             // A function may offset whatever it is given.
             Binding::Uniform(value)
                 if indexed.data.is_none()
-                    && (matches!(indexed.point, Point::Here) || self.frame().caller.is_some()) =>
+                    && (indexed.is_here() || self.frame().caller.is_some()) =>
             {
                 self.count(expression::size(&value), span)?;
                 return Ok(Expr { span, ..value }.into());
             }
             _ => {
-                return refuse(
-                    span,
-                    format!("`{}` is a scalar, so it cannot be indexed", indexed.name()),
-                );
+                let name = indexed.name();
+                return refuse(span, format!("`{name}` is a scalar, so it cannot be indexed"));
             }
         };
-        let own = self.point(indexed, source.field, span)?;
+        let own = self.point(indexed, &source, span)?;
         let shift = source.shift.then(&self.context.shift, span).then(&own, span);
         if shift.offset.iter().chain(&shift.level.as_offset()).any(|by| by.abs() > limits::OFFSET) {
-            return refuse(span, format!("an offset is at most {}", limits::OFFSET));
+            return too_far(span);
         }
-        let (field, shift) = match source {
-            Source { argument: Some(argument), .. } => self.argument_at(argument, shift, span)?,
-            Source { field, .. } => (field, shift),
+        let (field, shift) = match source.argument {
+            Some(argument) => self.argument_at(argument, shift, span)?,
+            None => (source.field, shift),
         };
         let (shape, accesses) = self.components(indexed, field, shift, span)?;
         let dtype = self.stencil.fields[field].dtype;
@@ -115,60 +166,21 @@ impl<'a> Lowering<'_, 'a> {
             return refuse(span, "only a field or a temporary can be assigned");
         };
         let name = indexed.name();
-        let Binding::Field(Source { field, .. }) = self.binding(indexed.name)? else {
+        let Binding::Field(source) = self.binding(indexed.name)? else {
             let message = format!("`{name}` is a scalar parameter, which is read-only");
-            return refuse_with(
-                span,
-                message,
-                "assign the new value to a temporary with another name",
-            );
+            let remedy = "assign the new value to a temporary with another name";
+            return refuse_with(span, message, remedy);
         };
-        let (axes, parallel) =
-            (self.stencil.fields[field].axes, self.context.order == Order::Parallel);
-        if !axes.has(I) || !axes.has(J) {
-            let kind =
-                if axes == Axes::NONE { "table".to_owned() } else { format!("field along {axes}") };
-            let message = format!("`{name}` is a {kind}, which is read-only");
-            return refuse_with(
-                span,
-                message,
-                "many points would write one element; only IJK and IJ fields can be written",
-            );
-        }
-        if !axes.has(K) && parallel {
-            let message =
-                format!("the IJ field `{name}` cannot be written in a PARALLEL computation");
-            return refuse_with(
-                span,
-                message,
-                "all levels would write one element at once; use FORWARD or BACKWARD",
-            );
+        let shift = self.point(&indexed, &source, span)?;
+        let axes = self.stencil.fields[source.field].axes;
+        if let Some((message, remedy)) = unwritable(name, axes, &shift, self.context.order) {
+            return refuse_with(span, message, remedy);
         }
         if matches!(indexed.point, Point::Table | Point::At(_)) {
-            return refuse_with(
-                span,
-                "`.A` and `.at` are for reads only",
-                format!("write `{name}[0, 0, 0][n] = ...`"),
-            );
+            let remedy = format!("write `{name}[0, 0, 0][n] = ...`");
+            return refuse_with(span, "`.A` and `.at` are for reads only", remedy);
         }
-        let shift = self.point(&indexed, field, span)?;
-        if shift.offset != [0, 0] {
-            let message = format!("`{name}` is written at a horizontal offset");
-            return refuse_with(
-                span,
-                message,
-                "a point writes only its own column; offset the reads the other way instead",
-            );
-        }
-        if parallel && shift.level.as_offset() != Some(0) {
-            let message = format!("`{name}` is written at a K offset in a PARALLEL computation");
-            return refuse_with(
-                span,
-                message,
-                "use FORWARD or BACKWARD, or offset the reads the other way",
-            );
-        }
-        self.components(&indexed, field, shift, span)
+        self.components(&indexed, source.field, shift, span)
     }
 
     fn components(
@@ -185,75 +197,71 @@ impl<'a> Lowering<'_, 'a> {
         let Some(data) = indexed.data else {
             let count: usize = data_shape.iter().product();
             let each: usize = access.indices().map(expression::size).sum();
-            self.count(count.saturating_mul(1 + each), span)?;
+            self.count(count.saturating_mul(1 + each + data_shape.len()), span)?;
             let accesses = (0..count).map(|flat| access.component(&data_shape, flat)).collect();
             return Ok((data_shape, accesses));
         };
         let name = indexed.name();
         if data.len() != data_shape.len() {
-            return refuse(
-                span,
-                format!(
-                    "`{name}` has {} data dimensions, but {} data indices",
-                    data_shape.len(),
-                    data.len()
-                ),
-            );
+            let (rank, given) = (counted(data_shape.len(), "data dimension"), data.len());
+            return refuse(span, format!("`{name}` has {rank}, but this index has {given}"));
         }
         for (index, size) in data.iter().zip(data_shape) {
-            let lowered = self.integer(index, "a data index")?;
-            match lowered.constant() {
-                Some(at) if !(0..size as i64).contains(&at.integer()) => {
-                    let message = format!(
-                        "`{name}` has no component {at} along a data dimension of size {size}"
-                    );
-                    return refuse_with(
-                        lowered.span,
-                        message,
-                        format!("the indices are 0 to {}", size - 1),
-                    );
-                }
-                Some(at) => access.data.push(Expr::literal(at.integer() as i32, lowered.span)),
-                None => access.data.push(lowered),
-            }
+            access.data.push(self.data_index(name, index, size)?);
         }
         Ok((Vec::new(), vec![access]))
     }
 
-    /// Where the indices point, relative to the current point.
-    fn point(&mut self, indexed: &Indexed<'a>, field: FieldId, span: Span) -> Result<Shift> {
-        let (name, axes) = (indexed.name(), self.stencil.fields[field].axes);
-        let offsets = match indexed.point {
-            Point::Here | Point::Table => return Ok(Shift::NONE),
-            Point::Offsets(offsets) => offsets,
-            Point::At(call) => {
-                let expected = 1 + usize::from(indexed.data.is_some());
-                let Some(level) =
-                    call.arguments.find_keyword("K").filter(|_| call.arguments.len() == expected)
-                else {
-                    return refuse(span, "write `.at(K=level)` or `.at(K=level, ddim=[index])`");
-                };
-                if !axes.has(K) {
-                    return refuse(span, format!("`{name}` has no K axis"));
-                }
-                let level = Level::Absolute(self.integer(&level.value, "a level")?.into());
-                return Ok(Shift { level, ..Shift::NONE });
-            }
-        };
-
-        let named: Option<Vec<_>> =
-            offsets.iter().map(|offset| self.leading_axis(offset)).collect();
-        let along = named.clone().unwrap_or_else(|| axes.iter().collect());
-        if along.len() != offsets.len() || axes == Axes::NONE {
-            let zeros = vec!["0"; axes.count()].join(", ");
-            let remedy = match self.stencil.fields[field].data_shape.len() {
-                0 => format!("write one offset for each axis, as in `{name}[{zeros}]`"),
-                _ if axes == Axes::NONE => format!("index a table with `{name}.A[...]`"),
-                _ => format!("data indices follow the offsets, as in `{name}[{zeros}][0]`"),
-            };
-            let message = format!("`{name}` takes {} offsets, not {}", axes.count(), offsets.len());
-            return refuse_with(span, message, remedy);
+    fn data_index(&mut self, name: &str, index: &'a ast::Expr, size: usize) -> Result<Expr> {
+        let index = self.integer(index, "a data index")?;
+        match index.constant().map(Scalar::integer) {
+            None => Ok(index),
+            Some(at) if (0..size as i64).contains(&at) => Ok(Expr::literal(at as i32, index.span)),
+            Some(at) => refuse_with(
+                index.span,
+                format!("`{name}` has no component {at} along a data dimension of size {size}"),
+                format!("the indices are 0 to {}", size - 1),
+            ),
         }
+    }
+
+    /// Where the indices point, relative to the current point.
+    fn point(&mut self, indexed: &Indexed<'a>, source: &Source, span: Span) -> Result<Shift> {
+        let (name, axes) = (indexed.name(), self.stencil.fields[source.field].axes);
+        let call = match indexed.point {
+            Point::Here | Point::Table => return Ok(Shift::NONE),
+            Point::Offsets(offsets) => return self.offsets(name, source, offsets, span),
+            Point::At(call) => call,
+        };
+        let only_known = call.arguments.len() == 1 + usize::from(indexed.data.is_some());
+        let Some(level) = call.arguments.find_keyword("K").filter(|_| only_known) else {
+            return refuse(span, "write `.at(K=level)` or `.at(K=level, ddim=[index])`");
+        };
+        if !axes.has(K) {
+            return refuse(span, format!("`{name}` has no K axis"));
+        }
+        let level = Level::Absolute(self.integer(&level.value, "a level")?.into());
+        Ok(Shift { level, ..Shift::NONE })
+    }
+
+    fn offsets(
+        &mut self,
+        name: &str,
+        source: &Source,
+        offsets: &'a [ast::Expr],
+        span: Span,
+    ) -> Result<Shift> {
+        let named: Vec<_> = offsets.iter().map(|offset| self.leading_axis(offset)).collect();
+        let is_named = named.iter().any(|&axis| matches!(axis, Some(I | J)))
+            || named.iter().all(Option::is_some) && !named.is_empty();
+        let along = match is_named {
+            true => named.into_iter().collect::<Option<Vec<_>>>(),
+            false => Some(self.numbered_axes(name, source, offsets, span)?.iter().collect()),
+        };
+        let Some(along) = along else {
+            let forms = format!("write `{name}[I + 1]` or `{name}[1, 0, 0]`");
+            return refuse_with(span, "either every offset names its axis, or none does", forms);
+        };
         if !along.is_sorted_by(|a, b| a < b) {
             return refuse(span, "named axes go in the order I, J, K, each at most once");
         }
@@ -261,57 +269,78 @@ impl<'a> Lowering<'_, 'a> {
         let mut shift = Shift::NONE;
         for (axis, offset) in along.into_iter().zip(offsets) {
             let span = self.span(offset);
-            if !axes.has(axis) {
+            if !self.stencil.fields[source.field].axes.has(axis) {
                 return refuse(span, format!("`{name}` has no {} axis", AXIS_NAMES[axis]));
             }
-            let by = if named.is_some() {
-                self.named_offset(offset)?
-            } else {
-                self.integer(offset, "an offset")?
+            let by = match is_named {
+                true => self.named_offset(offset)?,
+                false => self.integer(offset, "an offset")?,
             };
             // As in GT4Py, a K offset that a function is given counts as variable.
-            match by
-                .constant()
-                .filter(|_| axis != K || !self.mentions_local(offset))
-                .map(Scalar::integer)
-            {
-                Some(by) if by.unsigned_abs() > limits::OFFSET as u64 => {
-                    return refuse(span, format!("an offset is at most {}", limits::OFFSET));
-                }
+            let constant = by.constant().filter(|_| axis != K || !self.mentions_local(offset));
+            match constant.map(Scalar::integer) {
+                Some(by) if by.unsigned_abs() > limits::OFFSET as u64 => return too_far(span),
                 Some(by) if axis == K => shift.level = Level::Offset(by as i32),
                 Some(by) => shift.offset[axis] = by as i32,
                 None if axis == K => shift.level = Level::Relative(by.into()),
                 None => {
-                    return refuse_with(
-                        span,
-                        "an offset along I or J must be a constant",
-                        "only the K offset can vary",
-                    );
+                    let message = "an offset along I or J must be a constant";
+                    return refuse_with(span, message, "only the K offset can vary");
                 }
             }
         }
         Ok(shift)
     }
 
-    /// The `I` of `I + 1 - N`.
-    fn leading_axis(&self, mut offset: &'a ast::Expr) -> Option<usize> {
-        while let ast::Expr::BinOp(sum) = offset {
-            offset = Some(&*sum.left)
-                .filter(|_| matches!(sum.op, ast::Operator::Add | ast::Operator::Sub))?;
+    /// The axes that `offsets`, which do not name theirs, belong to.
+    fn numbered_axes(
+        &self,
+        name: &str,
+        source: &Source,
+        offsets: &[ast::Expr],
+        span: Span,
+    ) -> Result<Axes> {
+        if offsets.iter().any(|x| x.is_ellipsis_literal_expr() || x.is_slice_expr()) {
+            let remedy =
+                format!("a statement covers every point by itself, so write just `{name}`");
+            return refuse_with(span, "a field cannot be sliced", remedy);
         }
-        let name = offset.as_name_expr().filter(|name| !self.frame().is_local(&name.id))?;
-        AXIS_NAMES.iter().position(|axis| name.id == *axis)
+        // In `f(surface[1, 0])`, the function may index its parameter like `surface` too.
+        let Field { axes, data_shape, .. } = &self.stencil.fields[source.field];
+        let of_argument = source.argument.map(|argument| self.arguments[argument].axes);
+        let fits = |axes: &Axes| axes.count() == offsets.len() && *axes != Axes::NONE;
+        if let Some(axes) = Some(*axes).filter(fits).or(of_argument.filter(fits)) {
+            return Ok(axes);
+        }
+        let zeros = vec!["0"; axes.count()].join(", ");
+        let remedy = match data_shape.len() {
+            0 => format!("write one offset for each axis, as in `{name}[{zeros}]`"),
+            _ if *axes == Axes::NONE => format!("index a table with `{name}.A[...]`"),
+            _ => format!("data indices follow the offsets, as in `{name}[{zeros}][0]`"),
+        };
+        let (wanted, given) = (counted(axes.count(), "offset"), offsets.len());
+        refuse_with(span, format!("`{name}` takes {wanted}, not {given}"), remedy)
+    }
+
+    /// The `I` of `I + 1 - N`, which may also be a constant or an external that holds an axis.
+    fn leading_axis(&mut self, mut offset: &'a ast::Expr) -> Option<usize> {
+        while let ast::Expr::BinOp(sum) = offset
+            && matches!(sum.op, ast::Operator::Add | ast::Operator::Sub)
+        {
+            offset = &sum.left;
+        }
+        match dotted_name(offset).map(|_| self.constant(offset)) {
+            Some(Ok(Value::Axis(axis))) => Some(axis),
+            _ => None,
+        }
     }
 
     /// The `1 - N` of `I + 1 - N`.
     fn named_offset(&mut self, offset: &'a ast::Expr) -> Result<Expr> {
         let span = self.span(offset);
         let ast::Expr::BinOp(sum) = offset else { return Ok(Expr::literal(0, span)) };
-        let (left, right) = (self.named_offset(&sum.left)?, self.integer(&sum.right, "an offset")?);
-        self.apply(
-            if sum.op == ast::Operator::Add { Op::Add } else { Op::Sub },
-            vec![left, right],
-            span,
-        )
+        let operands = vec![self.named_offset(&sum.left)?, self.integer(&sum.right, "an offset")?];
+        let op = if sum.op == ast::Operator::Add { Op::Add } else { Op::Sub };
+        self.apply(op, operands, span)
     }
 }

@@ -9,18 +9,14 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn assignment(&mut self, assign: &'a ast::StmtAssign) -> Result<()> {
         let span = self.span(assign);
         let [target] = assign.targets.as_slice() else {
-            return refuse_with(
-                span,
-                "GTScript has no chained assignment",
-                "write one statement for each target",
-            );
+            let remedy = "write one statement for each target";
+            return refuse_with(span, "GTScript has no chained assignment", remedy);
         };
         let targets = access::indices(target);
         let values = self.values(&assign.value)?;
         if targets.len() != values.len() {
-            let count =
-                |n: usize, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
-            let (targets, values) = (count(targets.len(), "target"), count(values.len(), "value"));
+            let (targets, values) =
+                (counted(targets.len(), "target"), counted(values.len(), "value"));
             return refuse(span, format!("this assignment has {targets} but {values}"));
         }
         let mut stores = Vec::new();
@@ -56,10 +52,8 @@ impl<'a> Lowering<'_, 'a> {
                 Declared::Field { dtype, axes, data_shape } => (dtype, axes, data_shape),
             };
             if !axes.has(I) || !axes.has(J) {
-                return refuse(
-                    self.span(&*declaration.annotation),
-                    "a temporary is an IJK or IJ field",
-                );
+                let span = self.span(&*declaration.annotation);
+                return refuse(span, "a temporary is an IJK or IJ field");
             }
             self.declare(&declaration.target, dtype, axes, &shape);
         }
@@ -72,13 +66,9 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub(super) fn annotation(&mut self, annotation: &'a ast::Expr) -> Result<Declared> {
-        let (settings, place) = (self.frame().settings.clone(), self.frame().globals);
-        // A bare `int` or `float` on a temporary follows the precision of literals, as in GT4Py.
-        Ok(match annotation.as_name_expr().map(|name| name.id.as_str()) {
-            Some("int") => Declared::Scalar(settings.integer_literals),
-            Some("float") => Declared::Scalar(settings.float_literals),
-            _ => settings.declared(self.python, place, annotation)?,
-        })
+        let frame = &self.frames[self.context.frame];
+        let names = frame::InAnnotation(frame);
+        Ok(frame.settings.declared(self.python, frame.globals, annotation, &names)?)
     }
 
     /// Makes a temporary of the name in `target`, unless it has a meaning already.
@@ -92,15 +82,9 @@ impl<'a> Lowering<'_, 'a> {
         if let Some(name) = frame::root_name(target)
             && !self.frame().names.contains_key(name.id.as_str())
         {
-            let (data_shape, role, span) = (data_shape.to_vec(), Role::Temporary, self.span(name));
-            let id = self.add_field(Field {
-                name: name.id.to_string(),
-                dtype,
-                axes,
-                data_shape,
-                role,
-                span,
-            });
+            let (data_shape, role) = (data_shape.to_vec(), Role::Temporary);
+            let plain = Field::internal(&name.id, dtype, self.span(name));
+            let id = self.add_field(Field { axes, data_shape, role, ..plain });
             self.frame_mut().names.insert(&name.id, Binding::field(id));
         }
     }
@@ -113,15 +97,15 @@ impl<'a> Lowering<'_, 'a> {
         span: Span,
     ) -> Result<Vec<(Access, Expr)>> {
         if !value.shape.is_empty() && value.shape != shape {
-            let message = format!(
-                "the target has data dimensions {shape:?}, but the value has {:?}",
-                value.shape
-            );
-            return refuse_with(
-                span,
-                message,
-                "pick a component with a data index, as in `v[0, 0, 0][1]`",
-            );
+            let found = &value.shape;
+            let message = match shape.as_slice() {
+                [] => format!("the target is one value, but this has data dimensions {found:?}"),
+                _ => {
+                    format!("the target has data dimensions {shape:?}, but the value has {found:?}")
+                }
+            };
+            let remedy = "pick a component with a data index, as in `v[0, 0, 0][1]`";
+            return refuse_with(span, message, remedy);
         }
         let values = self.broadcast(value, targets.len(), span)?;
         let convert = |(target, value): (Access, Expr)| {
@@ -171,10 +155,8 @@ impl<'a> Lowering<'_, 'a> {
         let field =
             self.add_field(Field { data_shape, ..Field::internal(name, value.dtype(), span) });
         for (flat, item) in value.items.into_iter().enumerate() {
-            self.emit(
-                StmtKind::Assign(Access::here(field, span).component(&value.shape, flat), item),
-                span,
-            );
+            let target = Access::here(field, span).component(&value.shape, flat);
+            self.emit(StmtKind::Assign(target, item), span);
         }
         field
     }

@@ -2,6 +2,10 @@
 
 use super::*;
 use crate::front::discover::called_name;
+use crate::front::python::dotted_name;
+
+const ORDERS: [(&str, Order); 3] =
+    [("PARALLEL", Order::Parallel), ("FORWARD", Order::Forward), ("BACKWARD", Order::Backward)];
 
 /// The items of a `with` statement, which may come in any order.
 #[derive(Default)]
@@ -24,13 +28,14 @@ impl<'a> Lowering<'_, 'a> {
         match stmt {
             ast::Stmt::With(with) => self.computation(with),
             ast::Stmt::AnnAssign(declaration) => self.declared_temporary(declaration),
-            ast::Stmt::Expr(ast::StmtExpr { value, .. }) if value.is_call_expr() => {
-                value.as_call_expr().map_or(Ok(()), |call| self.call_stencil(call))
-            }
+            ast::Stmt::Expr(ast::StmtExpr { value, .. }) => match &**value {
+                ast::Expr::Call(call) => self.call_stencil(call),
+                _ => self.outside_computation(stmt),
+            },
             ast::Stmt::If(_) => refuse_with(
                 self.span(stmt),
                 "an `if` outside a computation must be decided at compile time",
-                "write `if __INLINED(...)`, or move it inside `with computation(...), interval(...)`",
+                "write `if __INLINED(...)`, or move it into an interval",
             ),
             _ => self.outside_computation(stmt),
         }
@@ -55,13 +60,8 @@ impl<'a> Lowering<'_, 'a> {
             self.collect(|this| this.within(context, |this| this.annotated(declaration)));
         let (start, end) = (Bound::Constant(Position::START), Bound::Constant(end));
         if !body.is_empty() {
-            self.stencil.blocks.push(Block {
-                order,
-                start,
-                end,
-                body,
-                span: self.span(declaration),
-            });
+            let span = self.span(declaration);
+            self.stencil.blocks.push(Block { order, start, end, body, span });
         }
         outcome
     }
@@ -83,10 +83,8 @@ impl<'a> Lowering<'_, 'a> {
                 }
             };
             if slot.is_some() || item.optional_vars.is_some() {
-                return refuse(
-                    self.span(item),
-                    "each item of `with` comes at most once, and without `as`",
-                );
+                let message = "each item of `with` comes at most once, and without `as`";
+                return refuse(self.span(item), message);
             }
             *slot = item.context_expr.as_call_expr();
         }
@@ -97,18 +95,13 @@ impl<'a> Lowering<'_, 'a> {
         let items = self.with_items(with)?;
         let Some(computation) = items.computation else { return self.outside_computation(with) };
         let order = self.order(computation)?;
-        if items.interval.is_some() || items.horizontal.is_some() {
+        if items.interval.is_some() {
             return self.interval(order, with, &items);
         }
         let first = self.stencil.blocks.len();
         for stmt in self.expand(&with.body) {
             let lowered = self.attempt(|this| {
-                let Some(inner) = stmt.as_with_stmt() else { return this.without_interval(stmt) };
-                let items = this.with_items(inner)?;
-                if items.computation.is_some() {
-                    return refuse(this.span(inner), "a computation cannot stand inside another");
-                }
-                this.interval(order, inner, &items)?;
+                this.inner_interval(order, stmt, items.horizontal)?;
                 check_sequence(&this.stencil.blocks[first..])
             });
             if lowered.is_none() {
@@ -118,32 +111,47 @@ impl<'a> Lowering<'_, 'a> {
         Ok(())
     }
 
+    /// A statement directly inside `with computation(...)`, which may have named regions too.
+    fn inner_interval(
+        &mut self,
+        order: Order,
+        stmt: &'a ast::Stmt,
+        horizontal: Option<&'a ast::ExprCall>,
+    ) -> Result<()> {
+        let Some(with) = stmt.as_with_stmt() else { return self.without_interval(stmt) };
+        let items = self.with_items(with)?;
+        if items.computation.is_some() {
+            return refuse(self.span(with), "a computation cannot stand inside another");
+        }
+        if items.horizontal.and(horizontal).is_some() {
+            return refuse(self.span(with), "a region cannot stand directly inside another");
+        }
+        self.interval(
+            order,
+            with,
+            &WithItems { horizontal: items.horizontal.or(horizontal), ..items },
+        )
+    }
+
     fn without_interval(&self, node: impl Ranged) -> Result<()> {
-        let remedy = "add `interval(...)` for all levels, as in `with computation(PARALLEL), interval(...):`";
+        let remedy = "for all levels, write `with computation(PARALLEL), interval(...):`";
         refuse_with(self.span(node), "this statement has a computation but no interval", remedy)
     }
 
     fn order(&mut self, call: &'a ast::ExprCall) -> Result<Order> {
-        let argument =
-            call.arguments.find_argument_value("order", 0).filter(|_| call.arguments.len() == 1);
-        let orders = [
-            ("PARALLEL", Order::Parallel),
-            ("FORWARD", Order::Forward),
-            ("BACKWARD", Order::Backward),
-        ];
-        let spelled = argument.and_then(crate::front::python::dotted_name).unwrap_or_default();
+        let arguments = &call.arguments;
+        let argument = arguments.find_argument_value("order", 0).filter(|_| arguments.len() == 1);
+        let spelled = argument.and_then(dotted_name).unwrap_or_default();
         let value = argument.and_then(|argument| self.constant(argument).ok());
-        let matches = |name: &str| {
-            spelled.rsplit('.').next() == Some(name)
-                || value.as_ref().is_some_and(|value| value.is_library(&format!("gtscript.{name}")))
-        };
-        orders.iter().find(|(name, _)| matches(name)).map(|(_, order)| *order).ok_or_else(|| {
-            let error = Diagnostic::error(
-                self.span(call),
-                "a computation is PARALLEL, FORWARD or BACKWARD",
-            );
-            error.notes(did_you_mean(&spelled, orders.map(|(name, _)| name))).into()
-        })
+        for (name, order) in ORDERS {
+            let is_alias = |value: &Value| value.is_library(&format!("gtscript.{name}"));
+            if spelled.rsplit('.').next() == Some(name) || value.as_ref().is_some_and(is_alias) {
+                return Ok(order);
+            }
+        }
+        let message = "a computation is PARALLEL, FORWARD or BACKWARD";
+        let similar = did_you_mean(&spelled, ORDERS.map(|(name, _)| name));
+        Err(Diagnostic::error(self.span(call), message).notes(similar).into())
     }
 
     fn interval(
@@ -159,7 +167,10 @@ impl<'a> Lowering<'_, 'a> {
         let (body, outcome) = self.collect(|this| {
             this.within(context, |this| match items.horizontal {
                 Some(horizontal) => this.horizontal(horizontal, with),
-                None => Ok(this.statements(&with.body)),
+                None => {
+                    this.statements(&with.body);
+                    Ok(())
+                }
             })
         });
         let (start, end) = bounds.ok_or(Halt::Reported)?;

@@ -16,6 +16,11 @@ impl Tensor {
     pub fn dtype(&self) -> DType {
         self.items[0].dtype
     }
+
+    /// The value, if it is a plain one that is the same at every point.
+    pub fn as_uniform(&self) -> Option<&Expr> {
+        self.items.first().filter(|item| self.shape.is_empty() && item.is_uniform())
+    }
 }
 
 impl From<Expr> for Tensor {
@@ -42,24 +47,20 @@ impl<'a> Lowering<'_, 'a> {
 
     fn plain(&mut self, expr: &'a ast::Expr, what: &str) -> Result<Expr> {
         let mut value = self.expression(expr)?;
-        match value.shape.is_empty() {
-            true => Ok(value.items.swap_remove(0)),
-            false => refuse(
-                self.span(expr),
-                format!("{what} must be one value, not {:?} of them", value.shape),
-            ),
+        if value.shape.is_empty() {
+            return Ok(value.items.swap_remove(0));
         }
+        let shape = value.shape;
+        refuse(self.span(expr), format!("{what} must be one value, not {shape:?} of them"))
     }
 
     pub(super) fn integer(&mut self, expr: &'a ast::Expr, what: &str) -> Result<Expr> {
-        match self.plain(expr, what)? {
-            value if value.dtype.is_integer() => Ok(value),
-            value => refuse_with(
-                self.span(expr),
-                format!("{what} must be an integer, not {}", value.dtype),
-                "convert it with `int32(...)`",
-            ),
+        let value = self.plain(expr, what)?;
+        if value.dtype.is_integer() {
+            return Ok(value);
         }
+        let message = format!("{what} must be an integer, not {}", value.dtype);
+        refuse_with(self.span(expr), message, "convert it with `int32(...)`")
     }
 
     pub(super) fn condition(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
@@ -77,8 +78,8 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn expression_node(&mut self, expr: &'a ast::Expr, span: Span) -> Result<Tensor> {
-        if let Some(indexed) =
-            Indexed::parse(expr).filter(|indexed| self.frame().is_local(indexed.name()))
+        if let Some(indexed) = Indexed::parse(expr)
+            && self.frame().is_local(indexed.name())
         {
             return self.read(&indexed, span);
         }
@@ -89,32 +90,12 @@ impl<'a> Lowering<'_, 'a> {
             {
                 transposed(self.expression(&attribute.value)?, span)
             }
-            ast::Expr::Attribute(_) | ast::Expr::Subscript(_) if self.mentions_local(expr) => {
-                // A misspelt field is the likelier mistake.
-                if let ast::Expr::Subscript(item) = expr
-                    && !self.mentions_local(&item.value)
-                {
-                    self.constant(&item.value)?;
-                }
-                refuse_with(
-                    span,
-                    "only the name of a field can be indexed",
-                    "assign the expression to a temporary first",
-                )
+            ast::Expr::Attribute(attribute) if self.mentions_local(expr) => {
+                let message = format!("GTScript has no attribute `{}`", attribute.attr);
+                let known = "a field has `.at(K=level)`, `.A[index]` and, if it is a matrix, `.T`";
+                refuse_with(span, message, known)
             }
-            ast::Expr::Subscript(item) => {
-                let owner = self.constant(&item.value)?;
-                match owner {
-                    Value::Axis(_) => refuse(
-                        span,
-                        "a position such as `I[0]` can only bound a region or an interval",
-                    ),
-                    _ => refuse(
-                        span,
-                        format!("only a field can be indexed, and this is {}", owner.describe()),
-                    ),
-                }
-            }
+            ast::Expr::Subscript(item) => self.refuse_subscript(item),
             ast::Expr::UnaryOp(unary) => match unary.op {
                 // The most negative integer has no positive counterpart.
                 ast::UnaryOp::USub if unary.operand.is_number_literal_expr() => self.literal(expr),
@@ -143,14 +124,13 @@ impl<'a> Lowering<'_, 'a> {
             }
             ast::Expr::Call(call) => match <[Tensor; 1]>::try_from(self.call(call)?) {
                 Ok([value]) => Ok(value),
-                Err(values) => refuse_with(
-                    span,
-                    format!(
-                        "this function returns {} values, so it cannot be part of an expression",
-                        values.len()
-                    ),
-                    "assign its results to names first",
-                ),
+                Err(values) => {
+                    let count = values.len();
+                    let message = format!(
+                        "this function returns {count} values, so it cannot be part of an expression"
+                    );
+                    refuse_with(span, message, "assign its results to names first")
+                }
             },
             ast::Expr::Name(_) | ast::Expr::Attribute(_) => self.literal(expr),
             _ if expr.is_literal_expr() => self.literal(expr),
@@ -158,11 +138,32 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
+    /// The error for an index on anything but the name of a field.
+    fn refuse_subscript(&mut self, item: &'a ast::ExprSubscript) -> Result<Tensor> {
+        let span = self.span(item);
+        // The `v` of `v[0, 0, 0][1]` or `v.A[1]` may be a misspelt field.
+        let mut owner = &*item.value;
+        while let ast::Expr::Subscript(ast::ExprSubscript { value, .. }) = owner {
+            owner = value;
+        }
+        if self.mentions_local(owner) {
+            let remedy = "assign the expression to a temporary first";
+            return refuse_with(span, "only the name of a field can be indexed", remedy);
+        }
+        let message = match self.constant(owner)? {
+            Value::Axis(_) => {
+                "a position such as `I[0]` can only bound a region or an interval".into()
+            }
+            other => format!("only a field can be indexed, and this is {}", other.describe()),
+        };
+        refuse(span, message)
+    }
+
     /// `K`, as seen from the point that is being evaluated.
     fn level(&self, span: Span) -> Expr {
         let here = Level::Absolute(Expr::level(span).into());
         let shifted = here.then(&self.frame().shift.then(&self.context.shift, span).level, span);
-        shifted.amount(span).cast(self.frame().settings.integer_literals)
+        shifted.amount(span).cast(self.frame().settings.integers.named)
     }
 
     fn literal(&mut self, expr: &'a ast::Expr) -> Result<Tensor> {
@@ -171,44 +172,29 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub(super) fn literal_of(&self, value: &Value<'a>, span: Span) -> Result<Expr> {
-        let Settings { float_literals, integer_literals, .. } = *self.frame().settings;
+        let Settings { floats, integers, .. } = *self.frame().settings;
         let scalar = match value.plain() {
             Value::Bool(value) => Scalar::from(*value),
             Value::Typed(value) => *value,
-            Value::Float(value) => Scalar::from_float(*value, float_literals),
-            Value::Int(value) => match i64::try_from(*value)
-                .ok()
-                .and_then(|x| Scalar::from(x).passed_as(integer_literals))
-            {
-                Some(scalar) => scalar,
-                None => {
-                    return refuse_with(
-                        span,
-                        format!(
-                            "{value} does not fit {integer_literals}, the type of integer literals"
-                        ),
-                        "write it as a float",
-                    );
-                }
-            },
+            Value::Float(value) => Scalar::from_float(*value, floats.literal),
+            Value::Int(value) => {
+                let (dtype, wide) = (integers.literal, i64::try_from(*value).ok());
+                let Some(scalar) = wide.and_then(|x| Scalar::from(x).passed_as(dtype)) else {
+                    let message =
+                        format!("{value} does not fit {dtype}, the type of integer literals");
+                    return refuse_with(span, message, "write it as a float");
+                };
+                scalar
+            }
             Value::Axis(_) => {
-                return refuse_with(
-                    span,
-                    "`I` and `J` are not values",
-                    "pass the index as a field, or use a region",
-                );
+                let remedy = "pass the index as a field, or use a region";
+                return refuse_with(span, "`I` and `J` are not values", remedy);
             }
             other => {
-                let text = self.python.sources.excerpt(span);
-                let message = format!(
-                    "`{text}` is {}, which a stencil cannot compute with",
-                    other.describe()
-                );
-                return refuse_with(
-                    span,
-                    message,
-                    "a constant in a stencil is a bool, an int, a float or a NumPy scalar",
-                );
+                let (text, found) = (self.python.sources.excerpt(span), other.describe());
+                let message = format!("`{text}` is {found}, which a stencil cannot compute with");
+                let rule = "a constant in a stencil is a bool, an int, a float or a NumPy scalar";
+                return refuse_with(span, message, rule);
             }
         };
         Ok(Expr::literal(scalar, span))
@@ -244,11 +230,8 @@ impl<'a> Lowering<'_, 'a> {
                 return refuse_with(span, "GTScript has no `//`", "write `floor(a / b)`");
             }
             _ => {
-                return refuse_with(
-                    span,
-                    format!("GTScript has no `{}`", op.as_str()),
-                    "combine conditions with `and`, `or` and `not`",
-                );
+                let remedy = "combine conditions with `and`, `or` and `not`";
+                return refuse_with(span, format!("GTScript has no `{}`", op.as_str()), remedy);
             }
         };
         self.componentwise(op, vec![left, right], span)
@@ -270,11 +253,8 @@ impl<'a> Lowering<'_, 'a> {
                 CmpOp::Eq => (Op::Equal, vec![a, b]),
                 CmpOp::NotEq => (Op::NotEqual, vec![a, b]),
                 _ => {
-                    return refuse_with(
-                        span,
-                        format!("GTScript has no `{}`", op.as_str()),
-                        "compare with `==` or `!=`",
-                    );
+                    let message = format!("GTScript has no `{}`", op.as_str());
+                    return refuse_with(span, message, "compare with `==` or `!=`");
                 }
             };
             let holds = self.componentwise(op, operands, span)?;
@@ -305,30 +285,29 @@ impl<'a> Lowering<'_, 'a> {
             operands.iter().map(|operand| &operand.shape).filter(|shape| !shape.is_empty());
         let shape = shapes.next().cloned().unwrap_or_default();
         if let Some(other) = shapes.find(|&other| *other != shape) {
-            return refuse(
-                span,
-                format!("the data dimensions {shape:?} and {other:?} do not match"),
-            );
+            let message = format!("the data dimensions {shape:?} and {other:?} do not match");
+            return refuse(span, message);
         }
         let count = shape.iter().product();
         let mut columns = Vec::new();
         for operand in operands {
             columns.push(self.broadcast(operand, count, span)?.into_iter());
         }
-        let mut next =
-            |_| self.apply(op, columns.iter_mut().filter_map(Iterator::next).collect(), span);
-        Ok(Tensor { items: (0..count).map(&mut next).collect::<Result<_>>()?, shape })
+        let mut items = Vec::new();
+        for _ in 0..count {
+            let operands = columns.iter_mut().filter_map(Iterator::next).collect();
+            items.push(self.apply(op, operands, span)?);
+        }
+        Ok(Tensor { shape, items })
     }
 
     fn matrix_product(&mut self, matrix: Tensor, vector: Tensor, span: Span) -> Result<Tensor> {
-        let (&[rows, columns], true) =
-            (matrix.shape.as_slice(), matrix.shape.get(1..) == Some(&vector.shape))
-        else {
-            let message = format!(
-                "`@` multiplies a matrix with a vector of its width, not {:?} with {:?}",
-                matrix.shape, vector.shape
-            );
-            return refuse(span, message);
+        let (rows, columns) = match (matrix.shape.as_slice(), vector.shape.as_slice()) {
+            (&[rows, columns], &[length]) if length == columns => (rows, columns),
+            (left, right) => {
+                let rule = "`@` multiplies a matrix with a vector of its width";
+                return refuse(span, format!("{rule}, not {left:?} with {right:?}"));
+            }
         };
         self.count(vector.items.iter().map(size).sum::<usize>().saturating_mul(rows), span)?;
         let mut items = Vec::new();

@@ -1,11 +1,10 @@
-//! The names of one inlined stencil or function, and its compile-time constants.
+//! The names of one inlined stencil or function.
 
 use ruff_python_ast::visitor::{self, Visitor};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
-use crate::front::discover::called_name;
-use crate::front::python::{Cause, Eval, Locals, Place};
+use crate::front::python::{Cause, Eval, Locals, Place, Type};
 
 pub(super) type FrameId = usize;
 
@@ -34,7 +33,7 @@ pub(super) enum Binding {
     Field(Source),
     /// A scalar, or an expression of scalars.
     Uniform(Expr),
-    /// An optional parameter of a stencil that this call leaves out.
+    /// A parameter with the default `None` that the call leaves out.
     Absent(Span),
     /// Its declaration had an error.
     Failed,
@@ -70,17 +69,17 @@ pub(super) struct Frame<'a> {
 }
 
 /// The module of `from MODULE import`, without GT4Py's optional prefix.
-fn imported_module(import: &ast::StmtImportFrom) -> &str {
+pub(super) fn imported_module(import: &ast::StmtImportFrom) -> &str {
     let module = import.module.as_deref().unwrap_or_default();
     module.trim_start_matches("gt4py.").trim_start_matches("cartesian.")
 }
 
 /// The names that a body assigns, imports as externals, and reads.
 #[derive(Default)]
-struct Names<'a> {
+pub(super) struct Names<'a> {
     assigned: FxHashSet<&'a str>,
     externals: FxHashSet<&'a str>,
-    read: Vec<&'a ast::ExprName>,
+    pub read: Vec<&'a ast::ExprName>,
 }
 
 impl<'a> Visitor<'a> for Names<'a> {
@@ -134,16 +133,13 @@ impl<'a> Frame<'a> {
         let globals =
             compiled_at.filter(|at| at.scope == own.scope).unwrap_or(Place { late: true, ..own });
         let Names { assigned, externals, .. } = names;
-        Self {
-            def,
-            caller,
-            settings,
-            names: <_>::default(),
-            assigned,
-            shift: Shift::NONE,
-            externals,
-            globals,
-        }
+        let (names, shift) = (FxHashMap::default(), Shift::NONE);
+        Self { def, caller, settings, names, assigned, shift, externals, globals }
+    }
+
+    /// Whether `name` is looked up in the module or the closure.
+    pub fn is_global(&self, name: &str) -> bool {
+        !self.is_local(name) && !self.externals.contains(name) && !types::is_builtin(name)
     }
 
     pub fn is_local(&self, name: &str) -> bool {
@@ -153,6 +149,9 @@ impl<'a> Frame<'a> {
 
 impl<'a> Locals<'a> for Frame<'a> {
     fn get(&self, python: &mut Python<'a>, name: &str, span: Span) -> Option<Eval<'a>> {
+        if let Some((owner, _)) = name.split_once('.') {
+            return self.externals.contains(owner).then(|| python.given_external(name)).flatten();
+        }
         if self.is_local(name) {
             let known = match self.names.get(name) {
                 Some(Binding::Uniform(expr)) if !self.assigned.contains(name) => expr.constant(),
@@ -177,148 +176,44 @@ impl<'a> Locals<'a> for Frame<'a> {
             found => found,
         };
         Some(found.map_err(|failure| match failure.cause {
-            Cause::Unbound => failure.notes(self.hint_for_unknown(python, name)),
+            Cause::Unbound => failure.notes([self.hint_for_unknown(python, name)]),
             _ => failure,
         }))
     }
 }
 
 impl<'a> Frame<'a> {
-    fn hint_for_unknown(&self, python: &Python<'a>, name: &str) -> Option<String> {
+    fn hint_for_unknown(&self, python: &Python<'a>, name: &str) -> String {
         if self.settings.has_external(python, name) {
-            return Some(format!("it is an external, so add `from __externals__ import {name}`"));
+            return format!("it is an external, so add `from __externals__ import {name}`");
         }
         let globals = python.visible_names(self.globals);
         let candidates = (self.names.keys().chain(&self.assigned).chain(&self.externals).copied())
             .chain(globals.iter().map(|name| &**name))
             .chain(types::builtin_names());
-        let gtscript_name = Some(name.replace("arc", "a")).filter(|name| types::is_builtin(name));
-        gtscript_name
-            .map(|name| format!("did you mean `{name}`?"))
-            .or_else(|| did_you_mean(name, candidates))
-            .or_else(|| Some(format!("if it comes from a module that is not at hand, use `--path DIR` or `--define {name}=VALUE`")))
+        // NumPy's `arctan` is GTScript's `atan`.
+        let respelt = name.replace("arc", "a");
+        if types::is_builtin(&respelt) {
+            return format!("did you mean `{respelt}`?");
+        }
+        did_you_mean(name, candidates).unwrap_or_else(|| {
+            format!(
+                "if it comes from a module that is not at hand, \
+                 use `--path DIR` or `--define {name}=VALUE`"
+            )
+        })
     }
 }
 
-impl<'a> Lowering<'_, 'a> {
-    /// The value of `expr` as Python would work it out at compile time.
-    pub(super) fn constant(&mut self, expr: &'a ast::Expr) -> Result<Value<'a>> {
-        let frame = &self.frames[self.context.frame];
-        let span = frame.globals.span(expr);
-        Ok(self
-            .python
-            .eval(frame.globals, expr, frame)
-            .map_err(|failure| needed_at(failure, span))?)
-    }
+/// The names that the annotation of a temporary sees, besides the globals.
+pub(super) struct InAnnotation<'f, 'a>(pub &'f Frame<'a>);
 
-    pub(super) fn mentions_local(&self, expr: &'a ast::Expr) -> bool {
-        let mut names = Names::default();
-        names.visit_expr(expr);
-        names.read.iter().any(|name| self.frame().is_local(&name.id))
-    }
-
-    /// The truth of the one argument of `__INLINED` or `compile_assert`.
-    pub(super) fn constant_truth(&mut self, call: &'a ast::ExprCall) -> Result<bool> {
-        let ([test], []) = (&*call.arguments.args, &*call.arguments.keywords) else {
-            return refuse(self.span(call), "this takes exactly one argument");
-        };
-        match self.constant(test)?.truth() {
-            Some(truth) => Ok(truth),
-            None => refuse(self.span(test), "only running Python tells whether this is true"),
-        }
-    }
-
-    /// The outcome of a test, if it is `__INLINED(...)`.
-    pub(super) fn inlined(&mut self, test: &'a ast::Expr) -> Result<Option<bool>> {
-        match test.as_call_expr().filter(|_| called_name(test) == Some("__INLINED")) {
-            Some(call) => self.constant_truth(call).map(Some),
-            None => Ok(None),
-        }
-    }
-
-    /// Checks the one thing that a branch dropped by `__INLINED` must have: names that exist.
-    pub(super) fn check_dropped(&mut self, body: &'a [ast::Stmt]) {
-        let mut names = Names::default();
-        names.visit_body(body);
-        for name in names.read {
-            self.attempt(|this| {
-                let (frame, span) = (&this.frames[this.context.frame], this.span(name));
-                this.operations += 1;
-                if frame.is_local(&name.id) || types::is_builtin(&name.id) {
-                    return Ok(());
-                }
-                match frame.get(this.python, &name.id, span) {
-                    Some(Err(failure)) if failure.cause == Cause::Unbound => {
-                        Err(failure.diagnostic.into())
-                    }
-                    _ => Ok(()),
-                }
-            });
-        }
-    }
-
-    /// The statements of `body` that remain once compile-time constructs are carried out.
-    pub(super) fn expand(&mut self, body: &'a [ast::Stmt]) -> Vec<&'a ast::Stmt> {
-        body.iter()
-            .flat_map(|stmt| self.attempt(|this| this.expand_one(stmt)).unwrap_or_default())
-            .collect()
-    }
-
-    fn expand_one(&mut self, stmt: &'a ast::Stmt) -> Result<Vec<&'a ast::Stmt>> {
-        self.count(1, self.span(stmt))?;
-        match stmt {
-            ast::Stmt::Pass(_) => {}
-            ast::Stmt::ImportFrom(import) => self.check_import(import)?,
-            ast::Stmt::Expr(ast::StmtExpr { value, .. }) => match &**value {
-                ast::Expr::StringLiteral(_) | ast::Expr::EllipsisLiteral(_) => {}
-                ast::Expr::Call(call) if called_name(value) == Some("compile_assert") => {
-                    if !self.constant_truth(call)? {
-                        return refuse_with(
-                            self.span(call),
-                            "this `compile_assert` fails",
-                            "the stencil rules out these externals or constants",
-                        );
-                    }
-                }
-                _ => return Ok(vec![stmt]),
-            },
-            ast::Stmt::If(branch) => {
-                let clauses = statement::clauses(branch);
-                let mut chosen = None;
-                for (index, (test, _)) in clauses.iter().enumerate() {
-                    match test.map_or(Ok(Some(true)), |test| self.inlined(test))? {
-                        Some(false) => continue,
-                        Some(true) => chosen = Some(index),
-                        None => return Ok(vec![stmt]),
-                    }
-                    break;
-                }
-                for (_, (_, body)) in
-                    clauses.iter().enumerate().filter(|(at, _)| Some(*at) != chosen)
-                {
-                    self.check_dropped(body);
-                }
-                return Ok(chosen.map_or(Vec::new(), |index| self.expand(clauses[index].1)));
-            }
-            _ => return Ok(vec![stmt]),
-        }
-        Ok(Vec::new())
-    }
-
-    fn check_import(&self, import: &'a ast::StmtImportFrom) -> Result<()> {
-        if !matches!(imported_module(import), "__externals__" | "__gtscript__") {
-            let message = "a definition can import only from `__externals__` and `__gtscript__`";
-            return refuse_with(
-                self.span(import),
-                message,
-                "move this import to the top of the file",
-            );
-        }
-        match import.names.iter().find(|alias| alias.asname.is_some()) {
-            Some(alias) => {
-                refuse(self.span(alias), "`import ... as` is not allowed inside a definition")
-            }
-            None => Ok(()),
+impl<'a> Locals<'a> for InAnnotation<'_, 'a> {
+    fn get(&self, python: &mut Python<'a>, name: &str, span: Span) -> Option<Eval<'a>> {
+        let Frame { settings, externals, .. } = self.0;
+        match settings.python_type(name) {
+            Some(dtype) => Some(Ok(Value::Type(Type::NumPy(dtype)))),
+            None => externals.contains(name).then(|| settings.external(python, name, span)),
         }
     }
 }

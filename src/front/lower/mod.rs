@@ -3,11 +3,15 @@
 mod access;
 mod assign;
 mod call;
+mod compile_time;
 mod computation;
 mod expression;
 mod frame;
+mod function;
 mod position;
+mod signature;
 mod statement;
+mod stencil_call;
 mod types;
 mod warnings;
 
@@ -21,8 +25,8 @@ use super::python::{Def, Failure, Python, Value};
 use super::settings::{Declared, Settings};
 use super::{Lowered, Outcome, limits};
 use crate::ir::{self, *};
-use call::Argument;
 use frame::{Binding, Frame, FrameId, Shift};
+use function::Argument;
 
 /// Why lowering a statement was given up.
 enum Halt {
@@ -47,13 +51,9 @@ fn refuse_with<T>(span: Span, message: impl Into<String>, remedy: impl Into<Stri
     Err(Diagnostic::error(span, message).note(remedy).into())
 }
 
-/// The failure of a constant as an error of the stencil that needs it at `span`.
-pub(super) fn needed_at(failure: Failure, span: Span) -> Diagnostic {
-    let inside = |at: Span| at.file == span.file && span.start <= at.start && at.end <= span.end;
-    match failure.diagnostic.span() {
-        Some(at) if inside(at) => failure.diagnostic,
-        _ => failure.diagnostic.label(span, "needed here"),
-    }
+/// `1 target`, `2 targets`
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Where in the stencil the code being lowered stands.
@@ -119,123 +119,11 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
     if !lowering.errors.is_empty() {
         return Err(lowering.errors);
     }
-    Ok(Lowered {
-        warnings: lowering.unread_temporaries(),
-        widening: lowering.widened_by_literal(),
-        stencil: lowering.stencil,
-    })
-}
-
-/// The parameters of a stencil, without the `self` of a method.
-fn stencil_parameters(def: Def<'_>) -> impl Iterator<Item = &ast::ParameterWithDefault> {
-    let is_receiver =
-        |p: &&ast::ParameterWithDefault| p.name() == "self" && p.annotation().is_none();
-    def.ast.parameters.iter_non_variadic_params().skip_while(is_receiver)
+    let warnings = [lowering.unread_temporaries(), lowering.ambiguous_globals()].concat();
+    Ok(Lowered { warnings, widening: lowering.widened_by_literal(), stencil: lowering.stencil })
 }
 
 impl<'a> Lowering<'_, 'a> {
-    fn signature(&mut self, def: Def<'a>) {
-        let ast::Parameters { vararg, kwarg, .. } = &*def.ast.parameters;
-        for variadic in vararg.iter().chain(kwarg) {
-            self.attempt(|this| {
-                refuse::<()>(this.span(&**variadic), "a stencil cannot take `*` or `**` parameters")
-            });
-        }
-        for parameter in stencil_parameters(def) {
-            let binding = self.attempt(|this| this.parameter(def, parameter));
-            self.frame_mut().names.insert(parameter.name(), binding.unwrap_or(Binding::Failed));
-        }
-    }
-
-    fn declared(
-        &mut self,
-        def: Def<'a>,
-        parameter: &'a ast::ParameterWithDefault,
-    ) -> Result<Declared> {
-        let Some(annotation) = parameter.annotation() else {
-            let name = parameter.name();
-            let remedy = format!(
-                "write `{name}: Field[np.float64]` for a field or `{name}: float` for a scalar"
-            );
-            return refuse_with(
-                def.place.span(name),
-                format!("the argument `{name}` has no type"),
-                remedy,
-            );
-        };
-        let settings = self.frame().settings.clone();
-        Ok(settings.declared(self.python, def.place, annotation)?)
-    }
-
-    /// The default of a scalar parameter of a stencil.
-    fn default(
-        &mut self,
-        def: Def<'a>,
-        parameter: &'a ast::ParameterWithDefault,
-        dtype: DType,
-    ) -> Result<Option<Scalar>> {
-        let Some(default) = parameter.default() else { return Ok(None) };
-        let span = def.place.span(default);
-        let value = self.python.eval(def.place, default, &()).map_err(|f| needed_at(f, span))?;
-        let scalar = match value.plain() {
-            Value::None => return Ok(None),
-            Value::Bool(value) => Some(Scalar::from(*value)),
-            Value::Int(value) => i64::try_from(*value).ok().map(Scalar::from),
-            Value::Float(value) => Some(Scalar::from(*value)),
-            Value::Typed(value) => Some(*value),
-            _ => None,
-        };
-        match scalar.and_then(|scalar| scalar.passed_as(dtype)) {
-            Some(scalar) => Ok(Some(scalar)),
-            None => refuse(
-                span,
-                format!(
-                    "the default of `{}` is {}, which does not fit {dtype}",
-                    parameter.name(),
-                    value.describe()
-                ),
-            ),
-        }
-    }
-
-    fn parameter(
-        &mut self,
-        def: Def<'a>,
-        parameter: &'a ast::ParameterWithDefault,
-    ) -> Result<Binding> {
-        let (name, span) = (parameter.name().to_string(), self.span(parameter.name()));
-        if self.frame().names.contains_key(name.as_str()) {
-            return refuse(span, format!("there are two arguments `{name}`"));
-        }
-        let binding = match self.declared(def, parameter)? {
-            Declared::Field { dtype, axes, data_shape } => {
-                let id = self.add_field(Field {
-                    name,
-                    dtype,
-                    axes,
-                    data_shape,
-                    role: Role::Argument,
-                    span,
-                });
-                self.stencil.parameters.push(Parameter::Field(id));
-                Binding::field(id)
-            }
-            Declared::Scalar(dtype) => {
-                let (id, default) =
-                    (self.stencil.scalars.len(), self.default(def, parameter, dtype)?);
-                self.stencil.scalars.push(ScalarParameter { name, dtype, default, span });
-                self.stencil.parameters.push(Parameter::Scalar(id));
-                Binding::Uniform(Expr { kind: ExprKind::Scalar(id), dtype, span })
-            }
-        };
-        if parameter.default().is_some_and(|default| {
-            matches!(self.python.eval(def.place, default, &()), Ok(Value::None))
-        }) {
-            self.stencil.defaults_to_none.extend(self.stencil.parameters.last());
-        }
-        Ok(binding)
-    }
-
     fn frame(&self) -> &Frame<'a> {
         &self.frames[self.context.frame]
     }
@@ -254,10 +142,8 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn emit(&mut self, kind: StmtKind, span: Span) {
-        self.open
-            .last_mut()
-            .expect("statements are lowered inside an interval")
-            .push(Stmt { kind, span });
+        let innermost = self.open.last_mut().expect("statements are lowered inside an interval");
+        innermost.push(Stmt { kind, span });
     }
 
     /// Runs `work` and returns the statements that it emitted, instead of emitting them.
@@ -309,22 +195,18 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Counts operations towards the limit on the size of the inlined stencil.
     fn count(&mut self, operations: usize, span: Span) -> Result<()> {
-        let reported = self.operations > limits::OPERATIONS;
-        self.operations = self.operations.saturating_add(operations);
-        match self.operations > limits::OPERATIONS {
-            false => Ok(()),
-            true if reported => Err(Halt::Reported),
-            true => {
-                let message = format!(
-                    "with its functions inlined, the stencil exceeds the limit of {} operations",
-                    limits::OPERATIONS
-                );
-                refuse_with(
-                    span,
-                    message,
-                    "every call is a copy of the function; split the stencil or make fewer calls",
-                )
-            }
+        let limit = limits::OPERATIONS;
+        if self.operations > limit {
+            return Err(Halt::Reported);
         }
+        self.operations = self.operations.saturating_add(operations);
+        if self.operations <= limit {
+            return Ok(());
+        }
+        let message = format!(
+            "with its functions inlined, the stencil exceeds the limit of {limit} operations"
+        );
+        let remedy = "every call is a copy of the function; split the stencil or make fewer calls";
+        refuse_with(span, message, remedy)
     }
 }

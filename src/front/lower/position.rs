@@ -1,47 +1,48 @@
 //! The bounds of intervals and regions.
 
 use super::*;
+use crate::front::python::dotted_name;
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn interval_bounds(&mut self, call: &'a ast::ExprCall) -> Result<(Bound, Bound)> {
         let (span, arguments) = (self.span(call), &call.arguments);
-        let (start, end) =
-            (arguments.find_argument_value("start", 0), arguments.find_argument_value("end", 1));
+        let start = arguments.find_argument_value("start", 0);
+        let end = arguments.find_argument_value("end", 1);
         let (start, end) = match (start, end, arguments.len()) {
             (Some(ast::Expr::EllipsisLiteral(_)), None, 1) => {
                 return Ok((Bound::Constant(Position::START), Bound::Constant(Position::END)));
             }
+            (Some(level), None, 1) => return self.single_level(level, span),
             (Some(start), Some(end), 2) => (self.level_bound(start)?, self.level_bound(end)?),
-            (Some(level), None, 1) => match self.level_bound(level)? {
-                Some(Bound::Constant(at)) if !at.from_end => {
-                    (Some(Bound::Constant(at)), Some(Bound::Constant(at.shifted(1))))
-                }
-                _ => {
-                    let remedy = "give both ends; the top level is `interval(-1, None)`";
-                    return refuse_with(
-                        span,
-                        "a single level must be a constant that counts from the bottom",
-                        remedy,
-                    );
-                }
-            },
             _ => {
-                return refuse(
-                    span,
-                    "write `interval(...)`, `interval(start, end)` or `interval(level)`",
-                );
+                let forms = "write `interval(...)`, `interval(start, end)` or `interval(level)`";
+                return refuse(span, forms);
             }
         };
         let Some(start) = start else {
             return refuse_with(span, "an interval cannot start at None", "the bottom level is 0");
         };
         let end = end.unwrap_or(Bound::Constant(Position::END));
-        if matches!((&start, &end), (Bound::Constant(start), Bound::Constant(end)) if start >= end)
+        if let (Bound::Constant(start), Bound::Constant(end)) = (&start, &end)
+            && start >= end
         {
-            let remedy = "bounds go from bottom to top, also in BACKWARD; an interval that reaches the top ends with None";
+            let remedy = "bounds go from bottom to top, also in BACKWARD; \
+                          an interval that reaches the top ends with None";
             return refuse_with(span, "this interval is empty or reversed", remedy);
         }
         Ok((start, end))
+    }
+
+    /// `interval(level)`. The level may be `K[-1]`, but not `-1`.
+    fn single_level(&mut self, level: &'a ast::Expr, span: Span) -> Result<(Bound, Bound)> {
+        if let Some(Bound::Constant(at)) = self.level_bound(level)?
+            && at != Position::END
+            && (!at.from_end || matches!(self.constant(level)?, Value::Position(..)))
+        {
+            return Ok((Bound::Constant(at), Bound::Constant(at.shifted(1))));
+        }
+        let message = "a single level must be a constant that counts from the bottom";
+        refuse_with(span, message, "give both ends; the top level is `interval(-1, None)`")
     }
 
     fn level_bound(&mut self, expr: &'a ast::Expr) -> Result<Option<Bound>> {
@@ -59,11 +60,8 @@ impl<'a> Lowering<'_, 'a> {
             kind => matches!(kind, ExprKind::Level),
         };
         if bound.any(&varies) {
-            return refuse_with(
-                span,
-                "a bound of an interval cannot vary with K",
-                "use a scalar or an IJ field",
-            );
+            let message = "a bound of an interval cannot vary with K";
+            return refuse_with(span, message, "use a scalar or an IJ field");
         }
         Ok(Some(Bound::RunTime(bound)))
     }
@@ -90,19 +88,13 @@ impl<'a> Lowering<'_, 'a> {
 
     /// `region[i, j]`
     pub(super) fn region(&mut self, expr: &'a ast::Expr) -> Result<Region> {
-        let is_region = |item: &&ast::ExprSubscript| {
-            crate::front::python::dotted_name(&item.value)
-                .is_some_and(|name| name.rsplit('.').next() == Some("region"))
-        };
-        let indices =
-            expr.as_subscript_expr().filter(is_region).map(|item| access::indices(&item.slice));
-        let Some([i, j]) = indices else {
-            let remedy = "for example `region[I[0], :]` is the west edge";
-            return refuse_with(
-                self.span(expr),
-                "a region is `region[i, j]`, with a position or a range for each",
-                remedy,
-            );
+        let is_region = |name: String| name.rsplit('.').next() == Some("region");
+        let item = expr.as_subscript_expr();
+        let item = item.filter(|item| dotted_name(&item.value).is_some_and(is_region));
+        let Some([i, j]) = item.map(|item| access::indices(&item.slice)) else {
+            let message = "a region is `region[i, j]`, with a position or a range for each";
+            let example = "for example `region[I[0], :]` is the west edge";
+            return refuse_with(self.span(expr), message, example);
         };
         Ok(Region([self.range(i, I)?, self.range(j, J)?]))
     }

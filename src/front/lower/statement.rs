@@ -1,5 +1,6 @@
 //! The statements inside an interval.
 
+use super::computation::WithItems;
 use super::*;
 
 type Clause<'a> = (Option<&'a ast::Expr>, &'a [ast::Stmt]);
@@ -8,6 +9,32 @@ type Clause<'a> = (Option<&'a ast::Expr>, &'a [ast::Stmt]);
 pub(super) fn clauses(branch: &ast::StmtIf) -> Vec<Clause<'_>> {
     let later = branch.elif_else_clauses.iter().map(|c| (c.test.as_ref(), c.body.as_slice()));
     [(Some(&*branch.test), branch.body.as_slice())].into_iter().chain(later).collect()
+}
+
+fn unsupported(stmt: &ast::Stmt, span: Span) -> Diagnostic {
+    let (message, remedy) = match stmt {
+        ast::Stmt::For(_) => (
+            "GTScript has no `for` loop",
+            "count with `while`, or loop over levels with a FORWARD computation",
+        ),
+        ast::Stmt::Break(_) | ast::Stmt::Continue(_) => {
+            ("GTScript has no `break` or `continue`", "put the test into the condition of the loop")
+        }
+        ast::Stmt::Return(_) => (
+            "`return` can only be the last statement of a function",
+            "assign the result to a name in each branch, and return that; \
+             a stencil writes its results to fields",
+        ),
+        ast::Stmt::Assert(_) => {
+            ("GTScript has no `assert`", "`compile_assert(...)` checks constants")
+        }
+        ast::Stmt::Expr(_) => (
+            "the value of this expression is not used",
+            "assign it to something; a stencil is called between computations, not inside one",
+        ),
+        _ => return Diagnostic::error(span, "GTScript has no such statement"),
+    };
+    Diagnostic::error(span, message).note(remedy)
 }
 
 impl<'a> Lowering<'_, 'a> {
@@ -39,42 +66,15 @@ impl<'a> Lowering<'_, 'a> {
             ast::Stmt::If(branch) => self.branch(&clauses(branch), span),
             ast::Stmt::While(repeat) => self.repeat(repeat),
             ast::Stmt::With(with) => match self.with_items(with)? {
-                computation::WithItems {
-                    computation: None,
-                    interval: None,
-                    horizontal: Some(call),
-                } => self.horizontal(call, with),
-                _ => refuse(
-                    span,
-                    "computations and intervals cannot stand inside an interval or a function",
-                ),
+                WithItems { computation: None, interval: None, horizontal: Some(call) } => {
+                    self.horizontal(call, with)
+                }
+                _ => {
+                    let places = "inside an interval or a function";
+                    refuse(span, format!("computations and intervals cannot stand {places}"))
+                }
             },
-            ast::Stmt::For(_) => refuse_with(
-                span,
-                "GTScript has no `for` loop",
-                "count with `while`, or loop over levels with a FORWARD computation",
-            ),
-            ast::Stmt::Break(_) | ast::Stmt::Continue(_) => refuse_with(
-                span,
-                "GTScript has no `break` or `continue`",
-                "put the test into the condition of the loop",
-            ),
-            ast::Stmt::Return(_) => refuse_with(
-                span,
-                "`return` can only be the last statement of a function",
-                "assign the result to a name in each branch, and return that; a stencil writes its results to fields",
-            ),
-            ast::Stmt::Assert(_) => refuse_with(
-                span,
-                "GTScript has no `assert`",
-                "`compile_assert(...)` checks constants",
-            ),
-            ast::Stmt::Expr(_) => refuse_with(
-                span,
-                "the value of this expression is not used",
-                "assign it to something; a stencil is called between computations, not inside one",
-            ),
-            _ => refuse(span, "GTScript has no such statement"),
+            _ => Err(unsupported(stmt, span).into()),
         }
     }
 
@@ -92,10 +92,8 @@ impl<'a> Lowering<'_, 'a> {
             return refuse_with(span, message, "each `elif` counts as one level");
         }
         if loops > limits::LOOP_NESTING {
-            return refuse(
-                span,
-                format!("loops nest more than {} deep here", limits::LOOP_NESTING),
-            );
+            let limit = limits::LOOP_NESTING;
+            return refuse(span, format!("loops nest more than {limit} deep here"));
         }
         let context = Context { nesting, loops, ..self.context.clone() };
         Ok(self.collect(|this| this.within(context, work)))
@@ -117,10 +115,8 @@ impl<'a> Lowering<'_, 'a> {
         let (then, ()) = self.nested(0, span, |this| this.statements(body))?;
         let next = rest.first().and_then(|clause| clause.0).map_or(span, |test| self.span(test));
         let (otherwise, outcome) = self.nested(0, span, |this| this.branch(rest, next))?;
-        self.emit(
-            StmtKind::If { condition: condition.ok_or(Halt::Reported)?, then, otherwise },
-            span,
-        );
+        let condition = condition.ok_or(Halt::Reported)?;
+        self.emit(StmtKind::If { condition, then, otherwise }, span);
         outcome
     }
 
@@ -132,10 +128,8 @@ impl<'a> Lowering<'_, 'a> {
         let (head, condition) =
             self.nested(1, span, |this| this.attempt(|this| this.condition(&repeat.test)))?;
         let (body, ()) = self.nested(1, span, |this| this.statements(&repeat.body))?;
-        self.emit(
-            StmtKind::While { head, condition: condition.ok_or(Halt::Reported)?, body },
-            span,
-        );
+        let condition = condition.ok_or(Halt::Reported)?;
+        self.emit(StmtKind::While { head, condition, body }, span);
         Ok(())
     }
 
@@ -147,18 +141,13 @@ impl<'a> Lowering<'_, 'a> {
     ) -> Result<()> {
         let span = self.span(with);
         if call.arguments.args.is_empty() || !call.arguments.keywords.is_empty() {
-            return refuse(
-                self.span(call),
-                "`horizontal` takes one or more regions, such as `region[I[0], :]`",
-            );
+            let message = "`horizontal` takes one or more regions, such as `region[I[0], :]`";
+            return refuse(self.span(call), message);
         }
         if let Some(inner) = with.body.iter().find(|stmt| stmt.is_with_stmt()) {
             let remedy = "restrict both axes in one region, as in `region[I[0], J[0]]`";
-            return refuse_with(
-                self.span(inner),
-                "a `with` cannot stand directly inside a region",
-                remedy,
-            );
+            let message = "a `with` cannot stand directly inside a region";
+            return refuse_with(self.span(inner), message, remedy);
         }
         let regions: Vec<_> =
             call.arguments.args.iter().map(|x| self.attempt(|this| this.region(x))).collect();

@@ -1,6 +1,7 @@
 //! The builtins, and the types of operations.
 
 use super::*;
+use crate::front::python::{Type, numpy_type};
 
 const OPERATIONS: [(&str, Op, usize); 7] = [
     ("abs", Op::Abs, 1),
@@ -32,24 +33,16 @@ pub(super) fn operation(name: &str) -> Option<(Op, usize)> {
 }
 
 pub(super) fn cast(name: &str, settings: &Settings) -> Option<DType> {
-    match name {
-        "int" => Some(settings.integer_literals),
-        "float" => Some(settings.float_literals),
-        _ => crate::front::python::numpy_type(name)
-            .filter(|_| CASTS.contains(&name))
-            .map(|of| of.dtype()),
-    }
+    let sized = || numpy_type(name).filter(|_| CASTS.contains(&name)).map(Type::dtype);
+    settings.python_type(name).or_else(sized)
 }
 
 pub(super) fn expect_bool(value: &Expr, span: Span) -> Result<()> {
-    match value.dtype {
-        DType::Bool => Ok(()),
-        dtype => refuse_with(
-            span,
-            format!("a condition must be a bool, not {dtype}"),
-            "compare it, as in `x != 0`",
-        ),
+    if value.dtype == DType::Bool {
+        return Ok(());
     }
+    let message = format!("a condition must be a bool, not {}", value.dtype);
+    refuse_with(span, message, "compare it, as in `x != 0`")
 }
 
 fn height(expr: &Expr) -> usize {
@@ -82,14 +75,15 @@ impl Lowering<'_, '_> {
                 (highest.max(DType::I8), DType::Bool)
             }
             Op::IsNan | Op::IsInf | Op::IsFinite => (highest.max(DType::F32), DType::Bool),
-            _ if highest == DType::Bool => {
-                return refuse_with(
-                    span,
-                    "arithmetic needs a number, and here are only bools",
-                    "use `and`, `or` and `not`, or convert with `int32(...)`",
-                );
+            Op::Min if highest == DType::Bool => return self.apply(Op::And, operands, span),
+            Op::Max if highest == DType::Bool => return self.apply(Op::Or, operands, span),
+            Op::Abs if highest == DType::Bool => return Ok(operands.swap_remove(0)),
+            _ if highest == DType::Bool && !matches!(op, Op::Math(_)) => {
+                let message = "arithmetic needs a number, and here are only bools";
+                let remedy = "use `and`, `or` and `not`, or convert with `int32(...)`";
+                return refuse_with(span, message, remedy);
             }
-            Op::Math(Math::Floor | Math::Ceil | Math::Trunc) if highest.is_integer() => {
+            Op::Math(Math::Floor | Math::Ceil | Math::Trunc) if !highest.is_float() => {
                 return Ok(operands.swap_remove(0));
             }
             Op::Div | Op::Math(_) => (highest.max(DType::F32), highest.max(DType::F32)),
@@ -114,12 +108,10 @@ impl Lowering<'_, '_> {
         } else if let Some(value) = expr.constant() {
             Ok(Expr::literal(value, span))
         } else if self.open.is_empty() {
+            let limit = limits::EXPRESSION_HEIGHT;
             refuse(
                 span,
-                format!(
-                    "outside an interval, an expression is at most {} operations deep",
-                    limits::EXPRESSION_HEIGHT
-                ),
+                format!("outside an interval, an expression is at most {limit} operations deep"),
             )
         } else {
             Ok(self.hold("partial", expr, span))

@@ -57,12 +57,15 @@ impl<'a> Python<'a> {
                 local.unwrap_or_else(|| self.lookup(place, &name.id, span))
             }
             Expr::Attribute(attribute) => {
-                let assigned =
-                    dotted_name(expr).and_then(|name| self.lookup_bound(place, &name, span));
-                assigned.unwrap_or_else(|| {
-                    let owner = self.eval(place, &attribute.value, locals)?;
-                    self.attribute(&owner, &attribute.attr, span)
-                })
+                // An option or an assignment may give the whole dotted name a value.
+                if let Some(name) = dotted_name(expr) {
+                    let local = locals.get(self, &name, span);
+                    if let Some(value) = local.or_else(|| self.lookup_bound(place, &name, span)) {
+                        return value;
+                    }
+                }
+                let owner = self.eval(place, &attribute.value, locals)?;
+                self.attribute(&owner, &attribute.attr, span)
             }
             Expr::Tuple(ast::ExprTuple { elts, .. })
             | Expr::List(ast::ExprList { elts, .. })
@@ -89,12 +92,8 @@ impl<'a> Python<'a> {
             }
             Expr::BinOp(binary) => {
                 let left = self.eval(place, &binary.left, locals)?;
-                arithmetic::binary(
-                    binary.op,
-                    &left,
-                    &self.eval(place, &binary.right, locals)?,
-                    span,
-                )
+                let right = self.eval(place, &binary.right, locals)?;
+                arithmetic::binary(binary.op, &left, &right, span)
             }
             Expr::BoolOp(chain) => {
                 let mut value = Value::None;
@@ -185,44 +184,98 @@ impl<'a> Python<'a> {
     fn call(&mut self, place: Place, call: &'a ast::ExprCall, locals: &dyn Locals<'a>) -> Eval<'a> {
         let span = place.span(call);
         let unknown = || Failure::needs_python(span);
-        // Whatever a function from an unknown module does, it takes Python to do it.
+        if let Some(found) = self.dict_get(place, call, locals) {
+            return found;
+        }
         let mut callee = match self.eval(place, &call.func, locals) {
+            // Whatever a function from an unknown module does, it takes Python to do it.
             Err(Failure { cause: Cause::NoModule, .. }) if !call.func.is_name_expr() => {
-                Err(unknown())
+                return Err(unknown());
             }
-            callee => callee,
-        }?;
+            Ok(Value::Def(_)) => return Err(unknown()),
+            callee => callee?,
+        };
         if callee.is_library("builtins.dict") {
             return Ok(self.updated_dict(place, None, &call.arguments, locals));
         }
-        if matches!(callee, Value::Def(_)) {
+        if call.arguments.args.iter().any(Expr::is_starred_expr) {
             return Err(unknown());
         }
         let arguments = call.arguments.args.iter();
         let mut positional: Vec<_> = arguments.map(|x| self.eval(place, x, locals)).collect();
         if callee.is_library("functools.partial") && !positional.is_empty() {
-            callee = Some(positional.remove(0)?)
-                .filter(|f| f.stencil_options().is_some())
-                .ok_or_else(unknown)?;
+            callee = positional.remove(0)?;
+            callee.stencil_options().ok_or_else(unknown)?;
         }
-        if let Some(mut options) = callee.stencil_options() {
-            self.add_keywords(&mut options, place, &call.arguments, locals);
-            return library::stencil(options, &positional, place);
+        let stencil_options = callee.stencil_options();
+        let mut keywords = stencil_options.clone().unwrap_or_default();
+        self.add_keywords(&mut keywords, place, &call.arguments, locals);
+        match stencil_options {
+            Some(_) => library::stencil(keywords, &positional, place),
+            None => self.apply(&callee, positional, keywords, span)?.ok_or_else(unknown),
         }
-        if !call.arguments.keywords.is_empty() {
-            return Err(unknown());
+    }
+
+    /// `table.get(key, default)`, if the call is that.
+    fn dict_get(
+        &mut self,
+        place: Place,
+        call: &'a ast::ExprCall,
+        locals: &dyn Locals<'a>,
+    ) -> Option<Eval<'a>> {
+        let method = call.func.as_attribute_expr().filter(|method| &method.attr == "get")?;
+        let (key, default) = call.arguments.args.split_first()?;
+        // This is the only evaluation of the owner, or a chain of calls would double at each link.
+        let table = match self.eval(place, &method.value, locals) {
+            Ok(Value::Dict(table)) => table,
+            _ => return Some(Err(Failure::needs_python(place.span(call)))),
+        };
+        Some(self.eval(place, key, locals).and_then(|key| match (table.get(&key), default) {
+            (Some(found), _) => found,
+            (None, [default, ..]) => self.eval(place, default, locals),
+            (None, []) => Ok(Value::None),
+        }))
+    }
+
+    /// The result of calling a type, a class or a library function, if it is known.
+    fn apply(
+        &mut self,
+        callee: &Value<'a>,
+        positional: Vec<Eval<'a>>,
+        keywords: Dict<'a>,
+        span: Span,
+    ) -> Result<Option<Value<'a>>, Failure> {
+        match callee {
+            Value::Namespace(class) if self.enum_kind(*class).is_none() => {
+                return Ok(self.instance(*class, positional, keywords));
+            }
+            _ if callee.is_library("types.SimpleNamespace") && positional.is_empty() => {
+                let object = Object::Instance { attributes: keywords, class: None };
+                return Ok(Some(Value::Object(object.into())));
+            }
+            _ if callee.is_library("dataclasses.field") => {
+                return keywords.named("default").transpose();
+            }
+            _ => {}
         }
         let positional: Vec<_> = positional.into_iter().collect::<Result<_, _>>()?;
-        let result = match (&callee, positional.as_slice()) {
+        if !keywords.entries.is_empty() || keywords.unknown.is_some() {
+            let dtype = keywords.named("dtype").filter(|_| keywords.entries.len() == 1);
+            return Ok(match (callee, dtype.transpose()?) {
+                (Value::Library(path), Some(Value::Type(dtype))) => {
+                    library::call_with_dtype(path, &positional, dtype, span)
+                }
+                _ => None,
+            });
+        }
+        Ok(match (callee, positional.as_slice()) {
             (Value::Type(to), [value]) => library::convert(*to, value),
             (Value::Library(path), _) => library::call(path, &positional, span),
-            (Value::Namespace(class), [value]) if self.enum_kind(*class).is_some() => self
-                .members(self.end_of(*class), span)?
-                .into_iter()
-                .find(|member| member.value.equals(value) == Some(true))
-                .map(Value::Member),
+            (Value::Namespace(class), [value]) => {
+                let mut members = self.members(self.end_of(*class), span)?.into_iter();
+                members.find(|member| member.value.equals(value) == Some(true)).map(Value::Member)
+            }
             _ => None,
-        };
-        result.ok_or_else(unknown)
+        })
     }
 }

@@ -1,10 +1,11 @@
 //! Finding, reading and parsing modules.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ruff_python_ast as ast;
-use ruff_python_parser::{Mode, ParseOptions};
+use ruff_python_parser::{Mode, ParseError, ParseOptions};
 
 use super::scope::Bindings;
 use super::value::define_hint;
@@ -13,28 +14,32 @@ use crate::front::Input;
 
 const PACKAGE_FILE: &str = "__init__.py";
 
+/// Bytes that are not UTF-8 do no harm in comments and strings, and are a syntax error elsewhere.
 fn read(path: &Path) -> Result<String, Diagnostic> {
-    let mut text = String::new();
-    let unreadable =
-        |cause| Diagnostic::unplaced(format!("cannot read {}: {cause}", path.display()));
-    let file = std::fs::File::open(path).map_err(unreadable)?;
-    if file.metadata().is_ok_and(|metadata| metadata.len() > limits::FILE_BYTES) {
-        return Err(too_large(&path.display().to_string()));
-    }
-    match file.take(limits::FILE_BYTES + 1).read_to_string(&mut text) {
-        Ok(_) => Ok(text),
-        Err(cause) if cause.kind() == std::io::ErrorKind::InvalidData => {
-            Err(unreadable(cause).note("a source file must be Python text, saved as UTF-8"))
-        }
-        Err(cause) => Err(unreadable(cause)),
-    }
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| {
+            Diagnostic::unplaced(format!("cannot read {}: {cause}", path.display()))
+        })?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn too_large(name: &str) -> Diagnostic {
     let limit = limits::FILE_BYTES >> 20;
-    Diagnostic::unplaced(format!(
-        "{name} is larger than the limit of {limit} MiB for a source file"
-    ))
+    let message = format!("{name} is larger than the limit of {limit} MiB for a source file");
+    Diagnostic::unplaced(message)
+}
+
+fn syntax_error(error: &ParseError, file: FileId, text: &str) -> Diagnostic {
+    let span = Span { file, start: error.start().into(), end: error.end().into() };
+    let cause = error.error.to_string().replace(char::is_control, "\u{fffd}");
+    let remedy = match text[span.start as usize..].chars().next() {
+        Some('\0' | '\u{fffd}') => Some("a source file must be text, saved as UTF-8".into()),
+        Some(c) if !c.is_ascii() => Some(format!("the character is U+{:04X}", u32::from(c))),
+        _ => None,
+    };
+    Diagnostic::error(span, format!("invalid Python: {cause}")).notes(remedy)
 }
 
 impl<'a> Python<'a> {
@@ -84,14 +89,7 @@ impl<'a> Python<'a> {
         }
         match ruff_python_parser::parse(&text, ParseOptions::from(mode)) {
             Ok(parsed) => Ok((file, self.trees.alloc(parsed.into_syntax()))),
-            Err(error) => {
-                let (start, end) = (error.location.start().into(), error.location.end().into());
-                let cause = error.error.to_string().replace(char::is_control, "\u{fffd}");
-                Err(Diagnostic::error(
-                    Span { file, start, end },
-                    format!("invalid Python: {cause}"),
-                ))
-            }
+            Err(error) => Err(syntax_error(&error, file, &text)),
         }
     }
 

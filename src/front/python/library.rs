@@ -10,7 +10,7 @@ use crate::front::limits;
 use crate::ir::{AXIS_NAMES, Axes, DType, Math, Scalar, Span};
 
 /// Top-level modules that are never looked for on disk.
-const MODULES: [&str; 12] = [
+const MODULES: [&str; 13] = [
     "__future__",
     "builtins",
     "dataclasses",
@@ -20,6 +20,7 @@ const MODULES: [&str; 12] = [
     "gt4py",
     "math",
     "numpy",
+    "sys",
     "types",
     "typing",
     "typing_extensions",
@@ -82,7 +83,7 @@ pub(crate) fn numpy_type(name: &str) -> Option<Type> {
     Some(Type::NumPy(match name {
         "int" => return Some(Type::Int),
         "float" => return Some(Type::Float),
-        "bool" | "bool_" | "bool8" => DType::Bool,
+        "bool" | "bool_" | "bool8" | "b1" => DType::Bool,
         "int8" | "byte" | "i1" => DType::I8,
         "int16" | "short" | "i2" => DType::I16,
         "int32" | "intc" | "i4" => DType::I32,
@@ -104,6 +105,9 @@ pub(super) fn constant<'a>(path: &str, name: &str) -> Option<Value<'a>> {
         ("gridwind", "stencil") => return gtscript_word(name),
         ("gtscript", _) => return gtscript_word(name),
         ("builtins", _) => return python_builtin(name),
+        ("sys.float_info", "epsilon") => Value::Float(f64::EPSILON),
+        ("sys.float_info", "min") => Value::Float(f64::MIN_POSITIVE),
+        ("sys.float_info", "max") => Value::Float(f64::MAX),
         ("typing", "TYPE_CHECKING") => Value::Bool(false),
         ("math" | "numpy", "pi") => Value::Float(consts::PI),
         ("math" | "numpy", "e") => Value::Float(consts::E),
@@ -183,10 +187,11 @@ fn field_type<'a>(mut axes: Axes, spec: &Value<'a>, span: Span) -> Eval<'a> {
         }
     };
     let size = |value: &Value| usize::try_from(value.as_integer()?).ok().filter(|&size| size > 0);
-    let data_shape: Vec<_> = (sizes.iter().map(size).collect::<Option<_>>())
-        .ok_or_else(|| malformed("the sizes of data dimensions are positive integers"))?;
-    if data_shape.iter().fold(1_usize, |n, &size| n.saturating_mul(size)) > limits::DATA_COMPONENTS
-    {
+    let Some(data_shape) = sizes.iter().map(size).collect::<Option<Vec<_>>>() else {
+        return Err(malformed("the sizes of data dimensions are positive integers"));
+    };
+    let components = data_shape.iter().copied().fold(1, usize::saturating_mul);
+    if components > limits::DATA_COMPONENTS {
         let message = format!("data dimensions hold at most {} values", limits::DATA_COMPONENTS);
         return Err(Failure::invalid(span, message));
     }
@@ -222,21 +227,31 @@ pub(super) fn stencil<'a>(
     positional: &[Eval<'a>],
     place: Place,
 ) -> Eval<'a> {
+    const KEYWORD: &str = "definition";
+    // `stencil(backend, definition)`, or the decorator that it returns applied to a definition.
     let is_definition = |value: &&Eval| matches!(value, Ok(Value::Def(_)));
-    let definition = positional.iter().find(is_definition).or(positional.get(1)).cloned();
-    let keyword = options.names().any(|name| name == "definition");
-    Ok(
-        match definition.or_else(|| options.named("definition").filter(|_| keyword)).transpose()? {
-            Some(Value::Def(def)) => {
-                options
-                    .entries
-                    .retain(|(key, _)| !matches!(key, Value::Str(k) if &**k == "definition"));
-                let options = options.into();
-                Value::Stencil(Rc::new(Configured { def, options, compiled_at: Some(place) }))
-            }
-            _ => Value::Decorator(options.into()),
-        },
-    )
+    let mut definition = positional.iter().find(is_definition).or(positional.get(1)).cloned();
+    if options.names().any(|name| name == KEYWORD) {
+        definition = definition.or(options.named(KEYWORD));
+    }
+    let Some(Value::Def(def)) = definition.transpose()? else {
+        return Ok(Value::Decorator(options.into()));
+    };
+    options.entries.retain(|(key, _)| !matches!(key, Value::Str(key) if &**key == KEYWORD));
+    let options = options.into();
+    Ok(Value::Stencil(Rc::new(Configured { def, options, compiled_at: Some(place) })))
+}
+
+/// `np.power(x, 2, dtype=np.float32)` and the like, which convert their arguments first.
+pub(super) fn call_with_dtype<'a>(
+    path: &str,
+    arguments: &[Value<'a>],
+    dtype: Type,
+    span: Span,
+) -> Option<Value<'a>> {
+    let to = Type::NumPy(dtype.dtype());
+    let converted: Vec<_> = arguments.iter().map(|x| convert(to, x)).collect::<Option<_>>()?;
+    call(path, &converted, span).filter(|_| path.starts_with("numpy."))
 }
 
 /// A call of a library function that takes only positional arguments.
@@ -250,9 +265,8 @@ pub(super) fn call<'a>(path: &str, arguments: &[Value<'a>], span: Span) -> Optio
         ("builtins", "tuple" | "list", [tuple @ Value::Tuple(_)]) => Some(tuple.clone()),
         ("builtins", "len", [Value::Tuple(items)]) => Some(Value::Int(items.len() as i128)),
         ("builtins", "sum", [tuple @ Value::Tuple(_)]) => {
-            items(tuple).ok()?.iter().try_fold(Value::Int(0), |sum, x| {
-                arithmetic::binary(Operator::Add, &sum, x, span).ok()
-            })
+            let add = |sum, x| arithmetic::binary(Operator::Add, &sum, &x, span).ok();
+            items(tuple).ok()?.into_iter().try_fold(Value::Int(0), add)
         }
         ("builtins", "min" | "max", _) => {
             let listed = if let [one] = arguments { items(one).ok()? } else { arguments.to_vec() };
@@ -276,10 +290,14 @@ pub(super) fn call<'a>(path: &str, arguments: &[Value<'a>], span: Span) -> Optio
         ("numpy", "finfo" | "iinfo", [Value::Type(of)]) => {
             Some(Value::Library(format!("{path}.{}", of.dtype()).into()))
         }
+        ("numpy", "finfo" | "iinfo", [Value::Str(text)]) => {
+            call(path, &[Value::Type(numpy_type(text)?)], span)
+        }
         ("math", ..) => real(name, arguments).filter(|x| x.is_finite()).map(Value::Float),
         ("numpy", ..) => {
             // Only functions whose result is a float whatever they are given.
-            let keeps_integers = matches!(name, "abs" | "floor" | "ceil" | "trunc" | "power");
+            let keeps_integers =
+                matches!(name, "abs" | "floor" | "ceil" | "trunc" | "power" | "square");
             if keeps_integers && arguments.iter().all(|x| x.as_integer().is_some()) {
                 return None;
             }
@@ -310,6 +328,7 @@ fn real_function(name: &str) -> Option<fn(f64) -> f64> {
         "radians" | "deg2rad" => f64::to_radians,
         "degrees" | "rad2deg" => f64::to_degrees,
         "abs" | "fabs" => f64::abs,
+        "square" => |x| x * x,
         "log2" => f64::log2,
         "log1p" => f64::ln_1p,
         "expm1" => f64::exp_m1,

@@ -3,9 +3,12 @@
 use ruff_python_ast::Expr;
 
 use super::scope::{Binding, Condition, Source, Test};
-use super::value::{Member, define_hint};
 use super::*;
-use crate::ir::did_you_mean;
+
+/// Whether calling one of its methods may change it.
+fn is_mutable(value: &Value) -> bool {
+    matches!(value, Value::Dict(_) | Value::Tuple(_) | Value::Object(_))
+}
 
 impl<'a> Python<'a> {
     /// The value of a variable, by Python's rules of scope.
@@ -70,54 +73,66 @@ impl<'a> Python<'a> {
         names
     }
 
-    /// The last binding of `name` in the scope of `place` itself that has run.
-    fn lookup_in(&mut self, place: Place, name: &str, span: Span) -> Option<Eval<'a>> {
+    /// The value of `name` in the scope of `place` itself.
+    pub(super) fn lookup_in(&mut self, place: Place, name: &str, span: Span) -> Option<Eval<'a>> {
+        let found = self.latest_value(place, name, span)?;
+        let is_amended = self.scopes[place.scope].bindings.amended.contains(name);
+        Some(found.map(|owner| match owner {
+            Value::Namespace(_) | Value::Object(_) if is_amended => {
+                Value::Object(Object::Amended { owner, name: name.into(), place }.into())
+            }
+            other => other,
+        }))
+    }
+
+    /// The value of the last binding of `name` that has run.
+    fn latest_value(&mut self, place: Place, name: &str, span: Span) -> Option<Eval<'a>> {
         let mut skipped = None;
         let mut before = if place.late { u32::MAX } else { place.at };
         while let Some(binding) = self.last_binding(place.scope, name, before) {
-            before = u32::from(binding.statement.end()).checked_sub(1).unwrap_or(0);
+            before = u32::from(binding.statement.end()).saturating_sub(1);
             let is_star = matches!(binding.source, Source::From(_, "*"));
             let starred = is_star.then(|| self.starred(place.scope, &binding, name, span));
             if let Some(None) = starred {
                 continue;
             }
-            let bound_at = self.end_of(place.scope).span(binding.range);
             match self.holds(place, binding.condition.as_deref(), name) {
-                Ok(true) => {}
-                Ok(false) => {
-                    skipped = skipped.or(Some(binding).filter(|_| !is_star));
-                    continue;
-                }
-                // A method that may have been called changes only a container.
-                Err(_) if matches!(binding.source, Source::Method(_)) => {
-                    match self.lookup_in(self.before(place.scope, binding.statement), name, span) {
-                        Some(Ok(Value::Dict(_) | Value::Tuple(_))) => {
-                            return Some(Err(
-                                Failure::needs_python(bound_at).of_variable(name, bound_at)
-                            ));
-                        }
-                        earlier => return earlier,
-                    }
-                }
-                Err(failure) => {
-                    let own = (failure.cause != Cause::NeedsPython
-                        && failure.cause != Cause::Cycle)
-                        .then(|| {
-                            format!(
-                                "`{name}` depends on it, and `--define {name}=VALUE` would do too"
-                            )
-                        });
-                    return Some(Err(failure.of_variable(name, bound_at).notes(own)));
-                }
+                Ok(true) if is_star => return starred.flatten(),
+                Ok(true) => return Some(self.value_of(place.scope, &binding, name)),
+                Ok(false) => skipped = skipped.or(Some(binding).filter(|_| !is_star)),
+                Err(failure) => return self.undecided(place.scope, &binding, name, failure),
             }
-            return starred.flatten().or_else(|| Some(self.value_of(place.scope, &binding, name)));
         }
         // Imports under `if TYPE_CHECKING:` serve annotations, though they never run.
-        let import =
-            skipped.filter(|b| matches!(b.source, Source::From(..) | Source::Module(_)))?;
-        let test = import.condition.as_ref()?.test;
-        matches!(test, Test::Truth(test) if dotted_name(test)?.ends_with("TYPE_CHECKING"))
+        let import = skipped?;
+        let is_import = matches!(import.source, Source::From(..) | Source::Module(_));
+        let Test::Truth(test) = import.condition.as_ref()?.test else { return None };
+        (is_import && dotted_name(test)?.ends_with("TYPE_CHECKING"))
             .then(|| self.value_of(place.scope, &import, name))
+    }
+
+    /// The value of `name` when `failure` hides whether `binding` has run.
+    fn undecided(
+        &mut self,
+        scope: ScopeId,
+        binding: &Binding<'a>,
+        name: &str,
+        failure: Failure,
+    ) -> Option<Eval<'a>> {
+        let span = self.end_of(scope).span(binding.range);
+        if matches!(binding.source, Source::Method(_)) {
+            let earlier = self.latest_value(self.before(scope, binding.statement), name, span)?;
+            return Some(match earlier {
+                Ok(value) if is_mutable(&value) => {
+                    Err(Failure::needs_python(span).of_variable(name, span))
+                }
+                unchanged => unchanged,
+            });
+        }
+        let blames_other = !matches!(failure.cause, Cause::NeedsPython | Cause::Cycle);
+        let shortcut = blames_other
+            .then(|| format!("`{name}` depends on it, and `--define {name}=VALUE` would do too"));
+        Some(Err(failure.of_variable(name, span).notes(shortcut)))
     }
 
     fn last_binding(&self, scope: ScopeId, name: &str, before: u32) -> Option<Rc<Binding<'a>>> {
@@ -145,9 +160,8 @@ impl<'a> Python<'a> {
                 Test::Truth(test) => self.truth(self.before(place.scope, test), test, &())?,
                 Test::Succeeds(attempt) => self.succeeds(place.scope, attempt, name)?,
                 Test::Unknown => {
-                    return Err(Failure::needs_python(
-                        self.end_of(place.scope).span(condition.scope),
-                    ));
+                    let span = self.end_of(place.scope).span(condition.scope);
+                    return Err(Failure::needs_python(span));
                 }
             };
             if outcome != condition.expected {
@@ -165,6 +179,13 @@ impl<'a> Python<'a> {
         attempt: &'a ast::StmtTry,
         name: &str,
     ) -> Result<bool, Failure> {
+        // Where every handler raises again, only success lets the module go on.
+        let raises = |ast::ExceptHandler::ExceptHandler(handler): &ast::ExceptHandler| {
+            handler.body.last().is_some_and(Stmt::is_raise_stmt)
+        };
+        if attempt.handlers.iter().all(raises) {
+            return Ok(true);
+        }
         let binds = |alias: &ast::Alias| alias.asname.as_ref().unwrap_or(&alias.name) == name;
         let imports_name = |stmt: &&Stmt| match stmt {
             Stmt::Import(import) => import.names.iter().any(binds),
@@ -295,128 +316,10 @@ impl<'a> Python<'a> {
                 (old @ Value::Dict(_), Expr::Attribute(method)) if &method.attr == "update" => {
                     Ok(self.updated_dict(place, Some(old), &call.arguments, &()))
                 }
-                (Value::Dict(_) | Value::Tuple(_), _) => Err(opaque()),
+                (old, _) if is_mutable(&old) => Err(opaque()),
                 (unchanged, _) => Ok(unchanged),
             },
             Source::Opaque => Err(opaque()),
         }
-    }
-
-    fn bases(&mut self, class: ScopeId) -> Vec<Eval<'a>> {
-        let ScopeKind::Class(ast, outer) = self.scopes[class].kind else { return Vec::new() };
-        ast.bases().iter().map(|base| self.eval(outer, base, &())).collect()
-    }
-
-    /// If the class is an enum, whether its members also are their values.
-    pub(super) fn enum_kind(&mut self, class: ScopeId) -> Option<bool> {
-        let bases: Vec<_> = self.bases(class).into_iter().flatten().collect();
-        let is_enum =
-            |base: &Value| matches!(base, Value::Library(path) if path.starts_with("enum."));
-        let is_opaque = |base: &Value| base.is_library("enum.Enum") || base.is_library("enum.Flag");
-        bases.iter().any(is_enum).then(|| !bases.iter().all(is_opaque))
-    }
-
-    fn member(&mut self, place: Place, expr: &'a Expr, name: &str, transparent: bool) -> Eval<'a> {
-        let span = place.span(expr);
-        let counts = |base: &Eval| {
-            base.as_ref().is_ok_and(|b| b.is_library("enum.Enum") || b.is_library("enum.IntEnum"))
-        };
-        let value = match expr {
-            Expr::Call(call)
-                if self.eval(place, &call.func, &())?.is_library("enum.auto")
-                    && self.bases(place.scope).iter().any(counts) =>
-            {
-                let mut highest = 0;
-                for earlier in self.members(place, span)? {
-                    let value = earlier.value.as_integer();
-                    highest = highest.max(value.ok_or_else(|| Failure::needs_python(span))?);
-                }
-                Value::Int(highest + 1)
-            }
-            _ => match self.eval(place, expr, &())? {
-                alias @ Value::Member(_) => return Ok(alias),
-                value => value,
-            },
-        };
-        let member = Member { class: place.scope, name: name.into(), value, transparent };
-        Ok(Value::Member(member.into()))
-    }
-
-    /// The members of the enum around `place` that are bound before it.
-    pub(super) fn members(
-        &mut self,
-        place: Place,
-        span: Span,
-    ) -> Result<Vec<Rc<Member<'a>>>, Failure> {
-        let mut names: Vec<_> = self.scopes[place.scope].bindings.named.keys().cloned().collect();
-        names.sort();
-        let mut members = Vec::new();
-        for name in names.iter().filter(|name| !name.starts_with('_')) {
-            if let Some(Value::Member(member)) = self.lookup_in(place, name, span).transpose()? {
-                members.push(member);
-            }
-        }
-        Ok(members)
-    }
-
-    /// `owner.name`
-    pub fn attribute(&mut self, owner: &Value<'a>, name: &str, span: Span) -> Eval<'a> {
-        match (owner, name) {
-            (Value::Namespace(scope), _) => {
-                self.enter(span)?;
-                let found = self.namespace_attribute(*scope, name, span);
-                self.leave();
-                found
-            }
-            (Value::Library(path), _) => Ok(library::attribute(path, name)),
-            (Value::Member(member), "value") => Ok(member.value.clone()),
-            (Value::Member(member), "name") => Ok(Value::Str(member.name.clone())),
-            (Value::Type(_), "type") | (Value::Def(_), "__func__") => Ok(owner.clone()),
-            (Value::Field(field), "dtype") if field.element.is_ok() => {
-                field.element.clone().map(Value::Type).map_err(|_| Failure::needs_python(span))
-            }
-            _ => Err(Failure::needs_python(span)),
-        }
-    }
-
-    fn namespace_attribute(&mut self, scope: ScopeId, name: &str, span: Span) -> Eval<'a> {
-        let end = self.end_of(scope);
-        let owner = match &self.scopes[scope].kind {
-            ScopeKind::Module(module) => {
-                let owner = format!("the module `{}`", module.name);
-                match self.lookup_bound(end, name, span) {
-                    // `from . import name` in a package asks the package for that very name.
-                    found @ (None | Some(Err(Failure { cause: Cause::Cycle, .. }))) => {
-                        if let Some(found) = self.submodule(scope, name).or(found) {
-                            return found;
-                        }
-                    }
-                    Some(found) => return found,
-                }
-                owner
-            }
-            ScopeKind::Class(class, _) => {
-                let owner = format!("the class `{}`", class.name);
-                match self.lookup_in(end, name, span) {
-                    Some(Err(failure)) => return self.defined(0, name).unwrap_or(Err(failure)),
-                    Some(found) => return found,
-                    None => {}
-                }
-                for base in self.bases(scope) {
-                    if let base @ Value::Namespace(_) = base? {
-                        match self.attribute(&base, name, span) {
-                            Err(Failure { cause: Cause::Unbound, .. }) => {}
-                            found => return found,
-                        }
-                    }
-                }
-                owner
-            }
-            ScopeKind::Function(_) => return Err(Failure::needs_python(span)),
-        };
-        let similar =
-            did_you_mean(name, self.scopes[scope].bindings.named.keys().map(|name| &**name));
-        let failure = Failure::new(Cause::Unbound, span, format!("{owner} has no `{name}`"));
-        Err(failure.notes([similar.unwrap_or_else(|| define_hint(name))]))
     }
 }

@@ -2,6 +2,7 @@
 //! Python. Only the statements that a name depends on are ever looked at.
 
 mod arithmetic;
+mod classes;
 mod eval;
 mod imports;
 mod library;
@@ -25,6 +26,7 @@ pub(super) use library::numpy_type;
 use overrides::Overrides;
 use scope::Bindings;
 pub(super) use scope::dotted_name;
+use value::Object;
 pub(super) use value::{Cause, Configured, Def, Dict, Eval, Failure, FieldType, Type, Value};
 
 pub(super) type ScopeId = usize;

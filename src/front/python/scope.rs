@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone)]
 pub(super) struct Binding<'a> {
@@ -55,6 +55,8 @@ pub(super) enum Test<'a> {
 pub(super) struct Bindings<'a> {
     /// In the order of the text. An assignment to an attribute is filed under its dotted name.
     pub named: FxHashMap<Rc<str>, Vec<Rc<Binding<'a>>>>,
+    /// The names that have an attribute assigned.
+    pub amended: FxHashSet<Rc<str>>,
     /// `from module import *`
     pub stars: Vec<Rc<Binding<'a>>>,
     /// Every `def` and `class`, even those that are replaced later.
@@ -94,6 +96,7 @@ impl<'a> Bindings<'a> {
     }
 
     fn bind(&mut self, name: &str, range: TextRange, source: Source<'a>) {
+        self.amended.extend(name.rsplit_once('.').map(|(owner, _)| owner.into()));
         let binding = self.binding(range, source);
         self.named.entry(name.into()).or_default().push(binding);
     }
@@ -119,6 +122,9 @@ impl<'a> Bindings<'a> {
         self.statement = stmt.range();
         match stmt {
             Stmt::Assign(assign) => {
+                if let Some(call) = assign.value.as_call_expr().filter(|x| x.func.is_name_expr()) {
+                    self.side_effects(call);
+                }
                 assign.targets.iter().for_each(|to| self.target(to, Some(&assign.value), &[]));
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. })
@@ -219,6 +225,14 @@ impl<'a> Bindings<'a> {
 
     fn side_effects(&mut self, call: &'a ast::ExprCall) {
         match &*call.func {
+            Expr::Name(function) if function.id == "setattr" => {
+                if let [owner, Expr::StringLiteral(name), value] = &*call.arguments.args
+                    && let Some(owner) = dotted_name(owner)
+                {
+                    let source = Source::Value(value, Vec::new());
+                    self.bind(&format!("{owner}.{}", name.value), call.range(), source);
+                }
+            }
             Expr::Name(function) => {
                 for name in self.globals.get(function.id.as_str()).cloned().unwrap_or_default() {
                     self.bind(name, call.range(), Source::Opaque);

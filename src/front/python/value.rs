@@ -30,6 +30,7 @@ pub(crate) enum Value<'a> {
     /// Something from a library that is known by its full name, such as `math.sqrt`.
     Library(Rc<str>),
     Member(Rc<Member<'a>>),
+    Object(Rc<Object<'a>>),
     Def(Def<'a>),
     /// `gtscript.stencil(...)` before it has a definition.
     Decorator(Rc<Dict<'a>>),
@@ -69,6 +70,14 @@ pub(crate) struct Member<'a> {
     pub value: Value<'a>,
     /// Whether it also is its value, as in an `IntEnum`.
     pub transparent: bool,
+}
+
+/// Something that is only good for its attributes.
+pub(crate) enum Object<'a> {
+    /// A `SimpleNamespace`, or an instance of a class that does nothing but store its arguments.
+    Instance { attributes: Dict<'a>, class: Option<ScopeId> },
+    /// The variable `name` as seen from `place`, in a scope that has `name.attribute = value`.
+    Amended { owner: Value<'a>, name: Rc<str>, place: Place },
 }
 
 #[derive(Clone, Copy)]
@@ -186,7 +195,7 @@ impl<'a> Value<'a> {
             Self::Str(text) => Some(!text.is_empty()),
             Self::Tuple(items) => Some(!items.is_empty()),
             Self::Dict(dict) => dict.unknown.is_none().then_some(!dict.entries.is_empty()),
-            Self::Library(_) => None,
+            Self::Library(_) | Self::Object(_) => None,
             other => Some(other.as_float().is_none_or(|value| value != 0.0)),
         }
     }
@@ -205,7 +214,8 @@ impl<'a> Value<'a> {
             (Self::Member(a), Self::Member(b)) => {
                 a.class == b.class && (a.name == b.name || a.value.equals(&b.value)?)
             }
-            (Self::Library(_), _) | (_, Self::Library(_)) => return None,
+            (Self::Library(_) | Self::Object(_), _) => return None,
+            (_, Self::Library(_) | Self::Object(_)) => return None,
             (a, b) if is_compound(a) && is_compound(b) => return None,
             (a, b) => super::arithmetic::order(a, b).flatten().is_some_and(|order| order.is_eq()),
         })
@@ -229,6 +239,7 @@ impl<'a> Value<'a> {
             Self::Namespace(_) => "a module or class".into(),
             Self::Library(path) => format!("`{path}`"),
             Self::Member(_) => "a member of an enum".into(),
+            Self::Object(_) => "an object".into(),
             Self::Def(_) => "a function".into(),
             Self::Decorator(_) => "a decorator".into(),
             Self::Stencil(_) => "a stencil".into(),
@@ -253,6 +264,8 @@ pub(crate) enum Cause {
     NeedsPython,
     /// A module is not on the search path.
     NoModule,
+    /// Neither the file nor the caller gives an external.
+    NoExternal,
     /// The name is defined through itself.
     Cycle,
     Other,
@@ -275,6 +288,19 @@ impl Failure {
         Self { diagnostic: self.diagnostic.notes(notes), ..self }
     }
 
+    /// The failure as an error of the stencil that needs the value at `span`.
+    pub fn needed_at(self, span: Span) -> Diagnostic {
+        let is_inside = self.diagnostic.span().is_some_and(|at| span.contains(at));
+        let error = match is_inside {
+            true => self.diagnostic,
+            false => self.diagnostic.label(span, "needed here"),
+        };
+        match self.cause {
+            Cause::NeedsPython => error.note("give it a name, which `--define` can then supply"),
+            _ => error,
+        }
+    }
+
     /// The failure as that of the variable `name`, which is bound at `span`.
     pub fn of_variable(self, name: &str, span: Span) -> Self {
         let diagnostic = match self.cause {
@@ -287,7 +313,7 @@ impl Failure {
                 }
             }
             Cause::Unbound => self.diagnostic,
-            Cause::NoModule | Cause::Cycle | Cause::Other => return self,
+            Cause::NoModule | Cause::NoExternal | Cause::Cycle | Cause::Other => return self,
         };
         Self { cause: Cause::Other, diagnostic }
     }
