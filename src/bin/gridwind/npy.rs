@@ -36,8 +36,6 @@ impl Encoded for bool {
     }
 }
 
-impl_encoded!(i8, i16, i32, i64, f32, f64);
-
 macro_rules! impl_encoded {
     ($($number:ty),*) => {$(
         impl Encoded for $number {
@@ -51,12 +49,15 @@ macro_rules! impl_encoded {
         }
     )*};
 }
-use impl_encoded;
+
+impl_encoded!(i8, i16, i32, i64, f32, f64);
 
 /// Evaluates `$body` with `$T` as the Rust type of `$dtype`.
 macro_rules! with_type {
     ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::npy::with_type!($dtype, $T => $body; Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, F32 f32, F64 f64)
+        $crate::npy::with_type!(
+            $dtype, $T => $body; Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, F32 f32, F64 f64
+        )
     };
     ($dtype:expr, $T:ident => $body:expr; $($variant:ident $type:ty),*) => {
         match $dtype {
@@ -86,6 +87,32 @@ fn invalid(message: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::
     io::Error::new(io::ErrorKind::InvalidData, message)
 }
 
+/// The header at the start of an entry and its length, unless it describes records.
+fn header(start: &[u8]) -> io::Result<Option<(Header, usize)>> {
+    let (before, declared) = match start.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, a, b, ..]) => (10, u16::from_le_bytes([a, b]) as usize),
+        Some(&[_, _, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => return Err(invalid("it is not an .npy array")),
+    };
+    let Some(text) = start[before..].get(..declared) else {
+        return Err(invalid("its header is cut off or too long"));
+    };
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+        return Ok(None);
+    }
+    match Header::from_reader(&mut &*start) {
+        Ok(header) => Ok(Some((header, before + declared))),
+        Err(error) => Err(invalid(format!("its header is damaged: {error}"))),
+    }
+}
+
+/// The bytes of an array, if ndarray can address it. That limits empty arrays too.
+fn byte_count(shape: &[usize], element_size: usize) -> Option<usize> {
+    let bound = shape.iter().try_fold(element_size, |bytes, &n| bytes.checked_mul(n.max(1)))?;
+    isize::try_from(bound).ok()?;
+    Some(if shape.contains(&0) { 0 } else { bound })
+}
+
 impl Npy {
     /// Reads an entry that claims to have `length` bytes. `None` if it holds no plain numbers.
     ///
@@ -93,50 +120,24 @@ impl Npy {
     pub fn read(mut entry: impl Read, length: u64) -> io::Result<Option<Self>> {
         let mut start = Vec::new();
         entry.by_ref().take(LONGEST_HEADER as u64).read_to_end(&mut start)?;
-        let (declared, before) = match *start.as_slice() {
-            [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, ..] => {
-                (u16::from_le_bytes([a, b]) as usize, 10)
-            }
-            [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, ..] => {
-                (u32::from_le_bytes([a, b, c, d]) as usize, 12)
-            }
-            _ => return Err(invalid("it is not an .npy array")),
-        };
-        let text = start[before..]
-            .get(..declared)
-            .ok_or_else(|| invalid("its header is cut off or too long"))?;
-        if text.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
-            return Ok(None);
-        }
-        let mut rest = start.as_slice();
-        let Header { type_descriptor, layout, shape } = Header::from_reader(&mut rest)
-            .map_err(|error| invalid(format!("its header is damaged: {error}")))?;
+        let Some((header, header_length)) = header(&start)? else { return Ok(None) };
+        let Header { type_descriptor, layout, shape } = header;
         let descriptor = type_descriptor.as_string().map_or("", String::as_str);
         let code = descriptor.trim_start_matches(['<', '>', '|', '=']);
-        let Some(size) = code
-            .strip_prefix(['b', 'i', 'u', 'f'])
-            .and_then(|size| size.parse::<usize>().ok())
-            .filter(|&size| size > 0)
-        else {
+        let Some(Ok(size @ 1..)) = code.strip_prefix(['b', 'i', 'u', 'f']).map(str::parse) else {
             return Ok(None);
         };
-
-        let too_many = || invalid(format!("its shape {shape:?} is impossibly large"));
-        shape
-            .iter()
-            .try_fold(size, |bytes, &n| {
-                bytes.checked_mul(n.max(1)).filter(|&bytes| bytes <= isize::MAX as usize)
-            })
-            .ok_or_else(too_many)?;
-        let wanted = shape.iter().product::<usize>() * size;
+        let Some(wanted) = byte_count(&shape, size) else {
+            return Err(invalid(format!("its shape {shape:?} is impossibly large")));
+        };
         let mismatch = |found| {
             invalid(format!("its shape {shape:?} needs {wanted} bytes, but it has {found}"))
         };
-        let claimed = length.saturating_sub((before + declared) as u64);
+        let claimed = length.saturating_sub(header_length as u64);
         if claimed != wanted as u64 {
             return Err(mismatch(claimed));
         }
-        let mut bytes = rest.to_vec();
+        let mut bytes = start.split_off(header_length);
         // One more, so that the reader reaches the end and checks the checksum.
         entry.take(claimed + 1).read_to_end(&mut bytes)?;
         if bytes.len() != wanted {
@@ -152,9 +153,8 @@ impl Npy {
         let order = if &self.code[1..] == "1" { '|' } else { NATIVE };
         let type_descriptor = format!("'{order}{}'", self.code).parse().map_err(invalid)?;
         let layout = if self.fortran_order { Layout::Fortran } else { Layout::Standard };
-        Header { type_descriptor, layout, shape: self.shape.clone() }
-            .write(&mut out)
-            .map_err(invalid)?;
+        let header = Header { type_descriptor, layout, shape: self.shape.clone() };
+        header.write(&mut out).map_err(invalid)?;
         out.write_all(&self.bytes)
     }
 
@@ -164,11 +164,14 @@ impl Npy {
     }
 
     pub fn type_name(&self) -> String {
-        let kind = [("u", "uint"), ("f", "float"), ("i", "int")]
-            .into_iter()
-            .find(|(letter, _)| self.code.starts_with(letter));
-        let bits = self.code[1..].parse::<u32>().unwrap_or(0).saturating_mul(8);
-        kind.map_or_else(|| "bool".to_owned(), |(_, name)| format!("{name}{bits}"))
+        let (letter, size) = self.code.split_at(1);
+        let bits = size.parse::<u32>().unwrap_or(0).saturating_mul(8);
+        match letter {
+            "u" => format!("uint{bits}"),
+            "i" => format!("int{bits}"),
+            "f" => format!("float{bits}"),
+            _ => "bool".to_owned(),
+        }
     }
 
     /// `T` must be its [type](Self::dtype).

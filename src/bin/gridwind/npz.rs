@@ -19,21 +19,21 @@ pub struct Npz {
 
 impl Npz {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)
-            .map_err(|cause| Failure::new(format!("cannot read {}: {cause}", path.display())))?;
+        let shown = path.display();
+        let unreadable = |cause| Failure::new(format!("cannot read {shown}: {cause}"));
         let unusable = |cause| {
+            let remedy = "save the arrays with `numpy.savez(FILE, name=array, ...)`";
             Failure::new(format!(
-                "{} is not an .npz file, or is cut off: {cause}\n = save the arrays with `numpy.savez(FILE, name=array, ...)`",
-                path.display()
+                "{shown} is not an .npz file, or is cut off: {cause}\n = {remedy}"
             ))
         };
+        let file = File::open(path).map_err(unreadable)?;
         let archive = ZipArchive::new(BufReader::new(file)).map_err(unusable)?;
-        let name = |name: &str| name.strip_suffix(".npy").unwrap_or(name).to_owned();
-        let names = archive
-            .file_names()
-            .map(|entry| entry.map(|entry| name(&entry)))
-            .collect::<std::result::Result<_, _>>()
-            .map_err(unusable)?;
+        let mut names = Vec::new();
+        for name in archive.file_names() {
+            let name = name.map_err(unusable)?;
+            names.push(name.strip_suffix(".npy").unwrap_or(&name).to_owned());
+        }
         Ok(Self { path: path.to_owned(), archive, names })
     }
 
@@ -44,13 +44,8 @@ impl Npz {
             let length = entry.size();
             Npy::read(&mut entry, length)
         });
-        array.map_err(|cause| {
-            Failure::new(format!(
-                "cannot read `{}` in {}: {cause}",
-                self.names[index],
-                self.path.display()
-            ))
-        })
+        let (name, path) = (&self.names[index], self.path.display());
+        array.map_err(|cause| Failure::new(format!("cannot read `{name}` in {path}: {cause}")))
     }
 
     /// Writes a copy in which `replacement` decides the entries for which it gives an array.
@@ -64,12 +59,11 @@ impl Npz {
         for index in 0..self.names.len() {
             let written = match replacement(self, index)? {
                 Some(array) => {
-                    let options =
-                        SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-                    let options = options.large_file(array.len_bytes() > u64::from(u32::MAX / 2));
-                    writer
-                        .start_file(format!("{}.npy", self.names[index]), options)
-                        .and_then(|()| Ok(array.write(&mut writer)?))
+                    let options = SimpleFileOptions::default()
+                        .compression_method(CompressionMethod::Stored)
+                        .large_file(array.len_bytes() > u64::from(u32::MAX / 2));
+                    let started = writer.start_file(format!("{}.npy", self.names[index]), options);
+                    started.and_then(|()| Ok(array.write(&mut writer)?))
                 }
                 None => {
                     self.archive.by_index_raw(index).and_then(|entry| writer.raw_copy_file(entry))
@@ -115,11 +109,8 @@ impl Output {
     }
 
     fn temporary(&self) -> Result<tempfile::NamedTempFile> {
-        let folder = self
-            .target
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
+        let folder = self.target.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let folder = folder.unwrap_or(Path::new("."));
         // Created like any other file, so that it has the usual permissions.
         let file = tempfile::Builder::new()
             .prefix(".gridwind")

@@ -1,75 +1,83 @@
 //! `gridwind wgsl`
 
-use naga::back::{glsl, hlsl, msl, spv};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use std::error::Error;
 
-use crate::options::{Language, Wgsl};
+use naga::Module;
+use naga::back::{glsl, hlsl, msl, spv};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+
+use crate::options::{Language, Target, Wgsl};
 use crate::{Failure, Result, print};
+
+type Translation = std::result::Result<Vec<u8>, Box<dyn Error>>;
 
 pub fn show(options: &Wgsl) -> Result {
     let stencil = options.source.compile()?;
     let (_, schedule) = options.preview.of(&stencil, stencil.least_domain())?;
-    print(
-        translate(schedule.wgsl, options.emit)
-            .map_err(|cause| Failure::new(format!("naga cannot translate the shader: {cause}")))?,
-    )
+    match translate(schedule.wgsl, options.preview.target, options.emit) {
+        Ok(shader) => print(shader),
+        Err(cause) => Err(Failure::new(format!("naga cannot translate the shader: {cause}"))),
+    }
 }
 
-fn translate(
-    wgsl: String,
-    language: Language,
-) -> std::result::Result<Vec<u8>, Box<dyn std::error::Error>> {
-    let capabilities = match language {
+fn translate(wgsl: String, target: Target, language: Language) -> Translation {
+    let (supported, write): (_, fn(&Module, &ModuleInfo) -> Translation) = match language {
         Language::Wgsl => return Ok(wgsl.into_bytes()),
-        Language::Spirv => spv::supported_capabilities(),
-        Language::Msl => msl::supported_capabilities() - Capabilities::FLOAT64,
-        Language::Hlsl => hlsl::supported_capabilities(),
-        Language::Glsl => glsl::supported_capabilities(),
+        Language::Spirv => (spv::supported_capabilities(), write_spirv),
+        Language::Msl => (msl::supported_capabilities() - Capabilities::FLOAT64, write_msl),
+        Language::Hlsl => (hlsl::supported_capabilities(), write_hlsl),
+        Language::Glsl => (glsl::supported_capabilities(), write_glsl),
+    };
+    let lacking = match target {
+        Target::Vulkan => Capabilities::empty(),
+        Target::Metal => Capabilities::FLOAT64,
+        Target::Dx12 | Target::Baseline => Capabilities::FLOAT64 | Capabilities::SHADER_INT64,
     };
     let module = naga::front::wgsl::parse_str(&wgsl)?;
-    let info = (Validator::new(ValidationFlags::all(), capabilities).validate(&module)).map_err(
-        |error| {
-            format!("{error}; if this language lacks a 64-bit type, choose `--target baseline`")
-        },
-    )?;
+    match Validator::new(ValidationFlags::all(), supported - lacking).validate(&module) {
+        Ok(info) => write(&module, &info),
+        Err(error) => {
+            let remedy = "if this language lacks a 64-bit type, choose `--target baseline`";
+            Err(format!("{error}; {remedy}").into())
+        }
+    }
+}
+
+fn write_spirv(module: &Module, info: &ModuleInfo) -> Translation {
+    let words = spv::write_vec(module, info, &spv::Options::default(), None)?;
+    Ok(bytemuck::pod_collect_to_vec(&words))
+}
+
+fn write_msl(module: &Module, info: &ModuleInfo) -> Translation {
+    let options = msl::Options { lang_version: (2, 3), ..Default::default() };
+    let (text, _) = msl::write_string(module, info, &options, &Default::default())?;
+    Ok(text.into_bytes())
+}
+
+fn write_hlsl(module: &Module, info: &ModuleInfo) -> Translation {
+    let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() };
     let mut text = String::new();
-    match language {
-        Language::Wgsl => {}
-        Language::Spirv => {
-            return Ok(bytemuck::pod_collect_to_vec(&spv::write_vec(
-                &module,
-                &info,
-                &spv::Options::default(),
-                None,
-            )?));
-        }
-        Language::Msl => {
-            let options = msl::Options { lang_version: (2, 3), ..<_>::default() };
-            text = msl::write_string(&module, &info, &options, &<_>::default())?.0;
-        }
-        Language::Hlsl => {
-            let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..<_>::default() };
-            hlsl::Writer::new(&mut text, &options, &<_>::default()).write(&module, &info, None)?;
-        }
-        // GLSL has one entry point to a shader, so each dispatch starts with its own `#version`.
-        Language::Glsl => {
-            let bound = module.global_variables.iter().filter_map(|(_, global)| global.binding);
-            let binding_map = bound.map(|binding| (binding, binding.binding as u8)).collect();
-            let options = glsl::Options {
-                version: glsl::Version::Desktop(450),
-                binding_map,
-                ..<_>::default()
-            };
-            for entry in &module.entry_points {
-                let pipeline = glsl::PipelineOptions {
-                    shader_stage: entry.stage,
-                    entry_point: entry.name.clone(),
-                    multiview: None,
-                };
-                glsl::Writer::new(&mut text, &module, &info, &options, &pipeline, <_>::default())?
-                    .write()?;
-            }
-        }
+    hlsl::Writer::new(&mut text, &options, &Default::default()).write(module, info, None)?;
+    Ok(text.into_bytes())
+}
+
+/// GLSL has one entry point to a shader, so each dispatch starts with its own `#version`.
+fn write_glsl(module: &Module, info: &ModuleInfo) -> Translation {
+    let bound = module.global_variables.iter().filter_map(|(_, global)| global.binding);
+    let options = glsl::Options {
+        version: glsl::Version::Desktop(450),
+        binding_map: bound.map(|binding| (binding, binding.binding as u8)).collect(),
+        ..Default::default()
+    };
+    let mut text = String::new();
+    for entry in &module.entry_points {
+        let pipeline = glsl::PipelineOptions {
+            shader_stage: entry.stage,
+            entry_point: entry.name.clone(),
+            multiview: None,
+        };
+        glsl::Writer::new(&mut text, module, info, &options, &pipeline, Default::default())?
+            .write()?;
     }
     Ok(text.into_bytes())
 }
