@@ -1,0 +1,261 @@
+//! The `gridwind` command: exit statuses, streams and files.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
+
+use gridwind::ndarray::{Array1, Array3, arr1};
+use ndarray_npy::{NpzReader, NpzWriter, WriteNpyExt};
+use zip::write::{SimpleFileOptions, ZipWriter};
+
+const SLOPE: &str = "
+def slope(h: Field[np.float64], out: Field[np.float64], *, dx: float = 1.0):
+    with computation(PARALLEL), interval(...):
+        out = (h[1, 0, 0] - h) / dx
+";
+const RUN: &str = "run slope.py --input in.npz --output out.npz --backend reference";
+
+/// A folder with `slope.py` and an `in.npz` for it.
+struct Project(tempfile::TempDir);
+
+struct Outcome {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    fn succeeded(self) -> Self {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    fn refused(self, cause: &str) -> Self {
+        assert_eq!(self.status, Some(1), "{}", self.stderr);
+        assert!(self.stderr.contains(cause), "{}", self.stderr);
+        self
+    }
+}
+
+fn heights() -> Array3<f64> {
+    Array3::from_shape_fn((3, 1, 1), |(i, _, _)| 0.1 * (i * i) as f64)
+}
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        project.write("slope.py", SLOPE);
+        let mut input = NpzWriter::new(File::create(project.path("in.npz")).unwrap());
+        input.add_array("h", &heights()).unwrap();
+        input.add_array("out", &Array3::from_elem((3, 1, 1), 0.1)).unwrap();
+        input.add_array("dates", &arr1(&[7_u16, 8])).unwrap();
+        input.finish().unwrap();
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn archive(&self, name: &str) -> NpzReader<File> {
+        NpzReader::new(File::open(self.path(name)).unwrap()).unwrap()
+    }
+
+    fn slopes(&self, name: &str) -> Vec<f64> {
+        let out: Array3<f64> = self.archive(name).by_name("out").unwrap();
+        out.into_iter().collect()
+    }
+
+    fn gridwind(&self, words: &str) -> Outcome {
+        self.gridwind_with(&[], words)
+    }
+
+    fn gridwind_with(&self, environment: &[(&str, &str)], words: &str) -> Outcome {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gridwind"));
+        command.args(words.split_whitespace()).envs(environment.iter().copied());
+        let output = command.current_dir(self.0.path()).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Outcome { status: output.status.code(), stdout, stderr }
+    }
+}
+
+#[test]
+fn run_writes_the_results_and_keeps_everything_else() {
+    let project = Project::new();
+    let outcome = project.gridwind(&format!("{RUN} --set dx=0.5")).succeeded();
+    assert_eq!(outcome.stdout + &outcome.stderr, "");
+    assert_eq!(project.slopes("out.npz"), [0.2, (0.4 - 0.1) / 0.5, 0.1]);
+    let h: Array3<f64> = project.archive("out.npz").by_name("h").unwrap();
+    let dates: Array1<u16> = project.archive("out.npz").by_name("dates").unwrap();
+    assert_eq!((h, dates), (heights(), arr1(&[7, 8])));
+}
+
+#[test]
+fn the_output_may_be_the_input() {
+    let project = Project::new();
+    let words = "run slope.py --input in.npz --output in.npz --backend gpu --domain 1,1,1";
+    project.gridwind(&format!("{words} --origin out=2,0,0 --set dx=0.5")).succeeded();
+    assert_eq!(project.slopes("in.npz"), [0.1, 0.1, 0.2]);
+}
+
+#[test]
+fn a_refused_run_leaves_the_old_output_and_no_litter() {
+    let project = Project::new();
+    project.write("out.npz", "earlier results");
+    for (options, cause) in [
+        ("--domain 3,1,1", "slope.py:4:16"),
+        ("--set dy=1", "did you mean `dx`"),
+        ("--set dx=wide", "not a number"),
+        ("--origin height=0,0,0", "`height`"),
+        ("--stencil slop", "did you mean `slope`"),
+    ] {
+        assert_eq!(project.gridwind(&format!("{RUN} {options}")).refused(cause).stdout, "");
+    }
+    project.write("slope.py", format!("{SLOPE}        while h < 1.0:\n            out += 1.0\n"));
+    project.gridwind(&format!("{RUN} --loop-limit 100")).refused("after 100 passes");
+
+    assert_eq!(fs::read_to_string(project.path("out.npz")).unwrap(), "earlier results");
+    assert_eq!(fs::read_dir(project.path("")).unwrap().count(), 3);
+}
+
+#[test]
+fn missing_files_are_named() {
+    let project = Project::new();
+    project.gridwind("check absent.py").refused("cannot read absent.py");
+    project.gridwind(&RUN.replace("in.npz", "absent.npz")).refused("cannot read absent.npz");
+    project.gridwind(&RUN.replace("out.npz", "absent/out.npz")).refused("cannot write absent");
+}
+
+#[test]
+fn a_wrong_command_line_has_status_2() {
+    let project = Project::new();
+    for words in ["", "fly", "run slope.py", "check slope.py --domain 1,2", "wgsl slope.py --fast"]
+    {
+        assert_eq!(project.gridwind(words).status, Some(2), "{words}");
+    }
+}
+
+#[test]
+fn a_truncated_archive_is_refused() {
+    let project = Project::new();
+    let whole = fs::read(project.path("in.npz")).unwrap();
+    for length in [0, 10, whole.len() / 2, whole.len() - 5] {
+        project.write("in.npz", &whole[..length]);
+        project.gridwind(RUN).refused("is not an .npz file, or is cut off");
+    }
+    assert!(!project.path("out.npz").exists());
+}
+
+#[test]
+fn an_array_that_belies_its_header_is_refused() {
+    let project = Project::new();
+    let mut honest = Vec::new();
+    heights().write_npy(&mut honest).unwrap();
+    let claiming = |descriptor: &str, shape: &str| {
+        let header = format!("{{'descr': {descriptor}, 'fortran_order': False, 'shape': {shape}}}");
+        let header = format!("{header:117}\n");
+        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &[0; 24]].concat()
+    };
+    for (entry, cause) in [
+        (honest[..honest.len() - 8].to_vec(), "needs 24 bytes, but it has 16"),
+        (honest[..20].to_vec(), "header is cut off"),
+        (b"1.0, 2.0, 3.0".to_vec(), "not an .npy array"),
+        (claiming("'<f8'", "(100000, 100000, 100000)"), "but it has 24"),
+        (claiming("'<f8'", "(4294967296, 4294967296, 2)"), "impossibly large"),
+        (claiming("'<f8'", "(-3, 1, 1)"), "header is damaged"),
+        (claiming("'<u8'", "(3, 1, 1)"), "holds uint64"),
+        (claiming("'|O'", "(3, 1, 1)"), "other than numbers"),
+    ] {
+        let mut archive = ZipWriter::new(File::create(project.path("in.npz")).unwrap());
+        archive.start_file("h.npy", SimpleFileOptions::default()).unwrap();
+        archive.write_all(&entry).unwrap();
+        archive.finish().unwrap();
+        project.gridwind(RUN).refused(cause);
+    }
+}
+
+#[test]
+fn single_precision_converts_and_says_so() {
+    let project = Project::new();
+    let outcome = project.gridwind(&format!("{RUN} --precision single")).succeeded();
+    assert!(outcome.stderr.contains("computes in float32"), "{}", outcome.stderr);
+    // The last point is outside the domain, and keeps all its digits.
+    assert_eq!(project.slopes("out.npz"), [0.1, f64::from(0.4_f32 - 0.1_f32), 0.1]);
+    let wgsl = project.gridwind("wgsl slope.py --precision single").succeeded().stdout;
+    assert!(wgsl.contains("f32") && !wgsl.contains("f64"), "{wgsl}");
+}
+
+#[test]
+fn the_environment_sets_the_precision_of_literals() {
+    let project = Project::new();
+    project.write("slope.py", SLOPE.replace("(h[1, 0, 0] - h) / dx", "0.3"));
+    project.gridwind_with(&[("GT4PY_LITERAL_FLOAT_PRECISION", "32")], RUN).succeeded();
+    assert_eq!(project.slopes("out.npz"), [f64::from(0.3_f32); 3]);
+    project.gridwind_with(&[("GT4PY_LITERAL_FLOAT_PRECISION", "16")], RUN).refused("not 32 or 64");
+}
+
+#[test]
+fn only_an_unnamed_backend_falls_back() {
+    let project = Project::new();
+    let no_adapter = [("WGPU_ADAPTER_NAME", "no such adapter")];
+    project.gridwind_with(&no_adapter, &RUN.replace("reference", "gpu")).refused("no GPU adapter");
+    let outcome = project.gridwind_with(&no_adapter, &RUN.replace("--backend reference", ""));
+    assert!(outcome.succeeded().stderr.contains("the reference backend runs instead"));
+}
+
+#[test]
+fn emulated_float64_is_announced_once() {
+    let baseline = [("GRIDWIND_PROFILE", "baseline")];
+    let outcome = Project::new().gridwind_with(&baseline, &RUN.replace("reference", "gpu"));
+    assert_eq!(outcome.succeeded().stderr.matches("has no native float64").count(), 1);
+}
+
+#[test]
+fn check_reports_on_a_file() {
+    insta::assert_snapshot!(Project::new().gridwind("check slope.py").succeeded().stdout, @r"
+    slope
+      h    float64 IJK     read     halo I 0,1
+      out  float64 IJK     written  no halo
+      dx   float64 scalar  read     default 1.0
+      least domain 1 x 1 x 1
+      1 dispatch on 256 x 256 x 80
+
+    1 stencil checked: 1 ok, 0 failed
+    ");
+}
+
+#[test]
+fn check_goes_through_a_folder_and_counts() {
+    let project = Project::new();
+    let wrong = SLOPE.replace("/ dx", "/ dy");
+    project.write("physics/both.py", format!("{wrong}{}", SLOPE.replace("slope", "sound")));
+    project.write("physics/cut_off.py", &SLOPE[..SLOPE.len() - 8]);
+    project.write("scripts/old.py", "print 'no stencil here'");
+    project.write(".cache/copy.py", &wrong);
+    project.write("env/pyvenv.cfg", "");
+    project.write("env/lib/installed.py", &wrong);
+    let outcome = project.gridwind("check .").refused("2 stencils failed");
+    insta::assert_snapshot!(outcome.stdout.replace('\\', "/"), @r"
+    FAILED  ./physics/both.py slope
+    ok      ./physics/both.py sound
+    FAILED  ./physics/cut_off.py
+    ok      ./slope.py slope
+    4 stencils checked: 2 ok, 2 failed
+    ");
+    project.gridwind("check scripts").refused("has no stencil");
+}
+
+#[test]
+fn selftest_passes() {
+    let report = Project::new().gridwind("selftest").succeeded().stdout;
+    assert!(report.ends_with("24 passed, 0 failed\n"), "{report}");
+}
