@@ -6,15 +6,19 @@
 The first run compiles GT4Py's two stencils with a C++ compiler, into the folder of `--cache`.
 
 Each stencil sums its inputs over a domain of one point, so that the call is all that takes time.
-Host time is the processor time of the calling thread over a whole round. For gridwind that covers
-recording, submitting and the final wait, but not what the driver's own threads do. Wall time
-includes that too, which on a software driver is the time of running the dispatches on the CPU.
+Calls go in batches, each to an idle device, as in `cargo bench --bench host`. The columns are:
+
+Host
+    the time to make the calls of a batch and to submit them;
+Thread
+    the processor time of the calling thread, which also covers the wait and freeing the batch;
+Total
+    the time until the batch has run. A software driver runs it on the processor.
 """
 
 import argparse
 import importlib.util
 import os
-import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -31,10 +35,10 @@ import gridwind
 import gridwind.gt4py
 
 SHAPE = (1, 1, 1)
-BASELINE = "GT4Py's freeze, gt:cpu_ifirst"
+BATCH = 256
 
-#: A call, its keyword arguments, the field that it writes, and what waits for it.
-Contender = tuple[Callable[..., None], dict[str, Any], Any, Callable[[], None]]
+#: A call, its keyword arguments, the field that it writes, and its GPU.
+Contender = tuple[Callable[..., None], dict[str, Any], Any, gridwind.Device | None]
 
 
 def definition(names: list[str], folder: Path) -> Callable[..., None]:
@@ -59,57 +63,59 @@ def contenders(count: int, cache: Path) -> dict[str, Contender]:
     names = [f"f{number}" for number in range(count)]
     total = definition(names, cache)
 
-    def through_gt4py(backend: str, fields: dict[str, Any], wait: Callable[[], None]) -> Contender:
+    def through_gt4py(
+        backend: str, fields: dict[str, Any], gpu: gridwind.Device | None
+    ) -> Contender:
         stencil = gtscript.stencil(backend, total, cache_settings={"root_path": str(cache)})
         frozen = stencil.freeze(origin=dict.fromkeys(names, (0, 0, 0)), domain=SHAPE)
-        return frozen, {**fields, "weight": 0.5}, fields["f0"], wait
+        return frozen, {**fields, "weight": 0.5}, fields["f0"], gpu
 
     def on_device() -> dict[str, Any]:
         return {name: gridwind.storage.ones(SHAPE, device="gpu") for name in names}
 
     on_host = {name: gt_storage.ones(SHAPE, backend="gt:cpu_ifirst") for name in names}
-    own, wait = on_device(), gridwind.synchronize
+    own, gpu = on_device(), gridwind.device("gpu")
     frozen = gridwind.stencil(total).freeze(**own)
     return {
-        BASELINE: through_gt4py("gt:cpu_ifirst", on_host, lambda: None),
-        "GT4Py's freeze, gridwind": through_gt4py("gridwind", on_device(), wait),
-        "gridwind's freeze": (frozen, {"weight": 0.5}, own["f0"], wait),
+        "GT4Py's freeze, gt:cpu_ifirst": through_gt4py("gt:cpu_ifirst", on_host, None),
+        "GT4Py's freeze, gridwind": through_gt4py("gridwind", on_device(), gpu),
+        "gridwind's freeze": (frozen, {"weight": 0.5}, own["f0"], gpu),
     }
 
 
-def one_round(contender: Contender, calls: int) -> tuple[float, float]:
-    """Host time and wall time per call, in microseconds."""
-    call, arguments, _, wait = contender
-    host, wall = time.thread_time(), time.perf_counter()
-    for _ in range(calls):
+def one_batch(contender: Contender) -> list[float]:
+    """The three times, in microseconds per call."""
+    call, arguments, _, device = contender
+    thread, start = time.thread_time(), time.perf_counter()
+    for _ in range(BATCH):
         call(**arguments)
-    wait()
-    return (time.thread_time() - host) / calls * 1e6, (time.perf_counter() - wall) / calls * 1e6
+    if device:
+        device.flush()
+    submitted = time.perf_counter()
+    if device:
+        device.synchronize()
+    seconds = (submitted - start, time.thread_time() - thread, time.perf_counter() - start)
+    return [each / BATCH * 1e6 for each in seconds]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").partition("\n")[0])
-    parser.add_argument("--calls", type=int, default=5000, help="calls in a round")
-    parser.add_argument("--rounds", type=int, default=9, help="the median of these is printed")
+    parser.add_argument("--batches", type=int, default=200, help="their median is printed")
     default_cache = Path(__file__).parents[1] / "target" / "python-calls"
     parser.add_argument("--cache", type=Path, default=default_cache)
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
 
     print(f"On {gridwind.device('gpu')}, in microseconds per call\n")
-    print("| Fields | Call | Host time | Of GT4Py's | Wall time |\n|---|---|---|---|---|")
+    print("| Fields | Call | Host | Thread | Total |\n|---|---|---|---|---|")
     for count in (3, 40):
         running = contenders(count, options.cache.resolve())
-        # The contenders take turns, and their first round only warms up.
-        rounds = [
-            {name: one_round(contender, options.calls) for name, contender in running.items()}
-            for _ in range(options.rounds + 1)
-        ][1:]
-        baseline = statistics.median(times[BASELINE][0] for times in rounds)
-        for name, (_, _, result, _) in running.items():
+        # The contenders take turns, so that a change in the machine's speed meets them all.
+        turns = [list(map(one_batch, running.values())) for _ in range(options.batches)]
+        medians = np.median(turns, axis=0)
+        for (name, (_, _, result, _)), times in zip(running.items(), medians, strict=True):
             np.testing.assert_array_equal(result, 0.5 * (count - 1))
-            host, wall = (statistics.median(times[name][at] for times in rounds) for at in (0, 1))
-            print(f"| {count} | {name} | {host:.2f} | {host / baseline:.2f} | {wall:.2f} |")
+            print(f"| {count} | {name} | {' | '.join(f'{each:.2f}' for each in times)} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, Self, TypeAlias, final
 
@@ -74,6 +74,11 @@ class Call:
     ) -> Self: ...
     def run(self, arguments: dict[str, Any]) -> bool: ...
     def freeze(self, arguments: dict[str, Any]) -> Frozen | None: ...
+
+@final
+class Shortcut:
+    def __new__(cls, call: Call, fallback: Callable[..., None]) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> None: ...
 
 @final
 class Frozen:

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use rustc_hash::FxHashMap;
 
 use super::stencil::Stencil;
@@ -100,6 +100,12 @@ impl Call {
         &self.signature.stencil
     }
 
+    fn run_on(&self, py: Python<'_>, entries: &Entries<'_>) -> PyResult<bool> {
+        let Some(list) = self.arguments(entries)? else { return Ok(false) };
+        py.detach(|| self.stencil().call(&list))?;
+        Ok(true)
+    }
+
     pub fn arguments<'a>(&'a self, entries: &'a Entries<'_>) -> PyResult<Option<List<'a>>> {
         let list = self.signature.arguments(entries, &self.origins)?;
         Ok(match self.domain {
@@ -124,10 +130,7 @@ impl Call {
 
     /// Does nothing and returns false if a field is on the host.
     fn run(&self, arguments: &Bound<'_, PyDict>) -> PyResult<bool> {
-        let entries = entries(arguments)?;
-        let Some(list) = self.arguments(&entries)? else { return Ok(false) };
-        arguments.py().detach(|| self.stencil().call(&list))?;
-        Ok(true)
+        self.run_on(arguments.py(), &entries(arguments)?)
     }
 
     /// `None` if a field is on the host.
@@ -136,6 +139,40 @@ impl Call {
         let Some(list) = self.arguments(&entries)? else { return Ok(None) };
         let frozen = arguments.py().detach(|| self.stencil().freeze(&list))?;
         Ok(Some(Frozen { signature: self.signature.clone(), frozen }))
+    }
+}
+
+/// GT4Py's frozen call. It runs a [`Call`] that is given a keyword for each parameter and a storage
+/// for each field, and hands any other to `fallback`. A Python function around `Call.run` would
+/// do the same, but would copy the keywords twice.
+#[pyclass(frozen, module = "gridwind._native")]
+pub(super) struct Shortcut {
+    call: Py<Call>,
+    fallback: Py<PyAny>,
+}
+
+#[pymethods]
+impl Shortcut {
+    #[new]
+    fn new(call: Py<Call>, fallback: Py<PyAny>) -> Self {
+        Self { call, fallback }
+    }
+
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__(
+        &self,
+        args: &Bound<'_, PyTuple>,
+        kwargs: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<()> {
+        let (py, call) = (args.py(), self.call.get());
+        if let Some(kwargs) = kwargs.filter(|_| args.is_empty()) {
+            let mut entries = entries(kwargs)?;
+            entries.retain(|(name, value)| !(value.is_none() && name == "exec_info"));
+            if entries.len() == call.signature.parameters.len() && call.run_on(py, &entries)? {
+                return Ok(());
+            }
+        }
+        self.fallback.call(py, args, kwargs).map(drop)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::Error;
 mod _native {
     #[pymodule_export]
     use super::{
-        call::{Call, Frozen},
+        call::{Call, Frozen, Shortcut},
         device::Device,
         program::{Halo, Operations, Program, Reduction},
         stencil::Stencil,

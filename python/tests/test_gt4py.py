@@ -1,6 +1,7 @@
 # ruff: noqa: F841
 """What GT4Py promises of every backend."""
 
+import copy
 import enum
 import warnings
 
@@ -118,7 +119,7 @@ def test_freeze(make):
     assert isinstance(frozen, FrozenStencil)
     assert (frozen.origin, frozen.domain) == (PLACE["origin"], PLACE["domain"])
     arguments = {"a": make(RAMP), "out": out, "extra": None, "x": None}
-    frozen(**arguments, w=2.0)
+    copy.deepcopy(frozen)(**arguments, w=2.0, exec_info=None)
     np.testing.assert_array_equal(out, WANT)
     times = {}
     frozen(**arguments, w=4.0, exec_info=times, ignored=1)

@@ -1,6 +1,7 @@
 """GT4Py's stencil objects, with a call path that leaves device storages where they are."""
 
 import enum
+import operator
 import time
 from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
@@ -119,25 +120,19 @@ class GridwindStencilObject(StencilObject):
 
 
 class _FrozenStencil(FrozenStencil):
-    _direct: _native.Call | None
-    _count: int
-
     def __post_init__(self) -> None:
-        super().__post_init__()  # type: ignore[no-untyped-call]
         stencil = self.stencil_object
         assert isinstance(stencil, GridwindStencilObject)
-        vars(self).update(
-            _direct=stencil._placement(self.domain, self.origin).direct,
-            _count=len(stencil.field_info) + len(stencil.parameter_info),
-        )
+        # GT4Py's own fills `exec_info`, ignores further keywords, and ends in `_launch`.
+        plain = FrozenStencil(stencil, self.origin, self.domain)
+        direct = stencil._placement(self.domain, self.origin).direct
+        vars(self)["_call"] = _native.Shortcut(direct, plain) if direct else plain
 
-    def __call__(self, /, **kwargs: Any) -> None:
-        exec_info = kwargs.pop("exec_info", None)
-        direct = self._direct
-        # GT4Py's own path ignores further keywords, and takes fields on the host to `_launch`.
-        if exec_info is None and direct and len(kwargs) == self._count and direct.run(kwargs):
-            return
-        super().__call__(exec_info=exec_info, **kwargs)
+    # As a property, so that a call gets to the extension module without a Python frame.
+    __call__ = property(operator.attrgetter("_call"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.stencil_object, self.origin, self.domain)
 
 
 def _kind(field: Storage | HostField | None) -> Hashable:
