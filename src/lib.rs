@@ -17,7 +17,7 @@ mod schedule;
 mod wgsl;
 
 pub use api::args::{Arg, Args, Arguments, ToArg};
-pub use api::call::FrozenStencil;
+pub use api::call::{FrozenStencil, Tuning};
 pub use api::compiler::{Compiler, Expression, Precision};
 pub use api::device::{Adapter, Device, MemoryUse, Profile};
 pub use api::error::{Error, ErrorKind, Result};

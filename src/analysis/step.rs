@@ -74,6 +74,11 @@ impl Touch {
         (0..3).filter(|&axis| !axes.has(axis)).fold(cells, |cells, axis| cells.with(axis, 0..1))
     }
 
+    /// Whether the level or the component is known only at run time.
+    pub fn is_computed(&self) -> bool {
+        self.level.is_none() || self.picks_component
+    }
+
     pub fn is_sideways(&self) -> bool {
         self.offset != [0, 0]
     }

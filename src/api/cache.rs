@@ -22,6 +22,10 @@ impl<V> Cache<V> {
         Some(value)
     }
 
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
     pub fn insert(&mut self, hash: u64, value: V) -> &mut V {
         if self.entries.len() >= self.capacity && !self.entries.contains_key(&hash) {
             let oldest =

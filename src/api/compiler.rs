@@ -41,6 +41,8 @@ pub enum Precision {
 pub struct Compiler {
     front: front::Options,
     pub(super) single: bool,
+    pub(super) fast_math: bool,
+    pub(super) strategy: Option<usize>,
     pub(super) loop_limit: u32,
     disabled: Vec<String>,
 }
@@ -74,7 +76,14 @@ expressions! {
 
 impl Default for Compiler {
     fn default() -> Self {
-        Self { front: <_>::default(), single: false, loop_limit: 1 << 22, disabled: Vec::new() }
+        Self {
+            front: <_>::default(),
+            single: false,
+            fast_math: false,
+            strategy: None,
+            loop_limit: 1 << 22,
+            disabled: Vec::new(),
+        }
     }
 }
 
@@ -148,6 +157,22 @@ impl Compiler {
     /// counts as [endless](ErrorKind::EndlessLoop). The default is 4,194,304.
     pub fn loop_limit(self, passes: u32) -> Self {
         Self { loop_limit: passes, ..self }
+    }
+
+    /// Lets the compiler treat floats as real numbers. Division by a constant, a scalar or a loop
+    /// invariant becomes multiplication, products with a constant zero vanish, and `f32` division
+    /// is the device's own. Results may change in their last digits, and NaN and infinity may be
+    /// lost. The reference device ignores it.
+    pub fn fast_math(self, fast_math: bool) -> Self {
+        Self { fast_math, ..self }
+    }
+
+    /// Fixes the strategy: the size of tiles, the width of accesses, and where column temporaries
+    /// live. It changes only speed. Number 0 is the adapter's default, the others are those that
+    /// [`Stencil::tune`] tries, and past the last the count starts again. What a number stands for
+    /// may change in any release. Without this a tuned strategy holds, or else the default.
+    pub fn strategy(self, number: usize) -> Self {
+        Self { strategy: Some(number), ..self }
     }
 
     /// Switches off one of the [optimisations](Self::passes), to measure it or to narrow down a fault.

@@ -5,7 +5,7 @@ use super::stencil::Compiled;
 use crate::analysis::{self, Alias, Body};
 use crate::ir::{Diagnostic, I, J, K};
 use crate::plan::{self, ArgumentShape, CallShape, Layout, Plan};
-use crate::schedule::{self, Request, TooLarge};
+use crate::schedule::{self, Request, Strategy, TooLarge};
 use crate::wgsl;
 
 /// A kind of GPU, for [`Stencil::preview`](crate::Stencil::preview).
@@ -106,7 +106,9 @@ impl Schedule {
         };
         let arguments =
             compiled.ir.arguments().iter().zip(body.reach()).enumerate().map(argument).collect();
-        Ok(compiled.plan(body, &CallShape { domain, arguments }, target)?.1)
+        let candidates = Strategy::candidates(&target);
+        let strategy = candidates[compiled.strategy.unwrap_or(0) % candidates.len()];
+        Ok(compiled.plan(body, &CallShape { domain, arguments }, target, strategy)?.1)
     }
 }
 
@@ -132,10 +134,12 @@ impl Compiled {
         body: Body,
         shape: &CallShape,
         target: plan::Target,
+        strategy: Strategy,
     ) -> Result<(Plan, Schedule)> {
         let Self { ir: stencil, sources, disabled, .. } = self;
+        let Self { fast_math, loop_limit, .. } = *self;
         let request =
-            Request { stencil, sources, shape, target, disabled, loop_limit: self.loop_limit };
+            Request { stencil, sources, shape, target, strategy, disabled, fast_math, loop_limit };
         let plan = schedule::plan(body, &request).map_err(|limit| {
             let cause = match limit {
                 TooLarge::Domain => "a field or a kernel has more points than 32-bit indices reach".to_owned(),

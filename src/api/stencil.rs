@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::args::Arguments;
 use super::cache::Cache;
-use super::call::{CachedCall, FrozenStencil, Variant};
+use super::call::{CachedCall, CheckedCall, FrozenStencil, Tuning, Variant, tune};
 use super::compiler::Compiler;
 use super::error::{Error, ErrorKind, Result};
 use super::schedule::{Schedule, Target};
@@ -58,6 +58,8 @@ pub(super) struct Compiled {
     pub summary: Summary,
     pub parameters: rustc_hash::FxHashMap<String, Parameter>,
     pub disabled: Vec<Pass>,
+    pub fast_math: bool,
+    pub strategy: Option<usize>,
     pub loop_limit: u32,
     pub variants: Mutex<Cache<Arc<Variant>>>,
     fields: Vec<FieldInfo>,
@@ -161,6 +163,8 @@ impl Stencil {
                 .map(|&parameter| (ir.parameter_name(parameter).to_owned(), parameter))
                 .collect(),
             variants: Mutex::new(Cache::new(CACHED_VARIANTS)),
+            fast_math: compiler.fast_math,
+            strategy: compiler.strategy,
             loop_limit: compiler.loop_limit,
             disabled,
             ir,
@@ -244,6 +248,22 @@ impl Stencil {
     /// As [`Stencil::call`], except for missing scalars.
     pub fn freeze(&self, arguments: impl Arguments) -> Result<FrozenStencil> {
         FrozenStencil::new(self, arguments.list(), arguments.settings())
+    }
+
+    /// Times a few [strategies](Compiler::strategy) on this call, and keeps the fastest that agrees
+    /// with the default. It works on copies, so no storage changes.
+    ///
+    /// Calls of the same shape then use the winner, unless they were frozen before. So do later
+    /// processes, because it is saved by stencil, adapter, driver and domain in `gridwind/tuning` in
+    /// the user's cache directory, or under `GRIDWIND_CACHE_DIR`. If one is saved already, nothing
+    /// is timed.
+    ///
+    /// # Errors
+    /// As [`Stencil::call`].
+    pub fn tune(&self, arguments: impl Arguments) -> Result<Tuning> {
+        let tuning = tune(&CheckedCall::new(self, arguments.list(), arguments.settings())?)?;
+        crate::gpu::lock(&self.calls).clear();
+        Ok(tuning)
     }
 }
 

@@ -23,8 +23,9 @@ pub(crate) struct Value {
     pub comment: Option<usize>,
 }
 
-/// The element `index + offset` of a buffer's binding, or of its private array.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A place in a buffer's binding or private array: `offset` accesses on from the one that has
+/// the element `index`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Place {
     pub buffer: BufferId,
     pub index: ValueId,
@@ -49,17 +50,13 @@ pub(crate) enum Instruction {
     Wrap(ValueId, DType),
     /// The same float, hidden from the driver's algebra.
     Opaque(ValueId),
-    /// `stable` if no store of the kernel can change it.
+    /// All that one access to the buffer moves. It is `stable` if no store of the kernel can change it.
     Load {
         place: Place,
         stable: bool,
     },
-    /// Four elements at once, from a multiple of four.
-    LoadVector {
-        place: Place,
-        stable: bool,
-    },
-    Lane(ValueId, u8),
+    /// One element of a load that moves several.
+    Lane(ValueId, usize),
     /// A value that a loop carries, as it is when a pass starts.
     Carried,
     /// That value after the loop.
@@ -74,9 +71,7 @@ impl Instruction {
             Self::Quotient(x, _) | Self::Wrap(x, _) | Self::Opaque(x) | Self::Lane(x, _) => {
                 std::slice::from_ref(x)
             }
-            Self::Load { place, .. } | Self::LoadVector { place, .. } => {
-                std::slice::from_ref(&place.index)
-            }
+            Self::Load { place, .. } => std::slice::from_ref(&place.index),
             _ => &[],
         }
     }
@@ -96,7 +91,7 @@ impl Instruction {
 
     /// Whether it has to stay in order with stores.
     pub fn is_pinned(&self) -> bool {
-        matches!(self, Self::Load { stable: false, .. } | Self::LoadVector { stable: false, .. })
+        matches!(self, Self::Load { stable: false, .. })
     }
 }
 
@@ -107,7 +102,7 @@ pub(crate) type Test = (ValueId, bool);
 pub(crate) enum Statement {
     /// A value that is defined in a branch may be used after it, wherever the branch was taken.
     Define(ValueId),
-    /// One value, or four as a vector.
+    /// A value for each lane.
     Store(Place, Vec<ValueId>),
     If {
         condition: Test,

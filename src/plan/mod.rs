@@ -72,7 +72,7 @@ pub(crate) struct Plan {
 pub(crate) type BufferId = usize;
 
 /// A field that lives in memory.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Buffer {
     pub name: String,
     /// Already widened.
@@ -81,6 +81,8 @@ pub(crate) struct Buffer {
     /// The index of the domain's first point.
     pub origin: [i64; 3],
     pub home: Home,
+    /// An argument has a buffer for each width at which kernels access it.
+    pub width: Width,
     /// An index into [`Plan::bindings`]; unused if the buffer is private.
     pub binding: usize,
     /// Whether kernels work on a copy on the stack, because bindings ran out.
@@ -96,8 +98,9 @@ impl Buffer {
     pub fn band(&self, rows: Range<i64>) -> Range<u64> {
         let first = self.origin[crate::ir::J];
         let elements = self.layout.band(rows.start + first..rows.end + first);
-        let size = self.dtype.size() as u64;
-        elements.start as u64 * size..elements.end as u64 * size
+        let (lanes, size) = (self.width.lanes(), self.dtype.size() as u64);
+        let (start, end) = (elements.start / lanes * lanes, elements.end.next_multiple_of(lanes));
+        start as u64 * size..end as u64 * size
     }
 }
 
@@ -112,17 +115,35 @@ pub(crate) enum Home {
     Private,
 }
 
+/// What one access moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Width {
+    One,
+    Vector(usize),
+    /// Two 32-bit elements as one 64-bit word.
+    Pair,
+}
+
+impl Width {
+    pub fn lanes(self) -> usize {
+        match self {
+            Self::One => 1,
+            Self::Vector(lanes) => lanes,
+            Self::Pair => 2,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Binding {
     pub name: String,
     pub dtype: DType,
-    /// The elements that one access moves: 1, or 4 as a vector.
-    pub width: usize,
+    pub width: Width,
 }
 
 impl Binding {
     pub fn element_bytes(&self) -> usize {
-        self.width * self.dtype.size()
+        self.width.lanes() * self.dtype.size()
     }
 }
 

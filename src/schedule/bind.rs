@@ -8,7 +8,10 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use crate::ir::DType;
-use crate::plan::{Binding, Buffer, CallShape, Home, Kernel, Target};
+use crate::plan::{Binding, Buffer, CallShape, Home, Kernel, Target, Width};
+
+/// Bindings that a kernel may need besides one for each field: the stack in each type, and faults.
+pub(crate) const SPARE_BINDINGS: usize = 5;
 
 /// Buffers with the same owner and type share a binding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,7 +30,7 @@ pub(super) fn run(
     target: &Target,
 ) -> Vec<Binding> {
     let owner = |share: bool, id: usize| match buffers[id].home {
-        Home::Argument(field) if share => shape.arguments[field]
+        Home::Argument(field) if share && buffers[id].width == Width::One => shape.arguments[field]
             .and_then(|argument| argument.slab)
             .map_or(Owner::Itself(id), Owner::Slab),
         Home::Stack { segment, .. }
@@ -87,7 +90,7 @@ pub(super) fn run(
                 Owner::Segment(_) => "stack".to_owned(),
                 Owner::Staging => "staging".to_owned(),
             };
-            bindings.push(Binding { name, dtype: buffer.dtype, width: 1 });
+            bindings.push(Binding { name, dtype: buffer.dtype, width: buffer.width });
             bindings.len() - 1
         });
     }

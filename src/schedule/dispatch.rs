@@ -38,7 +38,8 @@ impl Dispatcher<'_> {
         let bindings: BTreeSet<_> =
             self.uses(kernels.clone()).map(|used| self.buffers[used.buffer].binding).collect();
         let can_fault = self.kernels[kernels.clone()].iter().any(|kernel| kernel.can_fault);
-        let workgroup_size = std::env::var("GW_WG").map_or(WORKGROUP_SIZE, |x| x.parse().unwrap());
+        let workgroup_size =
+            if kernels.len() > 1 { WORKGROUP_SIZE } else { self.request.strategy.workgroup_size };
         Dispatch {
             kernels,
             workgroup_size,
@@ -60,7 +61,9 @@ impl Dispatcher<'_> {
             && (self.request.target.native_f64
                 || self.kernels[kernels.clone()].iter().all(|kernel| size(kernel) < 200))
             && bindings.len() + usize::from(can_fault) <= self.request.target.storage_bindings
-            && !self.uses(kernels).any(|used| self.needs_window(used))
+            && !self.uses(kernels.clone()).any(|used| self.needs_window(used))
+            // One dispatch must not reach an element through two bindings.
+            && self.uses(kernels).all(|used| self.buffers[used.buffer].width == Width::One)
     }
 
     /// The dispatches that run `kernels` in order.

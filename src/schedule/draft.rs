@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Demand, Offset, Step};
-use crate::ir::{BoxSet, FieldId, Order, Span};
+use crate::analysis::{Demand, Offset, Step, Touch};
+use crate::ir::{BoxSet, FieldId, I, J, Order, Span};
 
 /// A step, and the offsets from an invocation's own point at which it runs.
 pub(super) struct Task {
@@ -17,6 +17,15 @@ pub(super) struct Task {
 impl Task {
     pub fn unreplicated(step: Step) -> Self {
         Self { demand: [([0, 0], step.points.clone())].into(), step }
+    }
+
+    /// Every access at every offset, with the field and the offset that it reaches.
+    pub fn accesses(&self) -> impl Iterator<Item = ((FieldId, Offset), &Touch)> {
+        self.demand.keys().flat_map(|at| {
+            let column =
+                |touch: &Touch| (touch.field, [I, J].map(|axis| at[axis] + touch.offset[axis]));
+            self.step.touches.iter().map(move |touch| (column(touch), touch))
+        })
     }
 }
 

@@ -13,13 +13,16 @@ mod rename;
 mod separate;
 mod snapshot;
 mod stack;
+mod strategy;
 
 use std::ops::Range;
 
 use crate::analysis::Body;
 use crate::ir::{self, Order, Sources};
 use crate::plan::*;
+pub(crate) use bind::SPARE_BINDINGS;
 use planner::{Boxes, Planner};
+pub(crate) use strategy::Strategy;
 
 /// An optimisation that can be switched off. The result is the same without it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +41,10 @@ pub(crate) enum Pass {
     PrivateColumns,
     /// An invocation takes several points.
     Tile,
+    /// Neighbouring points of a tile are loaded and stored together.
+    Vector,
+    /// One test skips all the regions along edges.
+    Interior,
     /// Work that is needed only under a condition goes into a branch.
     Branch,
     /// Small kernels share a workgroup, instead of a dispatch each.
@@ -45,7 +52,7 @@ pub(crate) enum Pass {
 }
 
 impl Pass {
-    pub const ALL: [(&str, Self); 9] = [
+    pub const ALL: [(&str, Self); 11] = [
         ("rename", Self::Rename),
         ("fuse", Self::Fuse),
         ("recompute", Self::Recompute),
@@ -53,6 +60,8 @@ impl Pass {
         ("window", Self::Window),
         ("private-columns", Self::PrivateColumns),
         ("tile", Self::Tile),
+        ("vector", Self::Vector),
+        ("interior", Self::Interior),
         ("branch", Self::Branch),
         ("join", Self::Join),
     ];
@@ -63,7 +72,9 @@ pub(crate) struct Request<'a> {
     pub sources: &'a Sources,
     pub shape: &'a CallShape,
     pub target: Target,
+    pub strategy: Strategy,
     pub disabled: &'a [Pass],
+    pub fast_math: bool,
     pub loop_limit: u32,
 }
 
@@ -140,7 +151,11 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
 
     Ok(Plan {
         name: request.stencil.name.clone(),
-        target: request.target,
+        target: match request.fast_math {
+            // The driver's own division and comparisons will do.
+            true => Target { exact_division: true, ieee_comparisons: true, ..request.target },
+            false => request.target,
+        },
         parameters: parameters(&buffers, &kernels, request.stencil),
         buffers,
         bindings,

@@ -6,7 +6,7 @@ use super::Request;
 use super::draft::{Draft, Phase};
 use crate::analysis::Body;
 use crate::ir::*;
-use crate::plan::{Buffer, BufferId, Fault, Home, Layout};
+use crate::plan::{Buffer, BufferId, Fault, Home, Layout, Width};
 
 /// The elements that each field has, or would have if it were stored.
 pub(super) type Boxes = FxHashMap<FieldId, Cuboid>;
@@ -73,7 +73,8 @@ impl<'a> Planner<'a> {
         home: Home,
     ) -> BufferId {
         let (name, dtype) = (self.fields[field].name.clone(), self.fields[field].dtype.widened());
-        self.buffers.push(Buffer { name, dtype, layout, origin, home, binding: 0, staged: false });
+        let (width, binding, staged) = (Width::One, 0, false);
+        self.buffers.push(Buffer { name, dtype, layout, origin, home, width, binding, staged });
         self.buffers.len() - 1
     }
 
@@ -94,6 +95,16 @@ impl<'a> Planner<'a> {
             let buffer = self.on_stack(field, self.boxes[&field]);
             self.buffer_of.insert(field, buffer);
         }
+    }
+
+    /// The memory of the argument in `buffer`, accessed at another width.
+    pub fn view(&mut self, buffer: BufferId, width: Width) -> BufferId {
+        let view = Buffer { width, ..self.buffers[buffer].clone() };
+        let known = self.buffers.iter().position(|old| (old.home, old.width) == (view.home, width));
+        known.unwrap_or_else(|| {
+            self.buffers.push(view);
+            self.buffers.len() - 1
+        })
     }
 
     /// From now on the outputs of `draft` hold values.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ir::{DType, Math, Op, Scalar};
-use crate::plan::Target;
+use crate::plan::{Target, Width};
 
 /// A piece of WGSL, and whether it needs parentheses to be an operand.
 pub(super) struct Text {
@@ -51,6 +51,33 @@ impl Speller {
     pub fn dtype(&mut self, dtype: DType) -> &'static str {
         self.mentions_f64 |= dtype == DType::F64;
         if self.is_software(dtype) { "vec2<u32>" } else { suffix(dtype) }
+    }
+
+    /// The type of what one access moves.
+    pub fn access(&mut self, dtype: DType, width: Width) -> String {
+        match width {
+            Width::One => self.dtype(dtype).to_owned(),
+            Width::Vector(lanes) => format!("vec{lanes}<{}>", self.dtype(dtype)),
+            Width::Pair => "u64".to_owned(),
+        }
+    }
+
+    pub fn lane(&mut self, loaded: &Text, lane: usize, dtype: DType, width: Width) -> Text {
+        let loaded = &loaded.text;
+        Text::simple(match (width, lane) {
+            (Width::Pair, 0) => format!("bitcast<{}>(u32({loaded}))", self.dtype(dtype)),
+            (Width::Pair, _) => format!("bitcast<{}>(u32({loaded} >> 32))", self.dtype(dtype)),
+            _ => format!("{loaded}.{}", &"xyzw"[lane..=lane]),
+        })
+    }
+
+    pub fn assemble(lanes: &[String], width: Width) -> String {
+        let word = |lane: usize| format!("u64(bitcast<u32>({}))", lanes[lane]);
+        match width {
+            Width::One => lanes.concat(),
+            Width::Vector(count) => format!("vec{count}({})", lanes.join(", ")),
+            Width::Pair => format!("{} | ({} << 32)", word(0), word(1)),
+        }
     }
 
     fn call_named(&mut self, name: String, operands: &[Text]) -> Text {

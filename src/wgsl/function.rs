@@ -58,18 +58,19 @@ pub(super) fn write(
     };
     function.prologue(kernel);
     function.block(&kernel.code.body, true);
+    if kernel.can_fault {
+        line!(function, "if failure != 0u {{ atomicMax(&fault, failure); }}");
+    }
     function.text + "}\n"
 }
 
 impl Function<'_> {
     fn prologue(&mut self, kernel: &Kernel) {
-        if has_while(&kernel.code.body) {
-            line!(
-                self,
-                "// After a fault, waiting for every other point to run out of passes could take hours."
-            );
-            line!(self, "if atomicLoad(&fault) != 0u {{ return; }}");
-            line!(self, "var passes_left = {}u;", self.plan.loop_limit);
+        if kernel.can_fault {
+            // A `return` would make every later loop divergent, so a fault only ends their passes.
+            line!(self, "// After a fault, here or elsewhere, `while` loops get no more passes.");
+            line!(self, "var failure = atomicLoad(&fault);");
+            line!(self, "var passes_left = 0u;");
         }
         for Use { buffer, .. } in
             kernel.uses.iter().filter(|used| self.plan.buffers[used.buffer].home == Home::Private)
@@ -84,9 +85,7 @@ impl Function<'_> {
     fn name(&mut self, id: ValueId) -> String {
         let value = &self.values[id];
         let wish = match &value.instruction {
-            Instruction::Load { place, .. } | Instruction::LoadVector { place, .. }
-                if value.name.is_none() =>
-            {
+            Instruction::Load { place, .. } if value.name.is_none() => {
                 &self.plan.buffers[place.buffer].name
             }
             _ => value.name.as_deref().unwrap_or("v"),
@@ -94,12 +93,16 @@ impl Function<'_> {
         self.value_names.entry(id).or_insert_with(|| self.names.fresh(wish)).clone()
     }
 
-    fn dtype(&mut self, id: ValueId) -> String {
-        let scalar = self.speller.dtype(self.values[id].dtype);
+    /// The number of elements in `id`, which is one unless it is a load.
+    fn width(&self, id: ValueId) -> Width {
         match self.values[id].instruction {
-            Instruction::LoadVector { .. } => format!("vec4<{scalar}>"),
-            _ => scalar.to_owned(),
+            Instruction::Load { place, .. } => self.plan.buffers[place.buffer].width,
+            _ => Width::One,
         }
+    }
+
+    fn dtype(&mut self, id: ValueId) -> String {
+        self.speller.access(self.values[id].dtype, self.width(id))
     }
 
     fn value(&mut self, id: ValueId) -> Text {
@@ -110,9 +113,11 @@ impl Function<'_> {
         }
     }
 
-    /// The element at `place`, or the vector that starts there.
-    fn place(&mut self, place: Place, vector: bool) -> String {
-        let index = self.value(place.index);
+    fn place(&mut self, place: Place) -> String {
+        let mut index = self.value(place.index);
+        if let shift @ 1.. = self.plan.buffers[place.buffer].width.lanes().ilog2() {
+            index = Text::compound(format!("{} >> {shift}", index.operand()));
+        }
         let index = match (place.offset, &self.values[place.index].instruction) {
             // Only a load in a branch that is never taken is out of range, but it must compile.
             (offset, Instruction::Constant(base)) => {
@@ -125,22 +130,15 @@ impl Function<'_> {
             }
             (offset, _) => Text::compound(format!("{} - {}", index.operand(), -offset)),
         };
-        if let Some(array) = self.private_arrays.get(&place.buffer) {
-            return format!("{array}[{}]", index.text);
-        }
-        let binding = self.plan.buffers[place.buffer].binding;
-        let array = &self.globals.bindings[binding];
-        match (self.plan.bindings[binding].width, vector) {
-            (1, _) => format!("{array}[{}]", index.text),
-            (_, true) => format!("{array}[{} >> 2]", index.operand()),
-            (_, false) => format!("{array}[{0} >> 2][{0} & 3]", index.operand()),
-        }
+        let binding = || &self.globals.bindings[self.plan.buffers[place.buffer].binding];
+        let array = self.private_arrays.get(&place.buffer).unwrap_or_else(binding);
+        format!("{array}[{}]", index.text)
     }
 
     fn expression(&mut self, id: ValueId) -> Text {
         let Value { instruction, dtype, .. } = &self.values[id];
         let operands: Vec<_> = match instruction {
-            Instruction::Load { .. } | Instruction::LoadVector { .. } => Vec::new(),
+            Instruction::Load { .. } => Vec::new(),
             _ => instruction.operands().iter().map(|&operand| self.value(operand)).collect(),
         };
         match instruction {
@@ -168,9 +166,10 @@ impl Function<'_> {
                 32 - 8 * narrow.size()
             )),
             Instruction::Opaque(_) => self.speller.call("keep", *dtype, &operands),
-            Instruction::Load { place, .. } => Text::simple(self.place(*place, false)),
-            Instruction::LoadVector { place, .. } => Text::simple(self.place(*place, true)),
-            Instruction::Lane(_, lane) => Text::simple(format!("{}[{lane}]", operands[0].text)),
+            Instruction::Load { place, .. } => Text::simple(self.place(*place)),
+            Instruction::Lane(loaded, lane) => {
+                self.speller.lane(&operands[0], *lane, *dtype, self.width(*loaded))
+            }
             Instruction::Carried => Text::simple(self.carriers[&id].clone()),
             Instruction::Final(carried) => Text::simple(self.carriers[carried].clone()),
         }
@@ -227,12 +226,8 @@ impl Function<'_> {
                 }
                 Statement::Store(place, values) => {
                     let texts: Vec<_> = values.iter().map(|&id| self.value(id).text).collect();
-                    let value = if let [one] = &texts[..] {
-                        one.clone()
-                    } else {
-                        format!("vec4({})", texts.join(", "))
-                    };
-                    line!(self, "{} = {value};", self.place(*place, values.len() > 1));
+                    let value = Speller::assemble(&texts, self.plan.buffers[place.buffer].width);
+                    line!(self, "{} = {value};", self.place(*place));
                 }
                 Statement::If { condition: (condition, expected), then, otherwise } => {
                     let test = self.value(*condition);
@@ -256,6 +251,16 @@ impl Function<'_> {
         }
     }
 
+    fn pass(&mut self, header: &Loop, body: &[Statement]) {
+        for Carried { value, .. } in &header.carried {
+            line!(self, "let {} = {};", self.name(*value), self.carriers[value]);
+        }
+        self.block(body, true);
+        for Carried { value, next, .. } in &header.carried {
+            line!(self, "{} = {};", self.carriers[value].clone(), self.value(*next).text);
+        }
+    }
+
     fn repeat(&mut self, header: &Loop, body: &[Statement]) {
         for Carried { value, first, .. } in &header.carried {
             if self.values[*first].instruction != Instruction::Undefined {
@@ -265,28 +270,36 @@ impl Function<'_> {
         let control = self.carriers[&header.carried[0].value].clone();
         let unfinished = match header.kind {
             LoopKind::Levels { end } => {
-                let rises = matches!(self.values[header.carried[0].first].instruction, Instruction::Constant(first) if first.integer() < end.into());
+                let first = &self.values[header.carried[0].first].instruction;
+                let rises =
+                    matches!(first, Instruction::Constant(first) if first.integer() < end.into());
                 line!(self, "while {control} {} {end} {{", if rises { "<" } else { ">" });
-                format!("{control} != {end}")
+                self.indented(|this| this.pass(header, body));
+                format!("({control} != {end})")
             }
+            // With the test at the end, lanes that run in step make no pass in which all are idle.
             LoopKind::While { outermost, .. } => {
                 if outermost {
-                    line!(self, "passes_left = {}u;", self.plan.loop_limit);
+                    line!(
+                        self,
+                        "passes_left = select(0u, {}u, failure == 0u);",
+                        self.plan.loop_limit
+                    );
                 }
-                line!(self, "while {control} & (passes_left > 0u) {{");
-                self.indented(|this| line!(this, "passes_left -= 1u;"));
+                let goes_on = format!("{control} & (passes_left > 0u)");
+                line!(self, "if {goes_on} {{");
+                self.indented(|this| {
+                    line!(this, "loop {{");
+                    this.indented(|this| {
+                        line!(this, "passes_left -= 1u;");
+                        this.pass(header, body);
+                        line!(this, "continuing {{ break if !({goes_on}); }}");
+                    });
+                    line!(this, "}}");
+                });
                 control
             }
         };
-        self.indented(|this| {
-            for Carried { value, .. } in &header.carried {
-                line!(this, "let {} = {};", this.name(*value), this.carriers[value]);
-            }
-            this.block(body, true);
-            for Carried { value, next, .. } in &header.carried {
-                line!(this, "{} = {};", this.carriers[value].clone(), this.value(*next).text);
-            }
-        });
         line!(self, "}}");
         let fault = match (header.kind, header.cut_short) {
             (LoopKind::While { endless, .. }, Some(cut_short)) => {
@@ -297,21 +310,7 @@ impl Function<'_> {
             }
             _ => return,
         };
-        line!(self, "if {unfinished} {{");
-        self.indented(|this| {
-            line!(this, "atomicMax(&fault, {} + {fault});", this.globals.parameter("faults"));
-            line!(this, "return;");
-        });
-        line!(self, "}}");
+        let code = format!("{} + {fault}", self.globals.parameter("faults"));
+        line!(self, "failure = select(failure, {code}, {unfinished} & (failure == 0u));");
     }
-}
-
-fn has_while(body: &[Statement]) -> bool {
-    body.iter().any(|statement| match statement {
-        Statement::If { then, otherwise, .. } => has_while(then) || has_while(otherwise),
-        Statement::Loop(header, body) => {
-            matches!(header.kind, LoopKind::While { .. }) || has_while(body)
-        }
-        _ => false,
-    })
 }

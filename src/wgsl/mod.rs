@@ -51,7 +51,7 @@ pub(crate) fn write(plan: &Plan) -> String {
 pub(crate) fn write_together(plans: &[&Plan]) -> String {
     let dispatches = || plans.iter().flat_map(|plan| &plan.dispatches);
     let entry_points: Vec<_> = (0..dispatches().count()).map(entry_point).collect();
-    let fixed = ["Params", "params", "fault", "invocation", "passes_left", "id"];
+    let fixed = ["Params", "params", "fault", "invocation", "failure", "passes_left", "id"];
     let mut names =
         Names::reserving(&entry_points.iter().map(String::as_str).chain(fixed).collect::<Vec<_>>());
     let (target, shared) = (plans[0].target, plans.len() > 1);
@@ -125,9 +125,7 @@ fn declarations(plan: &Plan, globals: &Globals, speller: &mut Speller) -> String
     for ((binding, name), index) in
         plan.bindings.iter().zip(&globals.bindings).zip(FIRST_FIELD_BINDING..)
     {
-        let scalar = speller.dtype(binding.dtype);
-        let element =
-            if binding.width == 1 { scalar.to_owned() } else { format!("vec4<{scalar}>") };
+        let element = speller.access(binding.dtype, binding.width);
         let _ = writeln!(
             text,
             "@group(0) @binding({index}) var<storage, read_write> {name}: array<{element}>;"

@@ -8,7 +8,9 @@ mod cached;
 mod frozen;
 mod replayed;
 mod resolve;
+mod tuner;
 mod variant;
+mod winners;
 
 use std::hash::Hasher;
 use std::sync::Arc;
@@ -24,6 +26,8 @@ pub use frozen::FrozenStencil;
 pub(super) use replayed::{BoundCall, CheckedCall};
 use resolve::Resolved;
 pub(super) use resolve::checked_domain;
+pub use tuner::Tuning;
+pub(super) use tuner::tune;
 use variant::Code;
 pub(super) use variant::Variant;
 
@@ -64,7 +68,14 @@ impl Runner {
     }
 
     fn bind<'a>(&self, storage: &dyn Fn(FieldId) -> &'a Storage) -> Result<Bound> {
-        let variant = Variant::get(&self.compiled, &self.resolved, storage)?;
+        self.bind_to(Variant::get(&self.compiled, &self.resolved, storage)?, storage)
+    }
+
+    fn bind_to<'a>(
+        &self,
+        variant: Arc<Variant>,
+        storage: &dyn Fn(FieldId) -> &'a Storage,
+    ) -> Result<Bound> {
         let launches = match &variant.code {
             Code::Gpu(gpu, executable, _) => Some(gpu.bind(executable, &|id| block(storage(id)))?),
             Code::Reference(_) => None,

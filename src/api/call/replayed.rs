@@ -9,11 +9,11 @@ use crate::ir::{Parameter, ScalarId};
 /// A call that is checked, but neither compiled nor bound.
 #[derive(Clone)]
 pub(in crate::api) struct CheckedCall {
-    runner: Arc<Runner>,
+    pub(super) runner: Arc<Runner>,
     /// By field; `None` for those that the stencil does not use.
     storages: Vec<Option<Storage>>,
     /// By scalar: its value, or else its default, or else zero.
-    scalars: Vec<Scalar>,
+    pub(super) scalars: Vec<Scalar>,
     open: Vec<OpenScalar>,
 }
 
@@ -69,7 +69,16 @@ impl CheckedCall {
         Self { storages, ..self.clone() }
     }
 
-    fn storage(&self, id: FieldId) -> &Storage {
+    /// Fails if it leaves open a scalar that a call must give.
+    pub(super) fn require_scalars(&self) -> Result<()> {
+        let compiled = &self.runner.compiled;
+        match self.open.iter().find(|open| open.otherwise.is_none()) {
+            Some(open) => Err(compiled.refuse(compiled.missing(Parameter::Scalar(open.id)))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn storage(&self, id: FieldId) -> &Storage {
         self.storages[id].as_ref().expect("a field that is used is given")
     }
 

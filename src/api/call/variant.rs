@@ -6,21 +6,20 @@ use std::sync::Arc;
 use super::super::stencil::Compiled;
 use super::super::storage::Memory;
 use super::resolve::Resolved;
+use super::winners::Entry;
 use crate::analysis::Alias;
 use crate::gpu::{self, FaultReport, Gpu, lock};
 use crate::ir::{Diagnostic, FieldId, I, J, K, Span};
 use crate::plan::{ArgumentShape, CallShape, Fault, Plan};
+use crate::schedule::{SPARE_BINDINGS, Strategy};
 use crate::{Device, Result, Schedule, Storage, reference, wgsl};
-
-/// Bindings that a kernel may need besides those of its arguments: the stack in each type, and faults.
-const SPARE_BINDINGS: usize = 5;
 
 /// What tells the variants of a stencil apart.
 #[derive(PartialEq)]
-struct Key {
+pub(super) struct Key {
     device: Device,
-    shape: CallShape,
-    aliases: Vec<Alias>,
+    pub shape: CallShape,
+    pub aliases: Vec<Alias>,
 }
 
 pub(in crate::api) struct Variant {
@@ -97,7 +96,7 @@ impl Compiled {
 }
 
 impl Key {
-    fn new<'a>(
+    pub fn new<'a>(
         compiled: &Compiled,
         resolved: &Resolved,
         storage: &dyn Fn(FieldId) -> &'a Storage,
@@ -148,8 +147,16 @@ impl Variant {
         Ok(batch.compile()?.remove(0))
     }
 
-    fn remembered(self, compiled: &Compiled) -> Arc<Self> {
-        lock(&compiled.variants).insert(self.key.hash(), Arc::new(self)).clone()
+    /// Makes this the variant that later calls of its shape take.
+    pub(super) fn remember(self: Arc<Self>, compiled: &Compiled) -> Arc<Self> {
+        lock(&compiled.variants).insert(self.key.hash(), self).clone()
+    }
+
+    pub(super) fn wgsl(&self) -> Option<&str> {
+        match &self.code {
+            Code::Gpu(_, _, schedule) => Some(&schedule.wgsl),
+            Code::Reference(_) => None,
+        }
     }
 
     /// The origin of `field`, unless it is unused or an alias.
@@ -190,15 +197,31 @@ impl<'s> Batch<'s> {
         if self.planned.iter().any(is_same) {
             return Ok(());
         }
+        self.plan(compiled, key, None)
+    }
+
+    /// One variant with a given strategy, which its stencil does not remember.
+    pub fn only(compiled: &'s Compiled, key: Key, strategy: Strategy) -> Result<Arc<Variant>> {
+        let mut batch = Self::default();
+        batch.plan(compiled, key, Some(strategy))?;
+        Ok(batch.compile_with(|variant, _| variant)?.remove(0))
+    }
+
+    fn plan(&mut self, compiled: &'s Compiled, key: Key, strategy: Option<Strategy>) -> Result<()> {
         let Key { device, shape, aliases } = &key;
         let body = compiled.analyse(shape.domain, aliases)?;
         let traffic = body.least_traffic();
         let Some(gpu) = device.0.clone() else {
             let code = Code::Reference(reference::Executable::new(body, compiled.loop_limit));
-            self.ready.push(Variant { key, code, traffic }.remembered(compiled));
+            self.ready.push(Arc::new(Variant { key, code, traffic }).remember(compiled));
             return Ok(());
         };
-        let (plan, schedule) = compiled.plan(body, shape, gpu.target)?;
+        let strategy = strategy.unwrap_or_else(|| {
+            let candidates = Strategy::candidates(&gpu.target);
+            let tuned = || Entry::new(compiled, &key, &gpu).read(&candidates);
+            candidates[compiled.strategy.or_else(tuned).unwrap_or(0) % candidates.len()]
+        });
+        let (plan, schedule) = compiled.plan(body, shape, gpu.target, strategy)?;
         if plan.emulates_f64() && gpu.is_first_emulation() {
             log::warn!(
                 "{device} has no native float64, so it is emulated: the results are the same, but arithmetic is about ten times \
@@ -211,6 +234,13 @@ impl<'s> Batch<'s> {
 
     /// All the variants, in no particular order. Their stencils remember them.
     pub fn compile(self) -> Result<Vec<Arc<Variant>>> {
+        self.compile_with(Variant::remember)
+    }
+
+    fn compile_with(
+        self,
+        finish: impl Fn(Arc<Variant>, &Compiled) -> Arc<Variant>,
+    ) -> Result<Vec<Arc<Variant>>> {
         let Self { mut ready, planned } = self;
         let text = match &planned[..] {
             [] => return Ok(ready),
@@ -225,7 +255,7 @@ impl<'s> Batch<'s> {
             let faults = plan.faults.iter().map(|&fault| compiled.fault_report(fault)).collect();
             let executable = gpu.compile(plan, &schedule.wgsl, &module, entry_point, faults)?;
             let code = Code::Gpu(gpu, executable, schedule);
-            ready.push(Variant { key, code, traffic }.remembered(compiled));
+            ready.push(finish(Arc::new(Variant { key, code, traffic }), compiled));
         }
         Ok(ready)
     }

@@ -50,6 +50,7 @@ pub fn bench(options: &Bench) -> Result {
     let output = options.output.as_deref().map(Output::new).transpose()?;
     let device = inputs::device(&options.call)?;
     let mut inputs = Inputs::load(&stencil, &options.call, &device, options.source.is_single())?;
+    inputs.tune(&stencil, &device)?;
     device.synchronize()?;
     let (back_s, frozen) = timed(|| Ok(stencil.freeze(inputs.args())?))?;
 

@@ -1,12 +1,12 @@
 //! The arguments of a call, from an .npz file and the command line.
 
-use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage};
+use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage, Tuning};
 
 use crate::npy::with_type;
 use crate::npz::{Npz, Output};
 use crate::options::{self, Backend, Call, Origin};
 use crate::state::{self, Entry, Later, State};
-use crate::{Failure, Result};
+use crate::{Failure, Result, tell};
 
 pub struct Inputs<'a> {
     call: &'a Call,
@@ -201,6 +201,25 @@ impl<'a> Inputs<'a> {
             });
             entries.collect::<Result<_>>().map(State)
         }))
+    }
+
+    /// Tunes `stencil` for these arguments, if the command line asks for that.
+    pub fn tune(&self, stencil: &Stencil, device: &Device) -> Result {
+        if !self.call.tune {
+            return Ok(());
+        }
+        let Tuning { strategy, times, .. } = stencil.tune(self.args())?;
+        for (number, time) in &times {
+            tell(format_args!("strategy {number}: {:.3} ms", time.as_secs_f64() * 1e3));
+        }
+        match (device.adapter(), times.is_empty()) {
+            (None, _) => tell("note: the reference backend has nothing to tune"),
+            (_, true) => {
+                tell(format_args!("note: strategy {strategy} is remembered as the fastest"))
+            }
+            (_, false) => tell(format_args!("note: strategy {strategy} is the fastest")),
+        }
+        Ok(())
     }
 
     /// Writes the input again, with the fields as they are now.

@@ -103,6 +103,12 @@ pub struct Source {
     /// The passes after which a `while` loop counts as endless [default: 4194304]
     #[arg(long, value_name = "N")]
     loop_limit: Option<u32>,
+    /// Treat floats as real numbers: faster division, but NaN and the last digits may change
+    #[arg(long)]
+    fast_math: bool,
+    /// Use this one of the strategies that `--tune` tries; 0 is the default
+    #[arg(long, value_name = "N")]
+    strategy: Option<usize>,
     /// Switch off an optimisation
     #[arg(long, value_name = "PASS", value_parser = PossibleValuesParser::new(Compiler::passes()))]
     disable_pass: Vec<String>,
@@ -135,6 +141,9 @@ pub struct Call {
     /// The value of a scalar, as Python writes it
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
+    /// Time a few strategies first, and remember the fastest for this adapter and domain
+    #[arg(long, conflicts_with = "strategy")]
+    pub tune: bool,
 }
 
 #[derive(Clone)]
@@ -240,6 +249,8 @@ impl Source {
             .fold(compiler, |compiler, bits| compiler.literal_precision(width(bits == "32")));
         compiler = self.path.iter().fold(compiler, Compiler::path);
         compiler = self.loop_limit.into_iter().fold(compiler, Compiler::loop_limit);
+        compiler =
+            self.strategy.into_iter().fold(compiler.fast_math(self.fast_math), Compiler::strategy);
         self.disable_pass.iter().fold(compiler, Compiler::disable_pass)
     }
 

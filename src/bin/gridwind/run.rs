@@ -24,6 +24,7 @@ pub fn run(options: &Run) -> Result {
     let stencil = options.source.compile()?;
     let (output, device) = (Output::new(&options.output)?, inputs::device(&options.call)?);
     let mut inputs = Inputs::load(&stencil, &options.call, &device, options.source.is_single())?;
+    inputs.tune(&stencil, &device)?;
     let domain = stencil.freeze(inputs.args())?.domain();
     if domain.contains(&0) {
         tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));

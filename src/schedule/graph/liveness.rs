@@ -1,7 +1,5 @@
 //! Which nodes contribute to what a kernel leaves in memory.
 
-use rustc_hash::FxHashSet;
-
 use super::*;
 use crate::plan::BufferId;
 
@@ -12,7 +10,7 @@ pub(in crate::schedule) struct Liveness {
 }
 
 impl Graph {
-    /// A store to a buffer that `is_scratch` is live only if something live loads from it.
+    /// A store to a buffer that `is_scratch` is live only if a live load can see it.
     pub fn liveness(&self, is_scratch: impl Fn(BufferId) -> bool) -> Liveness {
         let (mut work, mut waiting) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
         // A live node keeps the loop around it, and a carried value keeps its two sources.
@@ -64,9 +62,12 @@ impl Graph {
             );
             match (instruction, self.effects.get(&id)) {
                 (Instruction::Final(carried), _) => work.push(*carried),
-                (Instruction::Load { place, .. } | Instruction::LoadVector { place, .. }, _) => {
+                (Instruction::Load { place, .. }, _) => {
                     result.loaded.insert(place.buffer);
-                    work.extend(waiting.remove(&place.buffer).unwrap_or_default());
+                    let stores = waiting.entry(place.buffer).or_default();
+                    work.extend(
+                        stores.extract_if(.., |store| *store < id || self.circular.contains(&id)),
+                    );
                 }
                 (_, Some(Effect::Store { place, .. })) => drop(result.stored.insert(place.buffer)),
                 _ => {}

@@ -12,7 +12,7 @@ mod simplify;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{DType, Op, Scalar};
 use crate::plan::{Carried, Instruction, Loop, Place, Test, Value, ValueId};
@@ -26,14 +26,32 @@ enum Effect {
     Loop { header: Loop, body: Vec<ValueId> },
 }
 
+/// Which stores of the kernel can change what a load finds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sees {
+    Nothing,
+    /// Those that stand before it in the code.
+    Earlier,
+    /// Also those of earlier passes of its loops.
+    AnyPass,
+}
+
 #[derive(Default)]
 pub(super) struct Graph {
+    /// Whether floats may be rewritten as if they were real numbers.
+    fast_math: bool,
     /// An effect takes a number among the values, which orders it with them.
     values: Vec<Value>,
     effects: FxHashMap<ValueId, Effect>,
     known: FxHashMap<(Instruction, DType), ValueId>,
+    /// The loads since the last effect, of memory that the kernel changes.
+    recent: FxHashMap<Place, ValueId>,
+    /// The loads that see [`Sees::AnyPass`].
+    circular: FxHashSet<ValueId>,
     /// For integers, the values that they can take.
     ranges: Vec<RangeInclusive<i64>>,
+    /// Whether each node is the same at every point.
+    uniform: Vec<bool>,
     /// How many loops are around each node.
     depths: Vec<usize>,
     outermost: Vec<ValueId>,
@@ -55,11 +73,22 @@ fn full_range(dtype: DType) -> RangeInclusive<i64> {
 }
 
 impl Graph {
+    pub fn new(fast_math: bool) -> Self {
+        Self { fast_math, ..Self::default() }
+    }
+
     fn push(&mut self, instruction: Instruction, dtype: DType, depth: usize) -> ValueId {
         let id = self.values.len();
         if !instruction.is_given() {
             depth.checked_sub(1).map_or(&mut self.outermost, |at| &mut self.loops[at]).push(id);
         }
+        self.uniform.push(match &instruction {
+            Instruction::Constant(_) | Instruction::Scalar(_) => true,
+            Instruction::Apply(_, operands) => {
+                operands.iter().all(|&operand| self.uniform[operand])
+            }
+            _ => false,
+        });
         self.values.push(Value { instruction, dtype, name: None, comment: self.comment });
         self.ranges.push(full_range(dtype));
         self.depths.push(depth);
@@ -78,6 +107,18 @@ impl Graph {
         let depth = key.0.operands().iter().map(|&operand| self.depths[operand]).max().unwrap_or(0);
         let id = self.push(key.0.clone(), dtype, depth);
         self.known.insert(key, id);
+        id
+    }
+
+    pub fn load(&mut self, place: Place, dtype: DType, sees: Sees) -> ValueId {
+        if sees == Sees::Nothing {
+            return self.node(Instruction::Load { place, stable: true }, dtype);
+        }
+        let known = self.recent.get(&place).copied();
+        let id =
+            known.unwrap_or_else(|| self.node(Instruction::Load { place, stable: false }, dtype));
+        self.recent.insert(place, id);
+        self.circular.extend((sees == Sees::AnyPass).then_some(id));
         id
     }
 
@@ -198,6 +239,7 @@ impl Graph {
         let id = self.push(Instruction::Carried, DType::Bool, self.loops.len());
         self.values[id].instruction = Instruction::Undefined;
         self.effects.insert(id, effect);
+        self.recent.clear();
         id
     }
 
@@ -209,11 +251,13 @@ impl Graph {
 
     pub fn open_loop(&mut self) {
         self.loops.push(Vec::new());
+        self.recent.clear();
     }
 
     /// Ends the innermost loop, and returns its nodes for [`Self::add_loop`]. In between, the
     /// first values of what it carries can be worked out.
     pub fn close_loop(&mut self) -> Vec<ValueId> {
+        self.recent.clear();
         self.loops.pop().unwrap_or_default()
     }
 

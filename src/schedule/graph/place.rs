@@ -3,8 +3,6 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
-
 use super::*;
 use crate::plan::{Code, Statement};
 use crate::schedule::cost;
@@ -238,7 +236,7 @@ impl Placer<'_> {
             // A store must have its branch.
             _ if self.graph.effects.contains_key(&id) => LEAST_BRANCH_COST,
             Instruction::Apply(op, _) => cost::operation(*op),
-            Instruction::Load { .. } | Instruction::LoadVector { .. } => cost::LOAD,
+            Instruction::Load { .. } => cost::LOAD,
             _ => 1,
         }
     }

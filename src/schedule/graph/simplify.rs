@@ -150,13 +150,18 @@ impl Graph {
         let &[a, b] = operands else { return None };
         let constant = |id| self.as_constant(id).map(Scalar::float);
         let is_sum_with = |sum, term| matches!(self.as_applied(sum), Some((Op::Add | Op::Sub, x)) if x.contains(&term));
+        match (op, constant(a), constant(b)) {
+            (Op::Mul | Op::Div, _, Some(1.0)) => return Some(a),
+            (Op::Mul, Some(1.0), _) => return Some(b),
+            (Op::Pow, _, exponent) => return self.power(a, exponent?, dtype),
+            (Op::Div, _, Some(divisor)) if has_exact_reciprocal(divisor, dtype) => {
+                return Some(self.times_reciprocal(a, b));
+            }
+            _ if self.fast_math => return self.on_reals(op, a, b),
+            _ => {}
+        }
         // Drivers cancel what algebra cancels, which loses NaN, infinity and compensated sums.
         let hidden = match op {
-            Op::Pow => return self.power(a, constant(b)?, dtype),
-            Op::Div if constant(b).is_some_and(|x| has_exact_reciprocal(x, dtype)) => {
-                let reciprocal = self.constant(Scalar::from_float(1.0 / constant(b)?, dtype));
-                return Some(self.binary(Op::Mul, a, reciprocal));
-            }
             Op::Mul | Op::Div if constant(a) == Some(0.0) => 0,
             Op::Mul | Op::Div if constant(b) == Some(0.0) => 1,
             Op::Add | Op::Sub if is_sum_with(a, b) => 0,
@@ -167,6 +172,27 @@ impl Graph {
         let mut operands = vec![a, b];
         operands[hidden] = self.opaque(operands[hidden]);
         Some(self.node(Instruction::Apply(op, operands), dtype))
+    }
+
+    fn times_reciprocal(&mut self, a: ValueId, divisor: ValueId) -> ValueId {
+        let dtype = self.dtype(a);
+        let one = self.constant(Scalar::from_integer(1, dtype));
+        let reciprocal = self.binary(Op::Div, one, divisor);
+        self.binary(Op::Mul, a, reciprocal)
+    }
+
+    /// The rewrites of `fast-math`.
+    fn on_reals(&mut self, op: Op, a: ValueId, b: ValueId) -> Option<ValueId> {
+        let is_zero = |id| self.as_constant(id).is_some_and(|value| value.float() == 0.0);
+        match op {
+            Op::Mul | Op::Div if is_zero(a) => Some(a),
+            Op::Mul if is_zero(b) => Some(b),
+            Op::Add | Op::Sub if is_zero(b) => Some(a),
+            Op::Add if is_zero(a) => Some(b),
+            Op::Div if self.uniform[b] && !self.uniform[a] => Some(self.times_reciprocal(a, b)),
+            Op::Div if self.depths[b] < self.depths[a] => Some(self.times_reciprocal(a, b)),
+            _ => None,
+        }
     }
 
     fn power(&mut self, base: ValueId, exponent: f64, dtype: DType) -> Option<ValueId> {
@@ -209,6 +235,7 @@ impl Graph {
             Op::Max if a0 >= b1 => return a,
             Op::Less if a1 < b0 || a0 >= b1 => return self.constant(a1 < b0),
             Op::LessEqual if a1 <= b0 || a0 > b1 => return self.constant(a1 <= b0),
+            Op::Equal | Op::NotEqual if a == b => return self.constant(op == Op::Equal),
             Op::Equal | Op::NotEqual if a1 < b0 || b1 < a0 => {
                 return self.constant(op == Op::NotEqual);
             }

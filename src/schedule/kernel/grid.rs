@@ -12,12 +12,14 @@ pub(super) struct Grid {
 
 impl Grid {
     /// Sparse work, such as edges and corners, gets its own small boxes; anything else its hull.
-    pub fn new(points: &BoxSet) -> Self {
-        let hull = points.hull().filter(|hull| points.volume().saturating_mul(2) >= hull.volume());
-        Self {
-            boxes: hull.map_or_else(|| points.iter().collect(), |hull| vec![hull]),
+    /// `None` if there are no points.
+    pub fn new(points: &BoxSet) -> Option<Self> {
+        let hull = points.hull()?;
+        let is_dense = points.volume().saturating_mul(2) >= hull.volume();
+        Some(Self {
+            boxes: if is_dense { vec![hull] } else { points.iter().collect() },
             tile: [1, 1],
-        }
+        })
     }
 
     pub fn hull(&self) -> Cuboid {

@@ -2,13 +2,23 @@
 
 use super::registers::Cell;
 use super::*;
-use crate::plan::{Instruction, Place};
+use crate::plan::{Buffer, Place, Width};
+use crate::schedule::graph::Sees;
 
 /// A level and a component of a column: a value plus a constant, each.
 #[derive(Clone, Copy)]
 pub(super) struct Element {
     pub level: (ValueId, i64),
     pub component: (ValueId, i64),
+}
+
+/// One element on its way to memory, as memory holds it.
+#[derive(Clone, Copy)]
+struct Store {
+    place: Place,
+    lane: usize,
+    value: ValueId,
+    condition: ValueId,
 }
 
 impl Builder<'_, '_> {
@@ -20,14 +30,15 @@ impl Builder<'_, '_> {
         buffer >= self.first_scratch
     }
 
-    /// Where `element` of `column` is in `buffer`. Scratch memory is indexed by the owner.
-    fn place(&mut self, buffer: BufferId, column: ColumnId, element: Element) -> Place {
+    /// Where `element` of `column` is in `buffer`, and which lane it is if that holds vectors.
+    /// Scratch memory is indexed by the owner.
+    fn place(&mut self, buffer: BufferId, column: ColumnId, element: Element) -> (Place, usize) {
         let Column { offset, owner, .. } = self.columns[column];
         let offset = if self.is_scratch(buffer) { owner } else { offset }.map(i64::from);
         let reach = self.reach.entry(buffer).or_insert([offset[J]; 2]);
         *reach = [reach[0].min(offset[J]), reach[1].max(offset[J])];
 
-        let crate::plan::Buffer { layout, origin, home, .. } = self.planner.buffers[buffer];
+        let Buffer { layout, origin, home, width, .. } = self.planner.buffers[buffer];
         let [along_i, along_j, along_k] = layout.strides().map(|stride| stride as i64);
         let mut constant = offset[I] * along_i + offset[J] * along_j;
         let mut index = self.graph.index(0);
@@ -61,7 +72,13 @@ impl Builder<'_, '_> {
             }
         }
         self.graph.name(index, &format!("{}_at", self.planner.buffers[buffer].name));
-        Place { buffer, index, offset: constant as i32 }
+        // Every invocation's `index` has the same place in its vector.
+        let lanes = width.lanes() as i64;
+        let varies = self.graph.as_constant(self.position[I]).is_none();
+        let phase = layout.offset(origin) + if varies { self.hull.start[I] } else { 0 };
+        let element = constant.wrapping_add(phase.rem_euclid(lanes));
+        let offset = element.div_euclid(lanes) as i32;
+        (Place { buffer, index, offset }, element.rem_euclid(lanes) as usize)
     }
 
     fn load_from(
@@ -69,23 +86,31 @@ impl Builder<'_, '_> {
         buffer: Option<BufferId>,
         column: ColumnId,
         element: Element,
+        sees: Sees,
     ) -> ValueId {
         let dtype = self.field(column).dtype;
         let Some(buffer) = buffer else { return self.graph.undefined(dtype) };
-        let (place, stable) =
-            (self.place(buffer, column, element), self.columns[column].backing != Some(buffer));
-        let value = self.graph.node(Instruction::Load { place, stable }, dtype.widened());
+        let (place, lane) = self.place(buffer, column, element);
+        let sees = if self.columns[column].backing == Some(buffer) { sees } else { Sees::Nothing };
+        let value = self.load_lane(place, lane, sees);
         if dtype == DType::Bool { self.graph.apply(Op::Cast, &[value], dtype) } else { value }
+    }
+
+    fn load_lane(&mut self, place: Place, lane: usize, sees: Sees) -> ValueId {
+        let Buffer { dtype, width, .. } = self.planner.buffers[place.buffer];
+        let loaded = self.graph.load(place, dtype, sees);
+        if width == Width::One {
+            loaded
+        } else {
+            self.graph.node(Instruction::Lane(loaded, lane), dtype)
+        }
     }
 
     /// Loads an element whose level or component is computed.
     pub(super) fn load(&mut self, column: ColumnId, element: Element) -> ValueId {
         let Column { initial, backing, direct, ref written, .. } = self.columns[column];
-        self.load_from(
-            if direct || !written.is_empty() { backing } else { initial },
-            column,
-            element,
-        )
+        let buffer = if direct || !written.is_empty() { backing } else { initial };
+        self.load_from(buffer, column, element, if direct { Sees::AnyPass } else { Sees::Earlier })
     }
 
     /// Loads `slot` for a level `k` in `levels`. `rewritten` if the current loop may have written it.
@@ -100,7 +125,8 @@ impl Builder<'_, '_> {
         let Column { initial, backing, ref written, .. } = self.columns[slot.column];
         let buffer = if rewritten || written.overlaps(cells) { backing } else { initial };
         let element = self.element(slot, k);
-        self.load_from(buffer, slot.column, element)
+        let sees = if rewritten { Sees::AnyPass } else { Sees::Earlier };
+        self.load_from(buffer, slot.column, element, sees)
     }
 
     fn cells(&self, slot: Slot, levels: Range<i64>) -> Cuboid {
@@ -131,23 +157,48 @@ impl Builder<'_, '_> {
         self.inside(owner, bounds)
     }
 
-    /// The place, the value as memory holds it, and whether to store it.
     fn prepare(
         &mut self,
         column: ColumnId,
         element: Element,
         value: ValueId,
         condition: ValueId,
-    ) -> (Place, ValueId, ValueId) {
+    ) -> Store {
         let buffer = self.columns[column].backing.expect("a column that is written has a backing");
-        let place = self.place(buffer, column, element);
+        let (place, lane) = self.place(buffer, column, element);
         let value = self.graph.apply(Op::Cast, &[value], self.planner.buffers[buffer].dtype);
         let (allowed, never) = (self.may_store(column, buffer), self.graph.constant(false));
         let condition = match self.graph.tests(condition) {
             Some(tests) => self.graph.merge(&tests, allowed, never),
             None => never,
         };
-        (place, value, condition)
+        Store { place, lane, value, condition }
+    }
+
+    /// Makes `stores` whole vectors. A lane that is not written keeps its value, which is safe
+    /// because no other invocation writes to that vector.
+    fn commit(&mut self, stores: &[Store]) {
+        let mut vectors = BTreeMap::<Place, Vec<Store>>::new();
+        stores.iter().for_each(|store| vectors.entry(store.place).or_default().push(*store));
+        let mut whole = Vec::new();
+        for (place, stores) in vectors {
+            let conditions = stores.iter().map(|store| store.condition);
+            let never = self.graph.constant(false);
+            let any = conditions.fold(never, |any, one| self.graph.binary(Op::Or, any, one));
+            let lanes = self.planner.buffers[place.buffer].width.lanes();
+            let value = |lane| match stores.iter().find(|store| store.lane == lane) {
+                Some(store) if store.condition == any => store.value,
+                Some(store) => {
+                    let old = self.load_lane(place, lane, Sees::AnyPass);
+                    self.graph.select(store.condition, store.value, old)
+                }
+                None => self.load_lane(place, lane, Sees::AnyPass),
+            };
+            whole.push((place, (0..lanes).map(value).collect(), any));
+        }
+        for (place, values, condition) in whole {
+            self.graph.store(place, values, condition);
+        }
     }
 
     pub(super) fn store(
@@ -157,8 +208,8 @@ impl Builder<'_, '_> {
         value: ValueId,
         condition: ValueId,
     ) {
-        let (place, value, condition) = self.prepare(column, element, value, condition);
-        self.graph.store(place, vec![value], condition);
+        let store = self.prepare(column, element, value, condition);
+        self.commit(&[store]);
         self.columns[column].written = Cuboid::ALL.into();
     }
 
@@ -167,16 +218,12 @@ impl Builder<'_, '_> {
         let mut stores = Vec::new();
         for &(slot, Cell { written, value }) in cells {
             let (element, area) = (self.element(slot, k), self.cells(slot, levels.clone()));
-            let value = self
-                .graph
-                .tests(written)
-                .map_or(value, |tests| self.graph.given_all(value, &tests));
+            let tests = self.graph.tests(written).unwrap_or_default();
+            let value = self.graph.given_all(value, &tests);
             stores.push(self.prepare(slot.column, element, value, written));
             self.columns[slot.column].written.insert(area);
         }
-        for (place, value, condition) in stores {
-            self.graph.store(place, vec![value], condition);
-        }
+        self.commit(&stores);
     }
 
     /// Starts scratch columns with the values from before the kernel. Like all stores to scratch
@@ -196,9 +243,9 @@ impl Builder<'_, '_> {
             let k = self.open_levels(&levels);
             for component in 0..self.field(column).components() {
                 let element = self.element(Slot { column, component, level: 0 }, k);
-                let value = self.load_from(Some(initial), column, element);
-                let (place, value, condition) = self.prepare(column, element, value, always);
-                self.graph.store(place, vec![value], condition);
+                let value = self.load_from(Some(initial), column, element, Sees::Nothing);
+                let store = self.prepare(column, element, value, always);
+                self.commit(&[store]);
             }
             let header = self.levels_header(k, &levels, 1, self.field(column).span);
             let body = self.graph.close_loop();

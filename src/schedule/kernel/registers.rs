@@ -3,8 +3,6 @@
 //! Writes collect in cells and reach memory when the level ends, so loads come early and stores
 //! late. In a loop over levels, what one level held at offset `n + 1` the next holds at `n`.
 
-use std::collections::BTreeMap;
-
 use super::*;
 use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test};
 use crate::schedule::graph::register_type;
@@ -156,7 +154,7 @@ impl Builder<'_, '_> {
 
     /// Every slot that this level has used, with its value now.
     fn current_values(&mut self) -> Vec<(Slot, ValueId)> {
-        let slots: std::collections::BTreeSet<_> =
+        let slots: BTreeSet<_> =
             self.frame.cells.keys().chain(self.frame.before.keys()).copied().collect();
         slots.into_iter().map(|slot| (slot, self.read(slot, &[]))).collect()
     }

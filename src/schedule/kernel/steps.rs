@@ -1,7 +1,5 @@
 //! Evaluates steps for one level.
 
-use std::collections::BTreeSet;
-
 use super::memory::Element;
 use super::registers::Cell;
 use super::*;
@@ -20,6 +18,10 @@ struct Replica {
 impl Replica {
     fn offset(self) -> Offset {
         [I, J].map(|axis| self.owner[axis] + self.at[axis])
+    }
+
+    fn shift(self) -> [i64; 3] {
+        [self.offset()[I].into(), self.offset()[J].into(), 0]
     }
 }
 
@@ -69,11 +71,16 @@ impl Builder<'_, '_> {
     fn step(&mut self, step: &Step, replica: Replica, mut path: Vec<Test>) {
         self.graph.comment = Some(self.planner.comment(step.span));
         let on_level = self.between(self.frame.k, step.bounds.range(K));
+        path.push((self.graph.name(on_level, "in_interval"), true));
+        if !step
+            .bounds
+            .overlaps(self.interior.shifted(replica.shift()).with(K, step.bounds.range(K)))
+        {
+            let in_interior = self.inside([0, 0], self.interior);
+            path.push((self.graph.name(in_interior, "in_interior"), false));
+        }
         let in_region = self.inside(replica.offset(), step.bounds);
-        path.extend([
-            (self.graph.name(on_level, "in_interval"), true),
-            (self.graph.name(in_region, "in_region"), true),
-        ]);
+        path.push((self.graph.name(in_region, "in_region"), true));
         for guard in &step.guards {
             let mask = self.load_access(&Access::here(guard.mask, step.span), replica, &path);
             path.push((mask, guard.expected));
@@ -143,18 +150,18 @@ impl Builder<'_, '_> {
 
     /// `from + index` clamped to `range`, and whether it was in it.
     fn clamped(&mut self, index: ValueId, from: ValueId, range: Range<i64>) -> (ValueId, ValueId) {
-        // Far enough to be outside any array, near enough for the sum to be an `i32`.
-        const FAR: i64 = 1 << 30;
+        // The bounds are moved instead of the index, which could overflow.
         let dtype = self.graph.dtype(index);
-        let [low, high] =
-            [-FAR, FAR].map(|bound| self.graph.constant(Scalar::from_integer(bound, dtype)));
-        let index = self.graph.binary(Op::Max, index, low);
-        let index = self.graph.binary(Op::Min, index, high);
-        let index = self.graph.apply(Op::Cast, &[index], DType::I32);
-        let index = self.graph.binary(Op::Add, from, index);
-        let inside = self.between(index, range.clone());
-        let index = self.graph.with_index(Op::Max, index, range.start);
-        (self.graph.with_index(Op::Min, index, range.end - 1), inside)
+        let [low, high] = [range.start, range.end - 1].map(|bound| {
+            let bound = self.graph.index(bound);
+            let bound = self.graph.binary(Op::Sub, bound, from);
+            self.graph.apply(Op::Cast, &[bound], dtype)
+        });
+        let raised = self.graph.binary(Op::Max, index, low);
+        let nearest = self.graph.binary(Op::Min, raised, high);
+        let inside = self.graph.binary(Op::Equal, nearest, index);
+        let nearest = self.graph.apply(Op::Cast, &[nearest], DType::I32);
+        (self.graph.binary(Op::Add, from, nearest), inside)
     }
 
     /// The nearest element that exists, and whether it is the one that `access` asks for.

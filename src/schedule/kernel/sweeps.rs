@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Offset, Touch};
+use crate::analysis::Offset;
 use crate::ir::*;
 use crate::schedule::cost;
 use crate::schedule::draft::{Task, Unit};
@@ -47,27 +47,15 @@ fn orders(earlier: &Visit, later: &Visit) -> Orders {
     }
 }
 
-/// The column that `touch` reaches when its step runs at `at`.
-pub(super) fn column_of(touch: &Touch, at: Offset) -> (FieldId, Offset) {
-    (touch.field, [at[I] + touch.offset[I], at[J] + touch.offset[J]])
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Visits(FxHashMap<(FieldId, Offset), Vec<Visit>>);
 
 impl Visits {
     fn of(unit: &Unit, fields: &[Field]) -> Self {
         let mut visits = Self::default();
-        for Task { step, demand } in &unit.tasks {
-            for (&at, touch) in
-                demand.keys().flat_map(|at| step.touches.iter().map(move |touch| (at, touch)))
-            {
-                let offset = touch.level.filter(|_| fields[touch.field].axes.has(K));
-                visits.add(
-                    column_of(touch, at),
-                    Visit { levels: unit.levels.clone(), offset, writes: touch.writes },
-                );
-            }
+        for (column, touch) in unit.tasks.iter().flat_map(Task::accesses) {
+            let offset = touch.level.filter(|_| fields[touch.field].axes.has(K));
+            visits.add(column, Visit { levels: unit.levels.clone(), offset, writes: touch.writes });
         }
         visits
     }
@@ -76,6 +64,12 @@ impl Visits {
         let known = self.0.entry(column).or_default();
         if !known.contains(&visit) {
             known.push(visit);
+        }
+    }
+
+    fn add_all(&mut self, other: &Self) {
+        for (&column, visits) in &other.0 {
+            visits.iter().for_each(|visit| self.add(column, visit.clone()));
         }
     }
 
@@ -95,35 +89,95 @@ pub(super) struct Sweep<'a> {
     pub direction: i32,
 }
 
-pub(super) fn fuse<'a>(units: &'a [Unit], fields: &[Field]) -> Vec<Sweep<'a>> {
-    let sweep = |units, orders: Orders| Sweep {
-        units,
-        direction: i32::from(orders.up) - i32::from(orders.down),
-    };
-    let (mut sweeps, mut first, mut allowed, mut earlier) =
-        (Vec::new(), 0, Orders::ANY, Visits::default());
-    for (index, unit) in units.iter().enumerate() {
+/// Consecutive units that can run together.
+#[derive(Clone)]
+struct Run {
+    visits: Visits,
+    orders: Orders,
+}
+
+impl Run {
+    fn of(unit: &Unit, fields: &[Field]) -> Self {
         let visits = Visits::of(unit, fields);
         // A sweep that carries nothing from level to level can run in any order.
-        let own = match unit.order {
+        let orders = match unit.order {
             Order::Forward | Order::Backward if visits.before(&visits) != Orders::ANY => {
                 Orders { up: unit.order == Order::Forward, down: unit.order == Order::Backward }
             }
             _ => Orders::ANY,
         };
-        let together = allowed.and(own).and(earlier.before(&visits));
-        if together.up || together.down {
-            allowed = together;
-        } else {
-            sweeps.push(sweep(&units[first..index], allowed));
-            (first, allowed, earlier) = (index, own, Visits::default());
+        Self { visits, orders }
+    }
+
+    /// Takes in `other`, whose visits suit `orders`, if an order remains that suits both.
+    fn join(&mut self, other: &Self, orders: Orders) -> bool {
+        let orders = orders.and(self.orders).and(other.orders);
+        if orders.up || orders.down {
+            self.orders = orders;
+            self.visits.add_all(&other.visits);
         }
-        for (column, visits) in visits.0 {
-            visits.into_iter().for_each(|visit| earlier.add(column, visit));
+        orders.up || orders.down
+    }
+
+    fn append(&mut self, later: &Self) -> bool {
+        self.join(later, self.visits.before(&later.visits))
+    }
+
+    fn prepend(&mut self, earlier: &Self) -> bool {
+        self.join(earlier, earlier.visits.before(&self.visits))
+    }
+
+    /// All of `runs`, which can run together.
+    fn of_all(runs: &[Self]) -> Self {
+        let mut all = Self { visits: Visits::default(), orders: Orders::ANY };
+        runs.iter().for_each(|run| _ = all.append(run));
+        all
+    }
+}
+
+/// For each unit, the accesses to memory that starting a new walk there would add: a load for
+/// every column that is used on both sides, and a store if it is a temporary.
+fn costs_of_cuts(runs: &[Run], fields: &[Field]) -> Vec<i64> {
+    let mut lifetimes = FxHashMap::default();
+    for (index, run) in runs.iter().enumerate() {
+        for &column in run.visits.0.keys() {
+            lifetimes.entry(column).or_insert([index; 2])[1] = index;
         }
     }
-    sweeps.push(sweep(&units[first..], allowed));
-    sweeps
+    let mut costs = vec![0; runs.len() + 1];
+    for ((field, _), [first, last]) in lifetimes {
+        let accesses = if fields[field].is_argument() { 1 } else { 2 };
+        costs[first + 1] += accesses;
+        costs[last + 1] -= accesses;
+    }
+    (1..costs.len()).for_each(|index| costs[index] += costs[index - 1]);
+    costs
+}
+
+pub(super) fn fuse<'a>(units: &'a [Unit], fields: &[Field]) -> Vec<Sweep<'a>> {
+    let runs: Vec<_> = units.iter().map(|unit| Run::of(unit, fields)).collect();
+    let costs = costs_of_cuts(&runs, fields);
+    let (mut bounds, mut current) = (vec![0], Run::of_all(&[]));
+    for (index, run) in runs.iter().enumerate() {
+        if current.append(run) {
+            continue;
+        }
+        // This unit needs a new walk, which may as well take some of the units before it.
+        let (first, mut next) = (bounds[bounds.len() - 1], run.clone());
+        let earlier = (first + 1..index).rev().take_while(|&unit| next.prepend(&runs[unit]));
+        let cheaper =
+            |best: usize, unit: usize| if costs[unit] < costs[best] { unit } else { best };
+        let cut = earlier.fold(index, cheaper);
+        bounds.push(cut);
+        current = Run::of_all(&runs[cut..=index]);
+    }
+    bounds.push(units.len());
+    let sweep = |pair: &[usize]| {
+        let orders = Run::of_all(&runs[pair[0]..pair[1]]).orders;
+        let direction = i32::from(orders.up) - i32::from(orders.down);
+        Sweep { units: &units[pair[0]..pair[1]], direction }
+    };
+    bounds.windows(2).map(sweep).collect()
 }
 
 impl<'a> Sweep<'a> {

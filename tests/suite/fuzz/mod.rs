@@ -23,6 +23,8 @@ struct Trial {
     /// Whether `a` and `b` are one storage.
     aliased: bool,
     literals: Precision,
+    /// Of the first run on the GPU, and of the second.
+    strategies: [usize; 2],
     /// The passes that are off in the second of the two runs on the GPU.
     disabled: Vec<&'static str>,
 }
@@ -35,13 +37,14 @@ impl Trial {
                 .map(|sizes| choices.pick(sizes)),
             aliased: choices.one_in(6),
             literals: if choices.one_in(4) { Precision::Double } else { Precision::Single },
+            strategies: [(); 2].map(|()| choices.below(8)),
             disabled: Compiler::passes().filter(|_| choices.one_in(3)).collect(),
             source: grammar::program(choices),
         }
     }
 
-    fn compile(&self, disabled: &[&str]) -> gridwind::Result<Stencil> {
-        let compiler = Compiler::new().literal_precision(self.literals);
+    fn compile(&self, strategy: usize, disabled: &[&str]) -> gridwind::Result<Stencil> {
+        let compiler = Compiler::new().literal_precision(self.literals).strategy(strategy);
         let compiler =
             disabled.iter().fold(compiler, |compiler, &pass| compiler.disable_pass(pass));
         compiler.compile_source(&self.source, "main")
@@ -58,20 +61,21 @@ impl Trial {
 
     /// `false` if the program is not valid, or not on this domain.
     fn check(&self, gpu: &Device) -> Result<bool, TestCaseError> {
-        let Ok(stencil) = self.compile(&[]) else { return Ok(false) };
+        let Ok(stencil) = self.compile(0, &[]) else { return Ok(false) };
         let call = Call::new(self, &stencil);
         let Ok(expected) = call.run(&stencil, &Device::reference()) else { return Ok(false) };
         call.check_halos(&stencil, &expected).map_err(|fault| self.fail(fault))?;
-        for disabled in [&[][..], &self.disabled] {
-            let got = self.compile(disabled).and_then(|stencil| call.run(&stencil, gpu));
-            let got = got.map_err(|error| self.fail(format!("without {disabled:?}: {error}")))?;
+        for (strategy, disabled) in self.strategies.into_iter().zip([&[][..], &self.disabled]) {
+            let how = format!("strategy {strategy} without {disabled:?}");
+            let got = self.compile(strategy, disabled).and_then(|stencil| call.run(&stencil, gpu));
+            let got = got.map_err(|error| self.fail(format!("{how}: {error}")))?;
             for ((field, got), expected) in stencil.fields().iter().zip(got).zip(&expected) {
                 if let Some(((at, got), expected)) =
                     got.indexed_iter().zip(expected).find(|((_, got), expected)| got != expected)
                 {
                     let (name, at, origin) = (&field.name, at.slice(), call.origin);
                     return Err(self.fail(format!(
-                        "without {disabled:?}: `{name}` is {got}, not {expected}, at {at:?} \
+                        "{how}: `{name}` is {got}, not {expected}, at {at:?} \
                          with the origin {origin:?}"
                     )));
                 }
