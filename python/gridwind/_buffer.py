@@ -119,7 +119,7 @@ class Storage(Buffer):
         array = self._current_snapshot()
         if array is None:
             version = self._version
-            array = self._read([(0, size, 1) for size in self._shape])
+            array = self._read(_whole(self._shape))
             array.flags.writeable = False
             self._snapshot = (version, array)
         # Unlike its owner, a view cannot be made writeable again.
@@ -145,11 +145,7 @@ class Storage(Buffer):
             array[index] = value
             self[...] = array
             return
-        if (
-            isinstance(value, Storage)
-            and self._is_like(value)
-            and picks == _picks(..., self._shape)
-        ):
+        if isinstance(value, Storage) and self._is_like(value) and picks == _whole(self._shape):
             self._copy_from(value)
             return
         given, shape = np.asarray(value, dtype=self._dtype), self._shape_of(index)
@@ -168,7 +164,21 @@ class Storage(Buffer):
         return bool(parts(self) == parts(other))
 
     def _shape_of(self, index: Any) -> tuple[int, ...]:
+        if index is ...:
+            return self._shape
         return tuple(np.shape(np.broadcast_to(False, self._shape)[index]))
+
+    # Python's defaults for these would give an answer that says nothing of the elements.
+    def __eq__(self, other: object) -> Any:
+        return self.__array__() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.__array__() != other
+
+    def __bool__(self) -> bool:
+        return bool(self.__array__())
+
+    __hash__ = object.__hash__
 
     def __len__(self) -> int:
         if not self._shape:
@@ -199,11 +209,17 @@ def _restored(name: str, array: NDArray[Any], *layout: Any) -> Storage:
     return storage
 
 
+def _whole(shape: tuple[int, ...]) -> list[tuple[int, int, int]]:
+    return [(0, size, 1) for size in shape]
+
+
 def _picks(index: Any, shape: tuple[int, ...]) -> list[tuple[int, int, int]] | None:
     """For each dimension the lowest index, one past the highest, and the step.
 
     It is `None` for an index with more than integers, slices and `...`.
     """
+    if index is ...:
+        return _whole(shape)
     items = list(index) if isinstance(index, tuple) else [index]
     if not all(_is_basic(item) for item in items):
         return None

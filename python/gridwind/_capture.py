@@ -17,11 +17,11 @@ import numpy as np
 from . import gtscript
 from ._errors import SourceError
 from ._spelling import spell
+from ._stencil import Modules, own_stencil
 
 #: Names that mean the same in every stencil, whatever the module has bound them to.
 _WORDS = {"gtscript", "I", "J", "K", "PARALLEL", "FORWARD", "BACKWARD", "__INLINED", "region"}
 _MISSING = object()
-_NUMPY_TYPES = (np.ufunc, np.ndarray, np.generic)
 
 
 @dataclass(frozen=True)
@@ -34,87 +34,70 @@ class Definition:
     surroundings: Mapping[str, Any] = field(default_factory=dict)
 
 
-def capture(definition: Definition) -> tuple[list[tuple[str, str, str]], str]:
-    """The name, file name and text of each module, and the stencil's name in the first."""
-    modules = _Modules()
-    reference = modules.add(definition, is_stencil=True, externals={})
-    return list(modules.texts.values()), reference.partition(".")[2]
+def capture(definition: Definition) -> Modules:
+    """The modules that define a stencil, with the values that everything has now."""
+    capturing = _Capturing(definition.options.get("externals") or {})
+    root, name = capturing.add(definition, is_stencil=True)
+    return Modules(root, name, capturing.texts)
 
 
-class _Modules:
-    def __init__(self) -> None:
-        self.texts: dict[str, tuple[str, str, str]] = {}
-        self._references: dict[tuple[int, ...], str] = {}
-        #: Keeps the keys of `_references` from being used again.
-        self._alive: list[object] = []
+class _Capturing:
+    def __init__(self, externals: Mapping[str, Any]) -> None:
+        self.texts: dict[str, tuple[str, str]] = {}
+        self._externals = externals
+        self._added: dict[FunctionType, tuple[str, str]] = {}
 
-    def add(self, definition: Definition, is_stencil: bool, externals: Mapping[str, Any]) -> str:
-        """Adds the module of a function, and returns the expression that names the function."""
-        function, options = definition.function, definition.options
-        if options.get("externals"):
-            externals = {**externals, **options["externals"]}
-        key = (id(function), id(externals), id(options) if options else 0)
-        if key in self._references:
-            return self._references[key]
-        self._alive += [definition, externals]
+    def add(self, definition: Definition, is_stencil: bool = False) -> tuple[str, str]:
+        """Adds the module of a function, and returns the names of both."""
+        function = definition.function
+        if function in self._added:
+            return self._added[function]
         source = _Source(function)
-        module, name = f"__live{len(self.texts)}__", source.node.name
-        reference = self._references[key] = f"{module}.{name}"
-        self.texts[module] = (module, source.file, "")
-
+        module, name = self._added[function] = (Modules.new_name(), source.node.name)
         imports: list[str] = []
 
         def spelled(value: Any) -> str:
-            return spell(value, lambda unknown: self._callee(unknown, externals, imports))
+            return spell(value, lambda other: self._callee(other, imports))
 
         for node, value in _signature(source.node, definition):
             source.replace(node, spelled(value))
         is_marked = _is_marked(function)
-        has_types = bool(function.__annotations__)
-        # A plain function is only there to be refused.
-        names = _free_names(source, definition, externals) if is_marked or has_types else {}
+        # A function that is neither marked nor typed is only there to be refused.
+        is_usable = is_marked or bool(function.__annotations__)
+        names = _free_names(source, definition, self._externals) if is_usable else {}
         bindings = [f"{dotted} = {spelled(value)}" for dotted, value in names.items()]
         if is_stencil:
-            keywords = "".join(f", {key}={spelled(value)}" for key, value in options.items())
+            options = "".join(f", {k}={spelled(v)}" for k, v in definition.options.items())
             # The body may use the stencil's own name for something else.
             before, after = [], [f"__definition__ = {name}", *imports, *bindings]
-            after.append(f"{name} = gtscript.stencil(definition=__definition__{keywords})")
+            after.append(f"{name} = gtscript.stencil(definition=__definition__{options})")
         else:
             before = imports + bindings
             after = [f"{name} = gtscript.function({name})"] if is_marked else []
-        self.texts[module] = (module, source.file, source.text(before, after))
-        return reference
+        self.texts[module] = (source.file, source.text(before, after))
+        return module, name
 
-    def _callee(self, value: Any, externals: Mapping[str, Any], imports: list[str]) -> str:
+    def _callee(self, value: Any, imports: list[str]) -> str:
         """The expression for a function or stencil, or a stand-in for what no stencil can use."""
-        definition, is_stencil = _definition_of(value)
-        if hasattr(type(value), "_gridwind_source_"):
-            # GT4Py keeps neither the externals nor the `dtypes` of a stencil, only the result.
-            module = f"__lowered{id(value)}__"
-            self.texts[module] = value._module(module)
-            reference = f"{module}.{value._gridwind_name_}"
-        elif definition is not None:
-            reference = self.add(definition, is_stencil, externals)
+        stencil = own_stencil(value)
+        if stencil is not None and stencil._modules is not None:
+            # With the values that it was compiled with, so that it does what a call of it does.
+            self.texts.update(stencil._modules.texts)
+            module, name = stencil._modules.root, stencil._modules.stencil
+        elif isinstance(value, FunctionType) and value.__name__ != "<lambda>":
+            if value.__qualname__.startswith("lazy_function.") and not _is_marked(value):
+                value = value()  # GT4Py's wrapper gives the function when it is called.
+            module, name = self.add(Definition(inspect.unwrap(value)))
+        elif isinstance(value, np.ufunc | np.ndarray | np.generic):
+            return f"np.{getattr(value, '__name__', type(value).__name__)}"
         else:
-            name = getattr(value, "__name__", type(value).__name__)
-            return f"np.{name}" if isinstance(value, _NUMPY_TYPES) else "object"
-        imports.append(f"import {reference.partition('.')[0]}")
-        return reference
+            return "object"
+        imports.append(f"import {module}")
+        return f"{module}.{name}"
 
 
 def _is_marked(function: object) -> bool:
     return hasattr(function, "_gridwind_function") or hasattr(function, "_gtscript_")
-
-
-def _definition_of(value: Any) -> tuple[Definition | None, bool]:
-    """The definition behind `value` if it has one, and whether it is known to be a stencil."""
-    if isinstance(known := getattr(value, "_definition", None), Definition):
-        return known, True
-    if not isinstance(value, FunctionType) or value.__name__ == "<lambda>":
-        return None, False
-    if value.__qualname__.startswith("lazy_function.") and not _is_marked(value):
-        value = value()
-    return Definition(inspect.unwrap(value)), False
 
 
 class _Source:
@@ -143,6 +126,7 @@ class _Source:
         self._replacements: list[tuple[ast.expr, str]] = []
 
     def replace(self, node: ast.expr, text: str) -> None:
+        # Diagnostics quote the line, which reads better with bare words. Strings stay as they are.
         self._replacements.append(
             (node, text.replace("gtscript.", "") if "'" not in text else text)
         )

@@ -84,10 +84,9 @@ def _from_function(definition: Callable[..., Any], options: Mapping[str, Any]) -
     surroundings = {}
     if made_it and caller.f_code.co_flags & inspect.CO_OPTIMIZED:
         surroundings = dict(caller.f_locals)
-    captured = Definition(function, options, surroundings)
-    compiled = _checked(_native.Stencil.from_modules(*capture(captured)), stacklevel=4)
+    compiled = capture(Definition(function, options, surroundings)).compile()
     functools.update_wrapper(compiled, function, updated=())
-    vars(compiled)["_definition"] = captured
+    _warn(compiled, stacklevel=4)
     return compiled
 
 
@@ -121,7 +120,9 @@ def load(
         if bits is not None:
             types[kind] = np.dtype(f"{kind}{bits}")
     options = (_expressions(externals or {}), _expressions(types), _expressions(defines or {}))
-    return _checked(_native.Stencil.from_file(path, name, *options, list(paths)), stacklevel=3)
+    compiled = Stencil(_native.Stencil.from_file(path, name, *options, list(paths)))
+    _warn(compiled, stacklevel=3)
+    return compiled
 
 
 def _expressions(values: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -134,7 +135,6 @@ def _expressions(values: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(name, spell(value, refuse)) for name, value in values.items()]
 
 
-def _checked(native: _native.Stencil, stacklevel: int) -> Stencil:
-    for warning in native.warnings:
+def _warn(compiled: Stencil, stacklevel: int) -> None:
+    for warning in compiled._native.warnings:
         warnings.warn(reworded(warning), StencilWarning, stacklevel)
-    return Stencil(native)

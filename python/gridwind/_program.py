@@ -9,7 +9,7 @@ from ._buffer import Storage
 from ._errors import ArgumentError
 from ._routines import Halo
 from ._signature import Domain, Origin
-from ._stencil import Stencil
+from ._stencil import own_stencil
 
 
 class Program:
@@ -88,8 +88,8 @@ class ProgramBuilder:
 
         The arguments are those of a call. Scalars that are left out are given to `Program.run`.
         """
-        own = getattr(stencil, "_gridwind_", stencil)
-        if not isinstance(own, Stencil):
+        own = own_stencil(stencil)
+        if own is None:
             raise ArgumentError(
                 "a program calls gridwind's stencils and those of the backend 'gridwind', "
                 f"not {type(stencil).__name__}"

@@ -1,9 +1,11 @@
 """Calling stencils."""
 
 import functools
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +15,28 @@ from ._dimensions import triple
 from ._errors import ArgumentError
 from ._signature import Domain, FieldInfo, Origin, Origins, fields_of, origins_of
 from ._staging import Staging
+
+
+@dataclass(frozen=True)
+class Modules:
+    """Source text that defines the stencil `root.stencil`, and needs nothing else."""
+
+    root: str
+    stencil: str
+    #: By the name of each module, the file that diagnostics name, and its text.
+    texts: Mapping[str, tuple[str, str]]
+
+    _numbers: ClassVar[Iterator[int]] = itertools.count()
+
+    @classmethod
+    def new_name(cls) -> str:
+        """A name that no other module has, so that one stencil can take in another's modules."""
+        return f"__module{next(cls._numbers)}__"
+
+    def compile(self) -> "Stencil":
+        names = sorted(self.texts, key=lambda name: name != self.root)
+        modules = [(name, *self.texts[name]) for name in names]
+        return Stencil(_native.Stencil.from_modules(modules, self.stencil), self)
 
 
 class Placement:
@@ -43,8 +67,9 @@ class Stencil:
     `str` gives it as GTScript, with every function inlined and every conversion spelled out.
     """
 
-    def __init__(self, native: _native.Stencil) -> None:
+    def __init__(self, native: _native.Stencil, modules: Modules | None = None) -> None:
         self._native = native
+        self._modules = modules
         self._parameters = native.parameters
         self._fields = MappingProxyType(fields_of(native))
         self._placements: dict[object, Placement] = {}
@@ -164,6 +189,12 @@ class FrozenStencil:
 
     def __repr__(self) -> str:
         return f"<gridwind.FrozenStencil {self._placement.stencil.name} on {self._domain}>"
+
+
+def own_stencil(value: object) -> Stencil | None:
+    """`value` if it is a stencil, or the one behind a GT4Py stencil of the backend "gridwind"."""
+    stencil = getattr(type(value), "_gridwind_", value)
+    return stencil if isinstance(stencil, Stencil) else None
 
 
 Stencil.__module__ = FrozenStencil.__module__ = "gridwind"

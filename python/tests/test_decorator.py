@@ -102,6 +102,7 @@ def test_each_closure_of_one_function_has_its_own_values():
     assert result(both) == [14.0] * 3
 
 
+@pytest.mark.filterwarnings("ignore:`SCALE` has one value")
 def test_functions_of_other_modules_see_their_own_globals(write_module):
     write_module(
         "operators",
@@ -184,12 +185,16 @@ def test_literal_precision():
 
 
 def test_stencils_call_stencils_and_read_what_they_write():
+    factor = 1.0
+
     @gridwind.stencil(externals={"STEP": 1.0})
     def bump(a: Field[float]):
         from __externals__ import STEP
 
         with computation(PARALLEL), interval(...):
-            a = a[1, 0, 0] + STEP
+            a = a[1, 0, 0] + factor * STEP
+
+    factor = 100.0  # Too late for `bump`, however it is called.
 
     @gridwind.stencil
     def bump_twice(a: Field[float]):
@@ -197,6 +202,26 @@ def test_stencils_call_stencils_and_read_what_they_write():
         bump(a)
 
     assert result(bump_twice) == [3.0, 2.0, 1.0]
+
+
+def test_a_bare_definition_is_a_stencil_too():
+    settings = SimpleNamespace(step=2.0)
+
+    def bump(a: Field[float]):
+        with computation(PARALLEL), interval(...):
+            a += settings.step
+
+    def forever(a: Field[float]):
+        bump(a)
+        forever(a)
+
+    @gridwind.stencil
+    def outer(a: Field[float]):
+        bump(a)
+
+    assert result(outer) == [3.0] * 3
+    with pytest.raises(gridwind.SourceError, match="`forever` calls itself"):
+        gridwind.stencil(forever)
 
 
 def test_annotations_in_the_body_and_tables():

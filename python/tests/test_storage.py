@@ -148,6 +148,13 @@ def test_a_download_lasts_until_the_next_write():
     np.testing.assert_array_equal(first, RAMP)
 
 
+def test_equality_is_by_element():
+    field = storage.from_array(RAMP)
+    assert (field == storage.from_array(RAMP)).all()
+    assert (field != 7).sum() == RAMP.size - 1
+    assert not storage.zeros(1)
+
+
 def test_copying_and_pickling():
     field = storage.from_array(RAMP, dimensions="KJI", aligned_index=(0, 1, 2))
     for twin in (copy.deepcopy(field), pickle.loads(pickle.dumps(field))):

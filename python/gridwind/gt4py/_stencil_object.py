@@ -15,7 +15,7 @@ from .._device import synchronize
 from .._dimensions import axis_name
 from .._host import HostField
 from .._staging import as_field
-from .._stencil import Placement, Stencil
+from .._stencil import Modules, Placement, Stencil
 
 _CACHED_CALLS = 256
 
@@ -36,12 +36,9 @@ class GridwindStencilObject(StencilObject):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_gridwind_source_" in vars(cls):
-            native = _native.Stencil.from_modules([cls._module("lowered")], cls._gridwind_name_)
-            cls._gridwind_ = Stencil(native)
-
-    @classmethod
-    def _module(cls, name: str) -> tuple[str, str, str]:
-        return name, f"<{cls._gridwind_name_}, as lowered by GT4Py>", cls._gridwind_source_
+            name, root = cls._gridwind_name_, Modules.new_name()
+            texts = {root: (f"<{name}, as lowered by GT4Py>", cls._gridwind_source_)}
+            cls._gridwind_ = Modules(root, name, texts).compile()
 
     def _call_run(
         self,
