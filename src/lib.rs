@@ -1,4 +1,47 @@
 //! Runs GTScript stencils on any GPU.
+//!
+//! GTScript is the stencil language of [GT4Py](https://github.com/GridTools/gt4py). gridwind reads
+//! your Python file without running it, compiles each stencil to a shader, and runs that through
+//! wgpu on Vulkan, Metal, Direct3D 12 or OpenGL, with `float64` on all of them.
+//!
+//! ```
+//! use gridwind::{Device, Stencil, args, ndarray::Array3};
+//!
+//! let laplacian = Stencil::from_source(
+//!     "
+//! def laplacian(q: Field[np.float64], out: Field[np.float64]):
+//!     with computation(PARALLEL), interval(...):
+//!         out = q[1, 0, 0] + q[-1, 0, 0] + q[0, 1, 0] + q[0, -1, 0] - 4 * q
+//! ",
+//!     None,
+//! )?;
+//!
+//! // 16 × 16 × 4 points, with a halo of one along I and J.
+//! let grid = Device::new()?.storage([18, 18, 4]).origin([1, 1, 0]);
+//! let bowl = Array3::from_shape_fn((18, 18, 4), |(i, j, _)| (i * i + j * j) as f64);
+//! let (q, out) = (grid.from_array(&bowl)?, grid.zeros::<f64>()?);
+//! laplacian.call(args! { q, out })?;
+//!
+//! let out: Array3<f64> = out.to_array()?;
+//! assert_eq!(out[[5, 9, 2]], 4.0);
+//! # Ok::<(), gridwind::Error>(())
+//! ```
+//!
+//! Start with the [guide], or with [the page for people who know GT4Py](guide::from_gt4py).
+//!
+//! | To | Use |
+//! |---|---|
+//! | Open a GPU, or the reference backend | [`Device`] |
+//! | Make, read and write fields | [`StorageBuilder`], [`Storage`], [`StorageSlice`] |
+//! | Compile stencils | [`Stencil`], and [`Compiler`] for options |
+//! | Run them | [`Stencil::call`] with [`args!`], [`FrozenStencil`], [`Program`] |
+//! | Apply boundary conditions, and reduce | [`Halo`], [`Statistics`] |
+//! | See where the time goes | [`Profiler`], and [its page](guide::profiling) |
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli`, on by default | The `gridwind` command. The library does not need it |
+//! | `wgpu-31` | The module `wgpu_31`, which shares a device and storages with a renderer |
 
 #![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
@@ -34,3 +77,14 @@ pub use api::wgpu_31;
 pub use gpu::Activity;
 pub use ir::{DType, Scalar};
 pub use ndarray;
+
+#[cfg(any(doc, doctest))]
+pub mod guide {
+    #![doc = include_str!("../docs/guide.md")]
+
+    #[doc = include_str!("../docs/from-gt4py.md")]
+    pub mod from_gt4py {}
+
+    #[doc = include_str!("../docs/profiling.md")]
+    pub mod profiling {}
+}

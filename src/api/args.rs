@@ -13,7 +13,7 @@ pub(super) enum Given<'a> {
     Scalar(Scalar),
 }
 
-/// A field's own origin, held without allocating. `count` may exceed what is kept, to be refused later.
+/// A field's own origin, held without allocating. A `count` above 3 is refused later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Origin {
     pub values: [usize; 3],
@@ -64,9 +64,10 @@ impl<'a, T: Element> ToArg<'a> for T {
 /// ```
 /// # use gridwind::{Args, Device, args};
 /// # let device = Device::reference();
-/// # let (u, v) = (device.storage([9, 9, 3]).zeros::<f64>()?, device.storage([8, 8, 3]).zeros::<f64>()?);
+/// # let u = device.storage([9, 9, 3]).zeros::<f64>()?;
+/// # let v = device.storage([8, 8, 3]).zeros::<f64>()?;
 /// let dt = 0.1;
-/// let fixed = args! { u, v = v.at([0, 0, 0]), dt, steps = 3 }.origin([1, 1, 0]).domain([7, 7, 3]);
+/// let fixed = args! { u, v = v.at([0, 0, 0]), dt }.origin([1, 1, 0]).domain([7, 7, 3]);
 /// let dynamic = Args::new().with("u", &u).with("dt", dt);
 /// # Ok::<(), gridwind::Error>(())
 /// ```
@@ -110,8 +111,8 @@ impl<L> Args<L> {
         self
     }
 
-    /// The origin along I, J and K of every field that the call gives [none of its own](Storage::at).
-    /// Without this each storage's origin holds.
+    /// The origin along I, J and K of every field that the call gives
+    /// [none of its own](Storage::at). Without this each storage's origin holds.
     pub fn origin(mut self, origin: [usize; 3]) -> Self {
         self.settings.origin = Some(origin);
         self

@@ -28,9 +28,8 @@ impl<V> Cache<V> {
 
     pub fn insert(&mut self, hash: u64, value: V) -> &mut V {
         if self.entries.len() >= self.capacity && !self.entries.contains_key(&hash) {
-            let oldest =
-                self.entries.iter().min_by_key(|(_, (_, used))| *used).map(|(&hash, _)| hash);
-            oldest.map(|hash| self.entries.remove(&hash));
+            let oldest = self.entries.values().map(|&(_, used)| used).min();
+            self.entries.retain(|_, &mut (_, used)| Some(used) != oldest);
         }
         self.clock += 1;
         &mut self.entries.entry(hash).insert_entry((value, self.clock)).into_mut().0

@@ -32,7 +32,8 @@ pub enum Precision {
 ///     with computation(PARALLEL), interval(...):
 ///         q *= 1.0 - RATE
 /// "#;
-/// let damp = Compiler::new().external("RATE", 0.25).dtype("real", DType::F64).compile_source(source, "damp")?;
+/// let compiler = Compiler::new().external("RATE", 0.25).dtype("real", DType::F64);
+/// let damp = compiler.compile_source(source, "damp")?;
 /// assert_eq!(damp.fields()[0].dtype, DType::F64);
 /// # Ok::<(), gridwind::Error>(())
 /// ```
@@ -71,7 +72,10 @@ expressions! {
     usize => |value| format!("{value}"),
     f32 => |value: f32| format!("gtscript.float32('{:?}')", f64::from(value)),
     f64 => |value| format!("float('{value:?}')"),
-    DType => |dtype| if dtype == DType::Bool { "bool".to_owned() } else { format!("gtscript.{dtype}") },
+    DType => |dtype| match dtype {
+        DType::Bool => "bool".to_owned(),
+        number => format!("gtscript.{number}"),
+    },
 }
 
 impl Default for Compiler {
@@ -112,7 +116,7 @@ impl Compiler {
         self
     }
 
-    /// Sets the type of float and integer literals, as GT4Py's two `literal_*_precision` options do.
+    /// Sets the type of float and integer literals, as GT4Py's `literal_*_precision` options do.
     pub fn literal_precision(mut self, precision: Precision) -> Self {
         let (floats, integers) = match precision {
             Precision::Single => (DType::F32, DType::I32),
@@ -140,7 +144,8 @@ impl Compiler {
     /// ```
     /// let model = "def heat(t: Field[float]):\n    t += 1.0";
     /// let compiler = gridwind::Compiler::new().module("model", "cell 3", model);
-    /// let error = compiler.compile_source("import model\nheat = stencil(definition=model.heat)", "heat");
+    /// let source = "import model\nheat = stencil(definition=model.heat)";
+    /// let error = compiler.compile_source(source, "heat");
     /// assert!(error.unwrap_err().to_string().contains("cell 3:2:5"));
     /// ```
     pub fn module(
@@ -175,7 +180,7 @@ impl Compiler {
         Self { strategy: Some(number), ..self }
     }
 
-    /// Switches off one of the [optimisations](Self::passes), to measure it or to narrow down a fault.
+    /// Switches off one of the [optimisations](Self::passes), to measure it or to find a fault.
     pub fn disable_pass(mut self, name: impl Into<String>) -> Self {
         self.disabled.push(name.into());
         self

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::cache_dir::cache_dir;
 use super::error::{Error, ErrorKind, Result};
 use super::storage::StorageBuilder;
 use crate::gpu::{self, Gpu, Journal};
@@ -57,23 +58,15 @@ pub struct Adapter {
 
 impl From<gpu::Description> for Adapter {
     fn from(gpu::Description { name, backend, driver, target }: gpu::Description) -> Self {
-        let crate::plan::Target {
-            software,
-            native_f64,
-            native_i64,
-            storage_bindings,
-            binding_bytes,
-            ..
-        } = target;
         Self {
             name,
             backend: backend.to_owned(),
             driver,
-            software,
-            native_f64,
-            native_i64,
-            storage_bindings,
-            binding_bytes,
+            software: target.software,
+            native_f64: target.native_f64,
+            native_i64: target.native_i64,
+            storage_bindings: target.storage_bindings,
+            binding_bytes: target.binding_bytes,
         }
     }
 }
@@ -98,12 +91,12 @@ impl Device {
     /// # Errors
     /// If an adapter is found but cannot be opened.
     pub fn new() -> Result<Self> {
-        match gpu::open(Self::profile_of_environment()? == Profile::Baseline) {
+        match Self::open(Self::profile_of_environment()?) {
             Err(gpu::Error::NoAdapter(filters)) => {
                 log::warn!("found no GPU adapter{filters}, so the reference backend runs instead");
                 Ok(Self::reference())
             }
-            opened => Ok(Self(Some(Arc::new(opened?)))),
+            opened => Ok(opened?),
         }
     }
 
@@ -128,7 +121,12 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn gpu_with(profile: Profile) -> Result<Self> {
-        Ok(Self(Some(Arc::new(gpu::open(profile == Profile::Baseline)?))))
+        Ok(Self::open(profile)?)
+    }
+
+    fn open(profile: Profile) -> gpu::Result<Self> {
+        let gpu = gpu::open(profile == Profile::Baseline, cache_dir().as_deref())?;
+        Ok(Self(Some(Arc::new(gpu))))
     }
 
     /// The host, which follows the execution model literally. All reference devices are one.
@@ -191,13 +189,9 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn memory(&self) -> MemoryUse {
-        let report = |gpu::Usage { used, reserved, slabs, stack }| MemoryUse {
-            used,
-            reserved,
-            slabs,
-            stack,
-        };
-        self.0.as_ref().map(|gpu| report(gpu.usage())).unwrap_or_default()
+        let Some(gpu) = &self.0 else { return MemoryUse::default() };
+        let gpu::Usage { used, reserved, slabs, stack } = gpu.usage();
+        MemoryUse { used, reserved, slabs, stack }
     }
 
     /// Gives empty slabs and the stack back to the system. Nothing else ever does.

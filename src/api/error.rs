@@ -94,7 +94,8 @@ impl From<gpu::Error> for Error {
             gpu::Error::NoAdapter(filters) => Self::with_remedy(
                 ErrorKind::NoAdapter,
                 format!("found no GPU adapter{filters}"),
-                "install a Vulkan driver (Debian's mesa-vulkan-drivers has a software one), or use the reference backend",
+                "install a Vulkan driver (Debian's mesa-vulkan-drivers has a software one), \
+                 or use the reference backend",
             ),
             gpu::Error::OutOfMemory(bytes) => Self::out_of_memory(bytes),
             gpu::Error::TooLarge { bytes, limit } => Self::new(

@@ -71,7 +71,7 @@ pub struct Schedule {
     pub cuts: Vec<String>,
     /// The bytes that it needs of the device's stack.
     pub stack_bytes: u64,
-    /// The shader, with an entry point for each distinct dispatch. Its text may change in any release.
+    /// The shader, with an entry point for each distinct dispatch. Any release may change it.
     pub wgsl: String,
 }
 
@@ -142,10 +142,17 @@ impl Compiled {
             Request { stencil, sources, shape, target, strategy, disabled, fast_math, loop_limit };
         let plan = schedule::plan(body, &request).map_err(|limit| {
             let cause = match limit {
-                TooLarge::Domain => "a field or a kernel has more points than 32-bit indices reach".to_owned(),
-                TooLarge::Row => format!("one J row of a field, with the rows that it reads, exceeds the largest binding of {} bytes", target.binding_bytes),
+                TooLarge::Domain => {
+                    "a field or a kernel has more points than 32-bit indices reach".to_owned()
+                }
+                TooLarge::Row => format!(
+                    "one J row of a field, with the rows that it reads, exceeds the largest \
+                     binding of {} bytes",
+                    target.binding_bytes
+                ),
             };
-            let message = format!("`{}` cannot run on the domain {:?}: {cause}", stencil.name, shape.domain);
+            let (name, domain) = (&stencil.name, shape.domain);
+            let message = format!("`{name}` cannot run on the domain {domain:?}: {cause}");
             self.error(ErrorKind::TooLarge, Diagnostic::unplaced(message))
         })?;
         let cuts = plan.kernels.iter().filter_map(|kernel| kernel.cut.as_ref());

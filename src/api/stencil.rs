@@ -254,9 +254,9 @@ impl Stencil {
     /// with the default. It works on copies, so no storage changes.
     ///
     /// Calls of the same shape then use the winner, unless they were frozen before. So do later
-    /// processes, because it is saved by stencil, adapter, driver and domain in `gridwind/tuning` in
-    /// the user's cache directory, or under `GRIDWIND_CACHE_DIR`. If one is saved already, nothing
-    /// is timed.
+    /// processes, because it is saved by stencil, adapter, driver and domain in `gridwind/tuning`
+    /// in the user's cache directory, or under `GRIDWIND_CACHE_DIR`. If one is saved already,
+    /// nothing is timed.
     ///
     /// # Errors
     /// As [`Stencil::call`].

@@ -23,19 +23,21 @@ use std::sync::Arc;
 
 pub use wgpu;
 
+use super::cache_dir::cache_dir;
 use super::device::Device;
 use super::storage::Memory;
 use crate::gpu::Gpu;
 use crate::{Result, Storage};
 
 /// Runs stencils on the application's own device, within the features and limits that it was
-/// opened with. Request `SHADER_F64` and `SHADER_INT64` where the adapter has them. The device's
-/// handlers for errors and for its loss stay the application's.
+/// opened with. Request `SHADER_F64`, `SHADER_INT64` and `PIPELINE_CACHE` where the adapter has
+/// them, and `TIMESTAMP_QUERY` for profiles. The device's handlers for errors and for its loss stay
+/// the application's.
 ///
 /// # Errors
 /// If the device is lost or out of memory.
 pub fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Result<Device> {
-    Ok(Device(Some(Arc::new(Gpu::adopt(device, queue)?))))
+    Ok(Device(Some(Arc::new(Gpu::adopt(device, queue, cache_dir().as_deref())?))))
 }
 
 /// The wgpu device and queue, or `None` for the reference backend.

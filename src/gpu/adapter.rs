@@ -1,5 +1,6 @@
 //! Finding an adapter, and what the compiler may assume of it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use wgpu::{Backend, Backends, DeviceType, Features};
@@ -83,6 +84,7 @@ pub(crate) fn describe_all() -> Vec<Description> {
 /// What gridwind uses where an adapter has it.
 const OPTIONAL_FEATURES: Features = Features::SHADER_F64
     .union(Features::SHADER_INT64)
+    .union(Features::PIPELINE_CACHE)
     .union(Features::TIMESTAMP_QUERY)
     .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
 
@@ -93,7 +95,7 @@ fn filters() -> String {
 }
 
 /// Opens the best adapter: with all it offers, or with only the `baseline` that every adapter has.
-pub(crate) fn open(baseline: bool) -> Result<Gpu> {
+pub(crate) fn open(baseline: bool, cache_dir: Option<&Path>) -> Result<Gpu> {
     let best = PREFERENCE.into_iter().flat_map(adapters).next();
     let adapter = best.ok_or_else(|| Error::NoAdapter(filters()))?;
     let (required_features, required_limits) = if baseline {
@@ -112,7 +114,7 @@ pub(crate) fn open(baseline: bool) -> Result<Gpu> {
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
         .map_err(|error| Error::Driver(error.to_string()))?;
 
-    let mut gpu = Gpu::adopt(device.clone(), queue)?;
+    let mut gpu = Gpu::adopt(device.clone(), queue, cache_dir)?;
     if baseline {
         gpu.target = Target { ieee_comparisons: false, exact_division: false, ..gpu.target };
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::pool::Extent;
-use super::{Error, Gpu, Result, STORAGE, lock};
+use super::{Error, Gpu, Result, lock};
 use crate::plan::ALIGNMENT;
 
 /// The bits of an [address](Block::address) that hold the place within the slab.
@@ -24,7 +24,7 @@ impl Gpu {
         if bytes > limit {
             return Err(Error::TooLarge { bytes, limit });
         }
-        let create_slab = |size| self.context.buffer("slab", size, STORAGE);
+        let create_slab = |size| self.context.storage_buffer("slab", size);
         let (buffer, extent) = lock(&self.pool).allocate(bytes, create_slab)?;
         Ok(Block { gpu: self.clone(), buffer, extent })
     }

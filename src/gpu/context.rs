@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::BufferUsages;
 
-use super::{Error, Result};
+use super::{Error, Result, STORAGE};
 
 pub(super) struct Context {
     pub device: wgpu::Device,
@@ -54,7 +54,7 @@ impl Context {
         let _ignored = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
         match self.queue.submit([]) {
             Some(_) => error,
-            None => self.fail(Error::Lost("it takes no more work".to_owned())),
+            None => self.fail(Error::refused_submission()),
         }
     }
 
@@ -70,6 +70,32 @@ impl Context {
             mapped_at_creation: usage.contains(BufferUsages::MAP_WRITE),
         };
         self.guarded(size, || self.device.create_buffer(&descriptor))
+    }
+
+    /// A buffer for kernels, of at least one word.
+    pub fn storage_buffer(&self, label: &str, size: u64) -> Result<wgpu::Buffer> {
+        let buffer = self.buffer(label, size, STORAGE)?;
+        // wgpu does not ask OpenGL whether this worked, and a buffer that failed reads as zeros.
+        if self.device.adapter_info().backend == wgpu::Backend::Gl && !self.keeps_a_word(&buffer)? {
+            return Err(Error::OutOfMemory(size));
+        }
+        Ok(buffer)
+    }
+
+    fn keeps_a_word(&self, buffer: &wgpu::Buffer) -> Result<bool> {
+        const WORD: [u8; 4] = *b"kept";
+        let (source, target) = (self.upload_buffer(&WORD)?, self.download_buffer(4)?);
+        let echo = self.guarded(0, || {
+            let mut encoder = self.device.create_command_encoder(&<_>::default());
+            encoder.copy_buffer_to_buffer(&source, 0, buffer, 0, 4);
+            encoder.copy_buffer_to_buffer(buffer, 0, &target, 0, 4);
+            encoder.clear_buffer(buffer, 0, Some(4));
+            let echo = Mapping::after(&encoder, target);
+            self.queue.submit([encoder.finish()]).map(|submission| (echo, submission))
+        })?;
+        let (echo, submission) = echo.ok_or_else(|| self.fail(Error::refused_submission()))?;
+        self.wait(submission)?;
+        Ok(*echo.view()? == WORD)
     }
 
     /// A buffer to copy `data` from. Unlike `Queue::write_buffer`, such a copy keeps its place in

@@ -118,6 +118,16 @@ pub(super) fn entry(
     wgpu::BindGroupEntry { binding, resource }
 }
 
+/// The share of one band, on one level if its round has several, in the traffic of a dispatch.
+fn traffic(plan: &Plan, index: usize, band: &Band) -> u64 {
+    let dispatch = &plan.dispatches[index];
+    let bytes: f64 = plan.traffic[dispatch.kernels.clone()].iter().map(|&bytes| bytes as f64).sum();
+    let invocations = dispatch.bands.last().map_or(0, |last| last.invocations.end);
+    let round = plan.rounds.iter().find(|round| round.dispatches.contains(&index));
+    let levels = round.map_or(1, |round| round.levels.end - round.levels.start);
+    (bytes * band.invocations.len() as f64 / f64::from(invocations) / levels as f64).round() as u64
+}
+
 fn put<const N: usize>(block: &mut [u8], offset: usize, bytes: [u8; N]) {
     block[offset..offset + N].copy_from_slice(&bytes);
 }
@@ -189,7 +199,7 @@ impl Gpu {
             entries: &entries,
         });
 
-        let traffic = 0;
+        let traffic = traffic(plan, index, band);
         let Placement { before, after, .. } = placement;
         Launch { bind_group, block, workgroups, traffic, before, after }
     }
@@ -237,7 +247,7 @@ impl Gpu {
             return Ok(());
         }
         let traffic = transfers.iter().map(|transfer| 2 * transfer.bytes).sum();
-        recorder.encode(&self.context, Label::kernel("staging", traffic), |encoder| {
+        recorder.encode(&self.context, Label::kernel("(staging)", traffic), |encoder| {
             for Transfer { from, to, bytes } in transfers {
                 encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes);
             }

@@ -11,6 +11,7 @@ mod fault;
 mod journal;
 mod launch;
 mod pipeline;
+mod pipeline_cache;
 mod pool;
 mod recorder;
 mod routine;
@@ -18,6 +19,7 @@ mod stack;
 mod timer;
 mod transfer;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
@@ -32,6 +34,7 @@ pub use journal::Activity;
 pub(crate) use journal::{Event, Journal, Label};
 pub(crate) use launch::Launches;
 pub(crate) use pipeline::{Executable, Module};
+use pipeline_cache::PipelineCache;
 use pool::Pool;
 use recorder::Recorder;
 pub(crate) use routine::Job;
@@ -50,6 +53,12 @@ pub(crate) enum Error {
     /// wgpu or the driver refused something that should have worked.
     Driver(String),
     Fault(FaultReport),
+}
+
+impl Error {
+    fn refused_submission() -> Self {
+        Self::Lost("it takes no more work".to_owned())
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -73,6 +82,7 @@ pub(crate) struct Gpu {
     pool: Mutex<Pool<wgpu::Buffer>>,
     /// By their WGSL, so that plans that differ only in their parameters compile once.
     pipelines: Mutex<FxHashMap<String, Weak<pipeline::Pipelines>>>,
+    pipeline_cache: Option<PipelineCache>,
     /// By name.
     routines: Mutex<FxHashMap<&'static str, pipeline::Pipeline>>,
     faults: Mutex<fault::Codes>,
@@ -97,13 +107,19 @@ pub(crate) struct Usage {
 
 impl Gpu {
     /// Takes over a device, whose handlers for errors stay as they are.
-    pub fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
+    pub fn adopt(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        cache_dir: Option<&Path>,
+    ) -> Result<Self> {
         let description =
             Description::new(&device.adapter_info(), device.features(), &device.limits());
         let target = description.target;
         let context = Context::new(device, queue);
         let largest_slab = target.binding_bytes.min(context.limits.max_buffer_size);
+        let open_cache = || PipelineCache::new(&context.device, cache_dir?);
         Ok(Self {
+            pipeline_cache: context.guarded(0, open_cache)?,
             recorder: Mutex::new(Recorder::new(&context)?),
             pool: Mutex::new(Pool::new(largest_slab)),
             context,

@@ -84,7 +84,7 @@ impl Gpu {
             let source = wgpu::ShaderSource::Wgsl(module.wgsl.into());
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source })
         };
-        let create = |(entry_point, entries): &EntryPoint| {
+        let create = |(entry_point, entries): &EntryPoint, cache: Option<&wgpu::PipelineCache>| {
             let group = device
                 .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
             let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -98,13 +98,21 @@ impl Gpu {
                 module: module.parsed.get_or_init(parse),
                 entry_point: Some(entry_point),
                 compilation_options: <_>::default(),
-                cache: None,
+                cache,
             });
             (pipeline, group)
         };
-        self.journal.time(Label::new(Activity::Compile, name, 0), || {
-            self.context.guarded(0, || entry_points.iter().map(create).collect())
-        })
+        let create_all = |cache: Option<&wgpu::PipelineCache>| {
+            entry_points.iter().map(|entry_point| create(entry_point, cache)).collect()
+        };
+        let compile = || match &self.pipeline_cache {
+            Some(on_disk) => {
+                on_disk.with(device, (module.wgsl, entry_points), |cache| create_all(Some(cache)))
+            }
+            None => create_all(None),
+        };
+        let label = Label::new(Activity::Compile, name, 0);
+        self.journal.time(label, || self.context.guarded(0, compile))
     }
 }
 

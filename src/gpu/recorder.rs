@@ -185,8 +185,7 @@ impl Recorder {
             let commands = self.encoder.take().map(wgpu::CommandEncoder::finish);
             (alone.is_some().then(Instant::now), context.queue.submit(commands))
         })?;
-        let submission =
-            submission.ok_or_else(|| Error::Lost("it takes no more work".to_owned()))?;
+        let submission = submission.ok_or_else(Error::refused_submission)?;
         if let (Some(timer), Some(event), Some(start)) = (&mut self.timer, alone, start) {
             context.wait(submission.clone())?;
             timer.events.push(Event { start, duration: start.elapsed(), ..event });

@@ -9,7 +9,9 @@ use crate::plan::{ALIGNMENT, Routine};
 
 /// One dispatch of a routine, which can be recorded any number of times.
 pub(crate) struct Job {
-    label: Label<'static>,
+    /// In a profile. The parentheses keep it apart from any stencil.
+    name: String,
+    traffic: u64,
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
     parameters: Vec<u32>,
@@ -67,16 +69,17 @@ impl Gpu {
             self.context.guarded(0, || self.context.device.create_bind_group(&descriptor))?;
         let width = Routine::GROUPS_ALONG_X;
         let workgroups = [workgroups.min(width) as u32, workgroups.div_ceil(width) as u32];
-        let label = Label::kernel(routine.name, traffic);
-        Ok(Job { label, pipeline, bind_group, parameters, workgroups })
+        let name = format!("({})", routine.name);
+        Ok(Job { name, traffic, pipeline, bind_group, parameters, workgroups })
     }
 
     pub fn record_jobs(&self, jobs: &[Job]) -> Result<()> {
         self.context.check()?;
         let mut recorder = lock(&self.recorder);
-        for Job { label, pipeline, bind_group, parameters, workgroups } in jobs {
+        for Job { name, traffic, pipeline, bind_group, parameters, workgroups } in jobs {
+            let label = Label::kernel(name, *traffic);
             let block = bytemuck::cast_slice(parameters);
-            recorder.dispatch(&self.context, *label, (pipeline, bind_group), *workgroups, block)?;
+            recorder.dispatch(&self.context, label, (pipeline, bind_group), *workgroups, block)?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The memory for temporaries, which all stencils share. It holds nothing between calls.
 
-use super::{Context, Recorder, Result, STORAGE};
+use super::{Context, Recorder, Result};
 
 #[derive(Default)]
 pub(super) struct Stack {
@@ -42,7 +42,7 @@ impl Recorder {
                 context.wait(submission)?;
             }
             if self.stack.segments[index].is_none() {
-                self.stack.segments[index] = Some(context.buffer("stack", size, STORAGE)?);
+                self.stack.segments[index] = Some(context.storage_buffer("stack", size)?);
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use wgpu::{BufferUsages, Features};
 
 use super::context::Mapping;
-use super::{Context, Event, Gpu, Label, Result, STORAGE, lock};
+use super::{Context, Event, Gpu, Label, Result, lock};
 
 const STAMPED_COMMANDS: u32 = 256;
 /// A command has a timestamp before it and one after it.
@@ -183,8 +183,8 @@ impl Gpu {
         if let Some(&known) = self.copy_bandwidth.get() {
             return Ok(known);
         }
-        let from = context.buffer("bandwidth", bytes, STORAGE)?;
-        let to = context.buffer("bandwidth", bytes, STORAGE)?;
+        let from = context.storage_buffer("bandwidth", bytes)?;
+        let to = context.storage_buffer("bandwidth", bytes)?;
         recorder.start_timer(context)?;
         for _ in 0..COPIES {
             recorder.encode(context, Label::kernel("copy", 2 * bytes), |encoder| {

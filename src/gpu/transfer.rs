@@ -26,7 +26,7 @@ impl Block {
     /// Repeats `word` all over the block.
     pub fn fill(&self, word: u64) -> Result<()> {
         let (context, size) = (&self.gpu.context, self.size());
-        let label = Label::kernel("fill", size);
+        let label = Label::kernel("(fill)", size);
         if word == 0 {
             return lock(&self.gpu.recorder).encode(context, label, |encoder| {
                 encoder.clear_buffer(&self.buffer, self.offset(), Some(size));

@@ -58,6 +58,8 @@ pub(crate) struct Plan {
     pub buffers: Vec<Buffer>,
     pub bindings: Vec<Binding>,
     pub kernels: Vec<Kernel>,
+    /// For each kernel, the least bytes that it reads and writes in one call.
+    pub traffic: Vec<u64>,
     pub dispatches: Vec<Dispatch>,
     pub rounds: Vec<Round>,
     /// The bytes needed in each segment of the device's stack.

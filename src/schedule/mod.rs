@@ -14,6 +14,7 @@ mod separate;
 mod snapshot;
 mod stack;
 mod strategy;
+mod traffic;
 
 use std::ops::Range;
 
@@ -104,7 +105,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
 
     planner.bound_additions(&phases);
 
-    let mut kernels = Vec::new();
+    let (mut kernels, mut traffic) = (Vec::new(), Vec::new());
     let mut rounds: Vec<(Range<usize>, Option<(Order, Range<i64>)>)> = Vec::new();
     for phase in phases {
         let first = kernels.len();
@@ -114,6 +115,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
         }
         for draft in &phase.drafts {
             kernels.extend(kernel::build(draft, &mut planner)?);
+            traffic.resize_with(kernels.len(), || traffic::of(draft, &planner));
             planner.expect(draft);
         }
         match rounds.last_mut() {
@@ -160,6 +162,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
         buffers,
         bindings,
         kernels,
+        traffic,
         dispatches,
         rounds,
         stack,

@@ -1,6 +1,8 @@
 //! Every test of the public API and the command line, in one binary because each links wgpu.
+mod allocator;
 mod command_line;
 mod fuzz;
 mod language;
 mod portability;
+mod runtime;
 mod time_steps;

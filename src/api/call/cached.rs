@@ -5,21 +5,54 @@ use std::sync::{Arc, Mutex};
 
 use super::super::args::{Arg, Given, Origin, Settings};
 use super::super::storage::Spec;
-use super::resolve::{Matching, resolve};
+use super::matching::Matching;
+use super::resolve::resolve;
 use super::*;
 use crate::ir::Parameter;
 use crate::{Device, Stencil};
 
-/// What of a field decides how a call resolves.
-type FieldKey = (Device, Arc<Spec>, Option<Origin>);
-
 pub(in crate::api) struct CachedCall {
-    /// The name of each argument, and the key of each that is a field.
-    arguments: Vec<(Box<str>, Option<FieldKey>)>,
+    arguments: Vec<Key>,
     settings: Settings,
     matching: Matching,
     runner: Runner,
-    state: Mutex<(Cache<Bound>, Vec<Scalar>)>,
+    state: Mutex<State>,
+}
+
+/// Kept between calls, so that they allocate nothing.
+struct State {
+    bindings: Cache<Bound>,
+    scalars: Vec<Scalar>,
+}
+
+/// What of an argument decides how a call resolves.
+struct Key {
+    name: Box<str>,
+    /// `None` for a scalar.
+    field: Option<(Device, Arc<Spec>, Option<Origin>)>,
+}
+
+impl Key {
+    fn new((name, Arg(given)): &(&str, Arg)) -> Self {
+        let field = match *given {
+            Given::Field(storage, origin) => {
+                Some((storage.device().clone(), storage.spec().clone(), origin))
+            }
+            Given::Scalar(_) => None,
+        };
+        Self { name: Box::from(*name), field }
+    }
+
+    fn matches(&self, (name, Arg(given)): &(&str, Arg)) -> bool {
+        let is_same_kind = match (given, &self.field) {
+            (Given::Field(storage, origin), Some((device, spec, known_origin))) => {
+                storage.device() == device && storage.spec() == spec && origin == known_origin
+            }
+            (Given::Scalar(_), None) => true,
+            _ => false,
+        };
+        is_same_kind && **name == *self.name
+    }
 }
 
 fn fingerprint(list: &[(&str, Arg)], settings: Settings) -> u64 {
@@ -51,7 +84,7 @@ impl CachedCall {
             }
         };
 
-        let (bindings, scalars) = &mut *lock(&call.state);
+        let State { bindings, scalars } = &mut *lock(&call.state);
         for (id, scalar) in scalars.iter_mut().enumerate() {
             if let Some(value) = call.matching.scalar(list, id) {
                 *scalar = stencil.compiled.scalar(id, value)?;
@@ -63,49 +96,28 @@ impl CachedCall {
 
     fn new(stencil: &Stencil, list: &[(&str, Arg)], settings: Settings) -> Result<Self> {
         let compiled = &stencil.compiled;
-        let mut matching = Matching::new(compiled);
-        matching.fill(compiled, list)?;
+        let matching = Matching::new(compiled, list)?;
         let resolved = resolve(stencil, &matching, list, settings)?;
-        let lacking = (0..stencil.scalars().len())
-            .filter(|&id| matching.scalars[id].is_none() && !stencil.scalars()[id].optional);
-        let errors: Vec<_> = lacking.map(|id| compiled.missing(Parameter::Scalar(id))).collect();
-        if !errors.is_empty() {
-            return Err(Error::rendered(ErrorKind::Call, &errors, &compiled.sources));
+        let (mut scalars, mut errors) = (Vec::new(), Vec::new());
+        for (id, info) in stencil.scalars().iter().enumerate() {
+            if matching.scalar(list, id).is_none() && !info.optional {
+                errors.push(compiled.missing(Parameter::Scalar(id)));
+            }
+            scalars.push(info.default.unwrap_or(Scalar::zero(info.dtype)));
         }
-        let key = |(name, Arg(given)): &(&str, Arg)| match given {
-            Given::Field(storage, origin) => (
-                Box::from(*name),
-                Some((storage.device().clone(), storage.spec().clone(), *origin)),
-            ),
-            Given::Scalar(_) => (Box::from(*name), None),
-        };
-        let scalars = stencil
-            .scalars()
-            .iter()
-            .map(|scalar| scalar.default.unwrap_or(Scalar::zero(scalar.dtype)))
-            .collect();
+        compiled.refuse_any(&errors)?;
         Ok(Self {
-            arguments: list.iter().map(key).collect(),
+            arguments: list.iter().map(Key::new).collect(),
             settings,
             matching,
             runner: Runner::new(compiled.clone(), resolved),
-            state: Mutex::new((Cache::new(CACHED_BINDINGS), scalars)),
+            state: Mutex::new(State { bindings: Cache::new(CACHED_BINDINGS), scalars }),
         })
     }
 
     fn matches(&self, list: &[(&str, Arg)], settings: Settings) -> bool {
-        let same =
-            |((name, Arg(given)), (known, key)): (&(&str, Arg), &(Box<str>, Option<FieldKey>))| {
-                **name == **known
-                    && match (given, key) {
-                        (Given::Field(storage, origin), Some(key)) => {
-                            (storage.device(), storage.spec(), origin) == (&key.0, &key.1, &key.2)
-                        }
-                        (given, key) => matches!((given, key), (Given::Scalar(_), None)),
-                    }
-            };
         self.settings == settings
             && self.arguments.len() == list.len()
-            && list.iter().zip(&self.arguments).all(same)
+            && self.arguments.iter().zip(list).all(|(key, argument)| key.matches(argument))
     }
 }

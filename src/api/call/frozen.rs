@@ -2,11 +2,12 @@
 
 use std::sync::Mutex;
 
-use super::super::args::{Arg, Arguments, Settings};
-use super::resolve::{Matching, resolve};
+use super::super::args::{Arg, Arguments, Given, Settings};
+use super::matching::Matching;
+use super::resolve::resolve;
 use super::*;
-use crate::ir::{Diagnostic, Parameter};
-use crate::{Schedule, Stencil};
+use crate::ir::{Diagnostic, Field, Parameter};
+use crate::{ScalarInfo, Schedule, Stencil};
 
 /// A stencil with its domain, origins and storages settled, and its pipelines and bind groups
 /// built. A call only writes the scalars and records the dispatches. It keeps its storages alive.
@@ -57,22 +58,18 @@ impl FrozenStencil {
         settings: Settings,
     ) -> Result<Self> {
         let compiled = &stencil.compiled;
-        let mut matching = Matching::new(compiled);
-        matching.fill(compiled, list)?;
+        let matching = Matching::new(compiled, list)?;
         let runner = Runner::new(compiled.clone(), resolve(stencil, &matching, list, settings)?);
-        let scalar = |(id, info): (usize, &crate::ScalarInfo)| match matching.scalar(list, id) {
+        let scalar = |(id, info): (usize, &ScalarInfo)| match matching.scalar(list, id) {
             Some(value) => compiled.scalar(id, value).map(Some),
             None => Ok(info.default.or(info.optional.then_some(Scalar::zero(info.dtype)))),
         };
         let scalars: Vec<_> =
             stencil.scalars().iter().enumerate().map(scalar).collect::<Result<_>>()?;
-        let given = |id| {
-            matching
-                .field(list, id)
-                .map(|(storage, _)| storage)
-                .filter(|_| compiled.summary.uses(id))
-        };
-        let storages: Vec<_> = (0..stencil.fields().len()).map(|id| given(id).cloned()).collect();
+        let mut storages = vec![None; stencil.fields().len()];
+        for &id in &runner.used {
+            storages[id] = matching.field(list, id).map(|(storage, _)| storage.clone());
+        }
         let own = runner.bind(&|id| own(&storages, id))?;
         let variant = own.variant.clone();
         let state = State {
@@ -105,7 +102,7 @@ impl FrozenStencil {
             return Err(Self::settled());
         }
         let State { own: own_binding, others, matching, scalars } = &mut *lock(&self.state);
-        matching.fill(compiled, list)?;
+        matching.refill(compiled, list)?;
         for (id, scalar) in scalars.iter_mut().enumerate() {
             *scalar = match matching.scalar(list, id) {
                 Some(value) => compiled.scalar(id, value)?,
@@ -113,7 +110,7 @@ impl FrozenStencil {
                     .ok_or_else(|| compiled.refuse(compiled.missing(Parameter::Scalar(id))))?,
             };
         }
-        if matching.scalars.iter().flatten().count() == list.len() {
+        if list.iter().all(|(_, Arg(given))| matches!(given, Given::Scalar(_))) {
             return self.runner.run(own_binding, |id| own(&self.storages, id), scalars);
         }
         for &id in &self.runner.used {
@@ -139,21 +136,21 @@ impl FrozenStencil {
 
     fn check_replacement(&self, id: FieldId, replacement: &Storage) -> Result<()> {
         let (compiled, original) = (&self.runner.compiled, own(&self.storages, id));
-        let kind = match () {
-            _ if replacement.device() != original.device() => ErrorKind::WrongDevice,
-            _ if replacement.spec() != original.spec() => ErrorKind::Call,
-            _ => return Ok(()),
+        let kind = if replacement.device() != original.device() {
+            ErrorKind::WrongDevice
+        } else if replacement.spec() != original.spec() {
+            ErrorKind::Call
+        } else {
+            return Ok(());
         };
-        let crate::ir::Field { name, span, .. } = &compiled.ir.fields[id];
-        let error = Diagnostic::error(
-            *span,
-            format!("`{name}` is not like the storage that the stencil was frozen with"),
-        )
-        .note(format!("it was frozen with {original:?}"))
-        .note(format!("it is now given {replacement:?}"))
-        .note(
-            "the aligned index must be the same too; `zeros_like` and its kin make such storages",
-        );
+        let Field { name, span, .. } = &compiled.ir.fields[id];
+        let message = format!("`{name}` is not like the storage that the stencil was frozen with");
+        let hint =
+            "the aligned index must be the same too; `zeros_like` and its kin make such storages";
+        let error = Diagnostic::error(*span, message)
+            .note(format!("it was frozen with {original:?}"))
+            .note(format!("it is now given {replacement:?}"))
+            .note(hint);
         Err(compiled.error(kind, error))
     }
 

@@ -6,6 +6,7 @@
 
 mod cached;
 mod frozen;
+mod matching;
 mod replayed;
 mod resolve;
 mod tuner;
@@ -61,8 +62,7 @@ fn block(storage: &Storage) -> &Block {
 
 impl Runner {
     fn new(compiled: Arc<Compiled>, resolved: Resolved) -> Self {
-        let used: Vec<_> =
-            (0..resolved.fields.len()).filter(|&id| resolved.fields[id].is_some()).collect();
+        let used: Vec<_> = resolved.used().map(|(id, _)| id).collect();
         let written = used.iter().copied().filter(|&id| compiled.summary.written[id]).collect();
         Self { compiled, resolved, used, written }
     }
@@ -80,11 +80,8 @@ impl Runner {
             Code::Gpu(gpu, executable, _) => Some(gpu.bind(executable, &|id| block(storage(id)))?),
             Code::Reference(_) => None,
         };
-        Ok(Bound {
-            addresses: self.used.iter().map(|&id| storage(id).address()).collect(),
-            variant,
-            launches,
-        })
+        let addresses = self.used.iter().map(|&id| storage(id).address()).collect();
+        Ok(Bound { addresses, variant, launches })
     }
 
     /// Runs on storages that `bindings` may have seen before.
@@ -111,9 +108,10 @@ impl Runner {
         scalars: &[Scalar],
     ) -> Result<()> {
         let outcome = match (&bound.variant.code, &mut bound.launches) {
-            (Code::Gpu(gpu, executable, _), Some(launches)) => gpu
-                .record(executable, launches, scalars, &|id| block(storage(id)))
-                .map_err(Error::from),
+            (Code::Gpu(gpu, executable, _), Some(launches)) => {
+                let argument = |id| block(storage(id));
+                gpu.record(executable, launches, scalars, &argument).map_err(Error::from)
+            }
             (Code::Reference(executable), _) => {
                 let label = Label::kernel(&self.compiled.ir.name, bound.variant.traffic);
                 let run = || self.run_on_host(executable, &bound.variant, &storage, scalars);
@@ -121,7 +119,9 @@ impl Runner {
             }
             (Code::Gpu(..), None) => unreachable!("binding on a GPU makes launches"),
         };
-        self.written.iter().for_each(|&id| storage(id).mark_written());
+        for &id in &self.written {
+            storage(id).mark_written();
+        }
         outcome
     }
 
@@ -142,9 +142,9 @@ impl Runner {
         };
         let mut locked: Vec<_> = distinct.into_iter().map(cells).collect();
         let mut arguments: Vec<_> = self.resolved.fields.iter().map(|_| None).collect();
-        locked
-            .iter_mut()
-            .for_each(|(id, cells, origin)| arguments[*id] = Some((&mut **cells, *origin)));
+        for (id, cells, origin) in &mut locked {
+            arguments[*id] = Some((&mut **cells, *origin));
+        }
         executable.run(arguments, scalars).map_err(|fault| match fault {
             reference::Fault::EndlessLoop(span) => {
                 self.compiled.error(ErrorKind::EndlessLoop, self.compiled.endless_loop(span))

@@ -1,7 +1,8 @@
 //! The calls of a program, which are frozen together and bound once for each turn of its swaps.
 
 use super::super::args::{Arg, Settings};
-use super::resolve::{Matching, resolve};
+use super::matching::Matching;
+use super::resolve::resolve;
 use super::*;
 use crate::Stencil;
 use crate::ir::{Parameter, ScalarId};
@@ -34,8 +35,7 @@ pub(in crate::api) struct BoundCall {
 impl CheckedCall {
     pub fn new(stencil: &Stencil, list: &[(&str, Arg)], settings: Settings) -> Result<Self> {
         let compiled = &stencil.compiled;
-        let mut matching = Matching::new(compiled);
-        matching.fill(compiled, list)?;
+        let matching = Matching::new(compiled, list)?;
         let runner = Runner::new(compiled.clone(), resolve(stencil, &matching, list, settings)?);
         let (mut scalars, mut open) = (Vec::new(), Vec::new());
         for (id, info) in stencil.scalars().iter().enumerate() {

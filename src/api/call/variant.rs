@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::super::stencil::Compiled;
 use super::super::storage::Memory;
-use super::resolve::Resolved;
+use super::resolve::{Placed, Resolved};
 use super::winners::Entry;
 use crate::analysis::Alias;
-use crate::gpu::{self, FaultReport, Gpu, lock};
+use crate::gpu::{self, Activity, FaultReport, Gpu, Label, lock};
 use crate::ir::{Diagnostic, FieldId, I, J, K, Span};
 use crate::plan::{ArgumentShape, CallShape, Fault, Plan};
 use crate::schedule::{SPARE_BINDINGS, Strategy};
@@ -40,12 +40,7 @@ fn aliases<'a>(
     storage: &dyn Fn(FieldId) -> &'a Storage,
 ) -> Result<Vec<Alias>> {
     let written = &compiled.summary.written;
-    let mut used: Vec<_> = resolved
-        .fields
-        .iter()
-        .enumerate()
-        .filter_map(|(id, placed)| Some((id, placed.as_ref()?.origin)))
-        .collect();
+    let mut used: Vec<_> = resolved.used().map(|(id, placed)| (id, placed.origin)).collect();
     used.sort_by_key(|&(id, _)| (storage(id).address(), !written[id]));
     let mut aliases = Vec::new();
     for group in used.chunk_by(|a, b| storage(a.0).address() == storage(b.0).address()) {
@@ -54,19 +49,15 @@ fn aliases<'a>(
             if written[field] && origin != base {
                 let [first, second] = [same_as, field].map(|id| &compiled.ir.fields[id]);
                 let message = format!(
-                    "`{}` and `{}` are the same storage and are both written, but their origins differ",
+                    "`{}` and `{}` are the same storage and are both written, \
+                     but their origins differ",
                     first.name, second.name
                 );
-                return Err(compiled.refuse(
-                    Diagnostic::error(second.span, message)
-                        .note("a point can write only its own column"),
-                ));
+                let error = Diagnostic::error(second.span, message);
+                return Err(compiled.refuse(error.note("a point can write only its own column")));
             }
-            aliases.push(Alias {
-                field,
-                same_as,
-                shift: [I, J, K].map(|axis| (origin[axis] - base[axis]) as i32),
-            });
+            let shift = [I, J, K].map(|axis| (origin[axis] - base[axis]) as i32);
+            aliases.push(Alias { field, same_as, shift });
         }
     }
     aliases.sort_by_key(|alias| alias.field);
@@ -75,18 +66,21 @@ fn aliases<'a>(
 
 impl Compiled {
     pub(super) fn endless_loop(&self, span: Span) -> Diagnostic {
-        Diagnostic::error(
-            span,
-            format!("this loop has not ended after {} passes at some point", self.loop_limit),
-        )
-        .note("if it really needs more, raise the limit with `--loop-limit`")
+        let passes = self.loop_limit;
+        let message = format!("this loop has not ended after {passes} passes at some point");
+        Diagnostic::error(span, message)
+            .note("if it really needs more, raise the limit with `--loop-limit`")
     }
 
     fn fault_report(&self, fault: Fault) -> FaultReport {
         let diagnostic = match fault {
             Fault::Endless(span) => self.endless_loop(span),
-            Fault::CutShort(span) => Diagnostic::error(span, "the driver ended this loop early, or it never ends")
-                .note("Mesa's software drivers before version 25 stop after 65,535 passes in all; use a later one, or the reference backend"),
+            Fault::CutShort(span) => {
+                Diagnostic::error(span, "the driver ended this loop early, or it never ends").note(
+                    "Mesa's software drivers before version 25 stop after 65,535 passes in all; \
+                     use a later one, or the reference backend",
+                )
+            }
         };
         FaultReport {
             endless: matches!(fault, Fault::Endless(_)),
@@ -102,14 +96,11 @@ impl Key {
         storage: &dyn Fn(FieldId) -> &'a Storage,
     ) -> Result<Self> {
         let (device, aliases) = (&resolved.device, aliases(compiled, resolved, storage)?);
-        // Which slab a storage is in matters only if bindings are short, so only then does it make a variant.
-        let distinct = resolved.fields.iter().flatten().count() - aliases.len();
-        let short = device
-            .0
-            .as_ref()
-            .is_some_and(|gpu| distinct + SPARE_BINDINGS > gpu.target.storage_bindings);
+        // The slab of a storage matters only if bindings are short. Only then is it in the key.
+        let wanted = resolved.used().count() - aliases.len() + SPARE_BINDINGS;
+        let short = device.0.as_ref().is_some_and(|gpu| wanted > gpu.target.storage_bindings);
         let mut slabs = rustc_hash::FxHashMap::default();
-        let argument = |(id, placed): (FieldId, &Option<super::resolve::Placed>)| {
+        let argument = |(id, placed): (FieldId, &Option<Placed>)| {
             let placed =
                 placed.as_ref().filter(|_| aliases.iter().all(|alias| alias.field != id))?;
             let slab = match storage(id).memory() {
@@ -197,7 +188,8 @@ impl<'s> Batch<'s> {
         if self.planned.iter().any(is_same) {
             return Ok(());
         }
-        self.plan(compiled, key, None)
+        let label = Label::new(Activity::Compile, &compiled.ir.name, 0);
+        resolved.device.journal().time(label, || self.plan(compiled, key, None))
     }
 
     /// One variant with a given strategy, which its stencil does not remember.
@@ -224,8 +216,9 @@ impl<'s> Batch<'s> {
         let (plan, schedule) = compiled.plan(body, shape, gpu.target, strategy)?;
         if plan.emulates_f64() && gpu.is_first_emulation() {
             log::warn!(
-                "{device} has no native float64, so it is emulated: the results are the same, but arithmetic is about ten times \
-                 slower and slow to compile; avoid it with float32 fields and `--literal-precision 32`, or with `--precision single`"
+                "{device} has no native float64, so it is emulated: the results are the same, \
+                 but arithmetic is about ten times slower and slow to compile; avoid it with \
+                 float32 fields and `--literal-precision 32`, or with `--precision single`"
             );
         }
         self.planned.push(Planned { compiled, key, gpu, plan, schedule, traffic });

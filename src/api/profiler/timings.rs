@@ -26,8 +26,8 @@ pub struct Timings {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct KernelTime {
-    /// The stencil, followed by `2/3` for the second of its three kernels; or other work on the
-    /// device, such as `fill`.
+    /// The stencil, followed by `2/3` for the second of its three kernels; or gridwind's own
+    /// work, in parentheses, such as `(fill)`.
     pub name: String,
     /// How often it ran.
     pub dispatches: usize,

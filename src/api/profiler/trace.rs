@@ -12,6 +12,11 @@ fn microseconds(duration: Duration) -> f64 {
     duration.as_nanos() as f64 / 1e3
 }
 
+/// The entry that gives a process or a thread its name.
+fn title(kind: &str, track: usize, name: &str) -> serde_json::Value {
+    json!({ "ph": "M", "pid": 0, "tid": track, "name": kind, "args": { "name": name } })
+}
+
 impl Timings {
     /// Writes every dispatch and transfer as a Chrome trace, which Perfetto and `chrome://tracing`
     /// show as a timeline. The device has one track, and each thread of the host another.
@@ -20,7 +25,6 @@ impl Timings {
     /// Those of `writer`.
     pub fn write_chrome_trace(&self, writer: impl Write) -> io::Result<()> {
         let mut writer = BufWriter::new(writer);
-        let title = |kind: &str, track: usize, name: &str| json!({ "ph": "M", "pid": 0, "tid": track, "name": kind, "args": { "name": name } });
         write!(writer, "{{\"traceEvents\":[\n{}", title("process_name", 0, "gridwind"))?;
         let mut tracks = FxHashMap::default();
         for event in &self.events {

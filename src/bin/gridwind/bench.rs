@@ -1,12 +1,11 @@
 //! `gridwind bench`
 
-use std::time::Instant;
-
 use gridwind::Device;
 
 use crate::inputs::{self, Inputs};
 use crate::npz::Output;
 use crate::options::Bench;
+use crate::profile::timed;
 use crate::{Result, print};
 
 /// The host's share of a call is timed over a batch that takes the device about this long.
@@ -15,88 +14,125 @@ const BATCH_SECONDS: f64 = 0.25;
 const MOST_BATCH_DISPATCHES: usize = 2048;
 const LEAST_BATCH_CALLS: usize = 2;
 
-fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
-    let start = Instant::now();
-    let result = work()?;
-    Ok((start.elapsed().as_secs_f64(), result))
+struct Report {
+    adapter: String,
+    domain: [usize; 3],
+    compile_s: f64,
+    first_call_s: f64,
+    median_s: f64,
+    dispatches: usize,
+    bytes: u64,
+    frozen_host_s: f64,
+    cached_host_s: f64,
+    host_batch: usize,
 }
 
-fn median(mut seconds: Vec<f64>) -> f64 {
-    seconds.sort_by(f64::total_cmp);
-    seconds[(seconds.len() - 1) / 2].midpoint(seconds[seconds.len() / 2])
+impl Report {
+    fn json(&self) -> String {
+        let object = serde_json::json!({
+            "adapter": self.adapter,
+            "domain": self.domain,
+            "compile_s": self.compile_s,
+            "first_call_s": self.first_call_s,
+            "median_s": self.median_s,
+            "dispatches": self.dispatches,
+            "bytes": self.bytes,
+            "frozen_host_s": self.frozen_host_s,
+            "cached_host_s": self.cached_host_s,
+            "host_batch": self.host_batch,
+        });
+        format!("{object}\n")
+    }
+
+    fn text(&self, stencil: &str, repeat: u32) -> String {
+        let Self { adapter, domain: [i, j, k], dispatches, bytes, host_batch, .. } = self;
+        let [compile, first, median] =
+            [self.compile_s, self.first_call_s, self.median_s].map(|seconds| seconds * 1e3);
+        let [frozen, cached] =
+            [self.frozen_host_s, self.cached_host_s].map(|seconds| seconds * 1e6);
+        let rate = *bytes as f64 / self.median_s / 1e9;
+        format!(
+            "\
+{stencil} on {adapter}, {i} x {j} x {k}
+  compile     {compile:.1} ms
+  first call  {first:.3} ms
+  call        {median:.3} ms, median of {repeat}
+  dispatches  {dispatches}
+  traffic     {bytes} bytes at least, {rate:.2} GB/s
+  host time   {frozen:.2} µs frozen, {cached:.2} µs cached, in batches of {host_batch}
+"
+        )
+    }
+}
+
+fn seconds(work: impl FnOnce() -> gridwind::Result<()>) -> Result<f64> {
+    let (during, ()) = timed(|| Ok(work()?))?;
+    Ok((during.end - during.start).as_secs_f64())
+}
+
+fn median(count: u32, mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
+    let mut samples = (0..count).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+    samples.sort_by(f64::total_cmp);
+    Ok(samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2]))
 }
 
 /// The host's seconds per call, with `finish` and submission, without waiting for the device.
 fn host_time(
     device: &Device,
     calls: usize,
-    batches: usize,
     call: impl Fn() -> gridwind::Result<()>,
 ) -> Result<f64> {
     call()?;
-    let batch = |_| {
+    let batches = if calls == LEAST_BATCH_CALLS { 1 } else { 3 };
+    let batch_s = median(batches, || {
         device.synchronize()?;
-        let (seconds, ()) =
-            timed(|| Ok((0..calls).try_for_each(|_| call()).and_then(|()| device.flush())?))?;
-        Ok(seconds / calls as f64)
-    };
-    let seconds = (0..batches).map(batch).collect::<Result<_>>()?;
+        seconds(|| (0..calls).try_for_each(|_| call()).and_then(|()| device.flush()))
+    })?;
     device.synchronize()?;
-    Ok(median(seconds))
+    Ok(batch_s / calls as f64)
 }
 
 pub fn bench(options: &Bench) -> Result {
-    let (front_s, stencil) = timed(|| options.source.compile())?;
+    let Bench { source, call, profiling, repeat, .. } = options;
+    let (front, stencil) = timed(|| source.compile())?;
     let output = options.output.as_deref().map(Output::new).transpose()?;
-    let device = inputs::device(&options.call)?;
-    let mut inputs = Inputs::load(&stencil, &options.call, &device, options.source.is_single())?;
+    profiling.check([&source.file, &call.input].into_iter().chain(&options.output))?;
+    let device = inputs::device(call)?;
+    let stopwatch = profiling.start(&device, &stencil, front.clone())?;
+    let load = || Inputs::load(&stencil, call, &device, source.is_single());
+    let mut inputs = stopwatch.file(&call.input, load)?;
     inputs.tune(&stencil, &device)?;
     device.synchronize()?;
-    let (back_s, frozen) = timed(|| Ok(stencil.freeze(inputs.args())?))?;
+    let (back, frozen) = timed(|| Ok(stencil.freeze(inputs.args())?))?;
 
-    let call = || {
-        timed(|| Ok(frozen.call(()).and_then(|()| device.synchronize())?))
-            .map(|(seconds, ())| seconds)
-    };
-    let first_call_s = call()?;
-    output.map_or(Ok(()), |output| inputs.save(&output))?;
-    let median_s = median((0..options.repeat).map(|_| call()).collect::<Result<_>>()?);
+    let call_and_wait = || seconds(|| frozen.call(()).and_then(|()| device.synchronize()));
+    let first_call_s = call_and_wait()?;
+    if let (Some(path), Some(output)) = (&options.output, output) {
+        stopwatch.file(path, || inputs.save(&output))?;
+    }
+    // The profile has calls of its own, so that it does not disturb those that are timed.
+    if profiling.is_wanted() {
+        median(*repeat, call_and_wait)?;
+    }
+    profiling.finish(stopwatch)?;
+    let median_s = median(*repeat, call_and_wait)?;
 
     let dispatches = frozen.schedule().map_or(0, |schedule| schedule.dispatches);
-    let calls = ((BATCH_SECONDS / median_s) as usize)
+    let host_batch = ((BATCH_SECONDS / median_s) as usize)
         .min(MOST_BATCH_DISPATCHES / dispatches.max(1))
         .max(LEAST_BATCH_CALLS);
-    let batches = if calls == LEAST_BATCH_CALLS { 1 } else { 3 };
     let args = inputs.args();
-    let frozen_host_s = host_time(&device, calls, batches, || frozen.call(()))?;
-    let cached_host_s = host_time(&device, calls, batches, || stencil.call(&args))?;
-
-    let (compile_s, bytes, [i, j, k]) = (front_s + back_s, frozen.least_traffic(), frozen.domain());
-    if options.json {
-        let report = serde_json::json!({
-            "adapter": device.to_string(),
-            "domain": [i, j, k],
-            "compile_s": compile_s,
-            "first_call_s": first_call_s,
-            "median_s": median_s,
-            "dispatches": dispatches,
-            "bytes": bytes,
-            "frozen_host_s": frozen_host_s,
-            "cached_host_s": cached_host_s,
-            "host_batch": calls,
-        });
-        return print(format!("{report}\n"));
-    }
-    print(format!(
-        "{} on {device}, {i} x {j} x {k}\n  compile     {:.1} ms\n  first call  {:.3} ms\n  call        {:.3} ms, median of {}\n  \
-         dispatches  {dispatches}\n  traffic     {bytes} bytes at least, {:.2} GB/s\n  host time   {:.2} µs frozen, {:.2} µs cached, in batches of {calls}\n",
-        stencil.name(),
-        compile_s * 1e3,
-        first_call_s * 1e3,
-        median_s * 1e3,
-        options.repeat,
-        bytes as f64 / median_s / 1e9,
-        frozen_host_s * 1e6,
-        cached_host_s * 1e6,
-    ))
+    let report = Report {
+        adapter: device.to_string(),
+        domain: frozen.domain(),
+        compile_s: ((front.end - front.start) + (back.end - back.start)).as_secs_f64(),
+        first_call_s,
+        median_s,
+        dispatches,
+        bytes: frozen.least_traffic(),
+        frozen_host_s: host_time(&device, host_batch, || frozen.call(()))?,
+        cached_host_s: host_time(&device, host_batch, || stencil.call(&args))?,
+        host_batch,
+    };
+    print(if options.json { report.json() } else { report.text(stencil.name(), *repeat) })
 }

@@ -7,6 +7,7 @@ mod npy;
 mod npz;
 mod options;
 mod picture;
+mod profile;
 mod run;
 mod selftest;
 mod shader;

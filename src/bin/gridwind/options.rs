@@ -56,6 +56,8 @@ pub struct Run {
     pub output: PathBuf,
     #[command(flatten)]
     pub stepping: crate::run::Stepping,
+    #[command(flatten)]
+    pub profiling: crate::profile::Profiling,
 }
 
 #[derive(Args)]
@@ -73,6 +75,8 @@ pub struct Bench {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub profiling: crate::profile::Profiling,
 }
 
 #[derive(Args)]

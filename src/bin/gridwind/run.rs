@@ -12,6 +12,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::inputs::{self, Inputs};
 use crate::npz::Output;
 use crate::options::Run;
+use crate::profile::timed;
 use crate::{Failure, Result, tell};
 pub use options::Stepping;
 use plane::Plane;
@@ -21,28 +22,34 @@ use snapshots::Snapshots;
 const STRETCH_TIME: Duration = Duration::from_millis(100);
 
 pub fn run(options: &Run) -> Result {
-    let stencil = options.source.compile()?;
-    let (output, device) = (Output::new(&options.output)?, inputs::device(&options.call)?);
-    let mut inputs = Inputs::load(&stencil, &options.call, &device, options.source.is_single())?;
+    let Run { source, call, stepping, profiling, .. } = options;
+    let (compiled, stencil) = timed(|| source.compile())?;
+    check_distinct_files(options)?;
+    let (output, device) = (Output::new(&options.output)?, inputs::device(call)?);
+    let stopwatch = profiling.start(&device, &stencil, compiled)?;
+    let load = || Inputs::load(&stencil, call, &device, source.is_single());
+    let mut inputs = stopwatch.file(&call.input, load)?;
     inputs.tune(&stencil, &device)?;
     let domain = stencil.freeze(inputs.args())?.domain();
     if domain.contains(&0) {
         tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));
     }
-    let stepping = &options.stepping;
-    check_distinct_files(options)?;
     let planes = stepping.png.iter().map(|request| Plane::new(request, &inputs, domain));
     let planes: Vec<_> = planes.collect::<Result<_>>()?;
     let mut program = program(&stencil, &inputs, stepping, domain)?;
 
-    let mut snapshots = Snapshots::new(options, &inputs, &planes);
+    let mut snapshots = Snapshots::new(options, &inputs, &planes, &stopwatch);
     step(&mut program, &device, stepping, &mut snapshots)?;
     snapshots.finish()?;
     drop(snapshots);
 
     device.synchronize()?;
-    inputs.save(&output)?;
-    planes.iter().try_for_each(|plane| plane.read_later(stepping.steps)?()?.save(&plane.path))
+    stopwatch.file(&options.output, || inputs.save(&output))?;
+    for plane in &planes {
+        let picture = plane.read_later(stepping.steps)?()?;
+        stopwatch.file(&plane.path, || picture.save(&plane.path))?;
+    }
+    profiling.finish(stopwatch)
 }
 
 fn check_distinct_files(options: &Run) -> Result {
@@ -53,7 +60,7 @@ fn check_distinct_files(options: &Run) -> Result {
         }
         files.push(&picture.path);
     }
-    Ok(())
+    options.profiling.check(files.into_iter().chain([&options.source.file, &options.call.input]))
 }
 
 /// One step: the halo fills, the call, and the swaps.

@@ -8,12 +8,14 @@ use crate::Result;
 use crate::inputs::Inputs;
 use crate::npz::{Npz, Output};
 use crate::options::Run;
+use crate::profile::Stopwatch;
 use crate::state::{Later, State};
 
 pub struct Snapshots<'a> {
     options: &'a Run,
     inputs: &'a Inputs<'a>,
     planes: &'a [Plane],
+    stopwatch: &'a Stopwatch,
     /// At most one snapshot is being written, so a slow disk holds up the steps instead of
     /// filling the memory.
     writer: Option<JoinHandle<Result>>,
@@ -27,8 +29,13 @@ pub struct Snapshot {
 }
 
 impl<'a> Snapshots<'a> {
-    pub fn new(options: &'a Run, inputs: &'a Inputs, planes: &'a [Plane]) -> Self {
-        Self { options, inputs, planes, writer: None }
+    pub fn new(
+        options: &'a Run,
+        inputs: &'a Inputs,
+        planes: &'a [Plane],
+        stopwatch: &'a Stopwatch,
+    ) -> Self {
+        Self { options, inputs, planes, stopwatch, writer: None }
     }
 
     /// Starts the copies, without waiting for the device.
@@ -50,9 +57,12 @@ impl<'a> Snapshots<'a> {
         let (input, output) =
             (self.options.call.input.clone(), self.numbered(&self.options.output, step));
         self.finish()?;
+        let stopwatch = self.stopwatch.clone();
         self.writer = Some(std::thread::spawn(move || {
-            state.save(&mut Npz::open(&input)?, &Output::new(&output)?)?;
-            pictures.iter().zip(paths).try_for_each(|(picture, path)| picture.save(&path))
+            let save = || state.save(&mut Npz::open(&input)?, &Output::new(&output)?);
+            stopwatch.file(&output, save)?;
+            let mut pictures = pictures.iter().zip(paths);
+            pictures.try_for_each(|(picture, path)| stopwatch.file(&path, || picture.save(&path)))
         }));
         Ok(())
     }
