@@ -1,7 +1,7 @@
 //! The cost model, in units of about one addition.
 
-use crate::analysis::{Action, Step};
-use crate::ir::{DType, ExprKind, Math, Op};
+use crate::analysis::{Action, Demand, Step};
+use crate::ir::{Cuboid, DType, ExprKind, I, J, K, Math, Op};
 use crate::plan::Target;
 
 /// A load that hits the cache.
@@ -9,6 +9,8 @@ pub(super) const LOAD: u64 = 4;
 /// Writing a temporary to memory and reading it back. Current GPUs do about this many operations
 /// in the time that the traffic takes.
 pub(super) const ROUND_TRIP: u64 = 160;
+/// Running a sweep with a dispatch for every level, for each value that its columns exchange.
+pub(super) const LEVEL_BY_LEVEL: u64 = 16 * ROUND_TRIP;
 /// No step is recomputed at more offsets, however cheap it is, so code cannot grow exponentially.
 pub(super) const MOST_REPLICAS: usize = 16;
 /// A recomputed sweep or loop also repeats its dependent chain and its column storage.
@@ -39,9 +41,21 @@ fn weighed(step: &Step, weight: impl Fn(DType) -> u64) -> u64 {
 }
 
 /// The time that one more copy of `step` takes.
-pub(super) fn time(step: &Step) -> u64 {
+fn time(step: &Step) -> u64 {
     let once = weighed(step, |_| 1) + step.reads().count() as u64;
     if matches!(step.action, Action::Loop { .. }) { once * SERIAL_FACTOR } else { once }
+}
+
+/// The time that the copies of `step` beyond the first add to each point of the domain.
+pub(super) fn repeated(step: &Step, demand: &Demand) -> u64 {
+    const WIDEST_EDGE: i64 = 4;
+    /// Work along an edge is spread over the whole plane, but it does make the code longer.
+    const EDGE_DISCOUNT: u64 = 8;
+    let mut sides = step.bounds.start[..K].iter().chain(&step.bounds.end[..K]);
+    let is_along_edge = sides.any(|side| side.abs() < Cuboid::FAR / 2)
+        && step.points.iter().all(|area| area.len(I).min(area.len(J)) <= WIDEST_EDGE);
+    let all = time(step) * demand.len().saturating_sub(1) as u64;
+    if is_along_edge { all / EDGE_DISCOUNT } else { all }
 }
 
 /// The code that `step` becomes once a driver has inlined everything.

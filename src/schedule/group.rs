@@ -117,84 +117,73 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Takes in the piece before `trace`, if that is affordable.
-    fn extend(&self, trace: &mut Trace<'a>, wanted: &Wanted) -> Result<(), Stop> {
-        let Piece { stage, steps } = self.pieces[trace.start - 1];
-        let is_first = trace.demands.is_empty();
-        let own_shifts = || {
-            steps
-                .iter()
-                .flat_map(Step::reads)
-                .filter(|read| read.is_sideways() && self.written[read.field])
-        };
-        let sweeps = stage.order != Order::Parallel;
-        let repeated = |demands: &[Demand]| {
-            let each = |(step, demand): (&Step, &Demand)| {
-                // Work in a region along an edge is spread over the whole plane.
-                let is_thin =
-                    |points: &BoxSet| points.iter().all(|area| area.len(I).min(area.len(J)) <= 4);
-                let at_edge = step.bounds.start[..K]
-                    .iter()
-                    .chain(&step.bounds.end[..K])
-                    .any(|side| side.abs() < Cuboid::FAR / 2);
-                let share = if at_edge && is_thin(&step.points) { 8 } else { 1 };
-                cost::time(step) * demand.len().saturating_sub(1) as u64 / share
-            };
-            steps.iter().zip(demands).map(each).sum::<u64>()
-                * if sweeps && !is_first { cost::SERIAL_FACTOR } else { 1 }
-        };
-        let recomputes = self.request.enabled(Pass::Recompute);
-        // The alternative to recomputing within a sweep is a dispatch for every level.
-        let saved = trace.shifted.len() as u64
-            + if sweeps && is_first { 16 * own_shifts().count() as u64 } else { 0 };
-        let affordable = |demands: &[Demand]| {
-            let allowed = |demand: &Demand| {
-                if recomputes {
-                    demand.len() <= cost::MOST_REPLICAS
-                } else {
-                    demand.keys().all(|&at| at == [0, 0])
-                }
-            };
-            demands.iter().all(allowed)
-                && trace.repeated_work + repeated(demands) <= saved * cost::ROUND_TRIP
-        };
+    /// The reads in `steps` at a horizontal offset of what the stencil writes.
+    fn shifted_reads(&self, steps: &'a [Step]) -> impl Iterator<Item = FieldId> {
+        let reads = steps.iter().flat_map(Step::reads).filter(|read| read.is_sideways());
+        reads.map(|read| read.field).filter(|&field| self.written[field])
+    }
 
-        let size = |step: &Step| cost::code_size(step, &self.request.target);
-        let least_code: u64 = steps.iter().map(size).sum();
-        if !is_first
-            && (trace.code + least_code > cost::MOST_CODE || !self.request.enabled(Pass::Fuse))
-        {
-            return Err(Stop::Large);
-        }
-        let demands = if sweeps {
-            trace.flow.pull_sweep(stage, |_, demands| affordable(demands)).ok_or(Stop::Costly)?
-        } else {
-            let demands = vec![trace.flow.demand(&steps[0])];
-            if !affordable(&demands) {
-                return Err(Stop::Costly);
-            }
+    /// Pulls `piece` into the flow, and returns the demand on each of its steps, if recomputing
+    /// them is cheaper than the alternative.
+    fn pull(&self, piece: Piece<'a>, trace: &mut Trace<'a>) -> Option<Vec<Demand>> {
+        let Piece { stage, steps } = piece;
+        let needs = steps.iter().flat_map(Step::writes).flat_map(|x| trace.flow.needed(x.field));
+        let is_needed_sideways = needs.map(|(offset, _)| offset).any(|offset| offset != [0, 0]);
+        // A cut here would store what later steps read at offsets, but would not change what a
+        // sweep recomputes for itself. The alternative to that is a dispatch for every level.
+        let cut_saves = trace.shifted.len() as u64 * cost::ROUND_TRIP;
+        let cut_saves = cut_saves.saturating_sub(trace.repeated_work);
+        let (weight, allowance) = match stage.order {
+            Order::Parallel => (1, cut_saves),
+            _ if is_needed_sideways => (cost::SERIAL_FACTOR, cut_saves),
+            _ => (1, self.shifted_reads(steps).count() as u64 * cost::LEVEL_BY_LEVEL),
+        };
+        let work = |demands: &[Demand]| {
+            weight
+                * steps.iter().zip(demands).map(|(step, at)| cost::repeated(step, at)).sum::<u64>()
+        };
+        let allowed = |demand: &Demand| match self.request.enabled(Pass::Recompute) {
+            true => demand.len() <= cost::MOST_REPLICAS,
+            false => demand.keys().all(|&at| at == [0, 0]),
+        };
+        let affordable =
+            |demands: &[Demand]| demands.iter().all(allowed) && work(demands) <= allowance;
+
+        let demands = if stage.order == Order::Parallel {
+            let demands = Some(vec![trace.flow.demand(&steps[0])]).filter(|all| affordable(all))?;
             trace.flow.satisfy(&steps[0]);
             trace.flow.feed(&steps[0], &demands[0]);
             demands
+        } else {
+            trace.flow.pull_sweep(stage, |_, demands| affordable(demands))?
         };
+        if is_needed_sideways {
+            trace.repeated_work += work(&demands);
+        }
+        trace.shifted.extend(self.shifted_reads(steps));
+        Some(demands)
+    }
 
-        for (step, demand) in steps.iter().zip(&demands) {
+    /// Takes in the piece before `trace`, if that is affordable.
+    fn extend(&self, trace: &mut Trace<'a>, wanted: &Wanted) -> Result<(), Stop> {
+        let piece = self.pieces[trace.start - 1];
+        let size = |step: &Step| cost::code_size(step, &self.request.target);
+        let is_full = trace.code + piece.steps.iter().map(size).sum::<u64>() > cost::MOST_CODE;
+        if !trace.demands.is_empty() && (is_full || !self.request.enabled(Pass::Fuse)) {
+            return Err(Stop::Large);
+        }
+        let demands = self.pull(piece, trace).ok_or(Stop::Costly)?;
+        for (step, demand) in piece.steps.iter().zip(&demands) {
             trace.code += size(step) * demand.len() as u64;
             for write in step.writes().filter(|_| demand.contains_key(&[0, 0])) {
                 let field = &self.fields[write.field];
-                if field.is_argument()
-                    || wanted.get(&write.field).is_some_and(|cells| !cells.is_empty())
-                {
-                    trace
-                        .overwritten
-                        .entry(write.field)
-                        .or_default()
-                        .cover(&write.cells(&step.bounds.into(), field.axes));
+                let is_wanted = wanted.get(&write.field).is_some_and(|cells| !cells.is_empty());
+                if field.is_argument() || is_wanted {
+                    let cells = write.cells(&step.bounds.into(), field.axes);
+                    trace.overwritten.entry(write.field).or_default().cover(&cells);
                 }
             }
         }
-        trace.repeated_work += repeated(&demands);
-        trace.shifted.extend(own_shifts().map(|read| read.field));
         trace.demands.push(demands);
         trace.start -= 1;
         Ok(())

@@ -5,4 +5,5 @@ mod fuzz;
 mod language;
 mod portability;
 mod runtime;
+mod schedule;
 mod time_steps;

@@ -20,6 +20,8 @@ struct Report {
     compile_s: f64,
     first_call_s: f64,
     median_s: f64,
+    /// Per call, in a batch with one wait.
+    batched_s: f64,
     dispatches: usize,
     bytes: u64,
     frozen_host_s: f64,
@@ -35,6 +37,7 @@ impl Report {
             "compile_s": self.compile_s,
             "first_call_s": self.first_call_s,
             "median_s": self.median_s,
+        "batched_s": self.batched_s,
             "dispatches": self.dispatches,
             "bytes": self.bytes,
             "frozen_host_s": self.frozen_host_s,
@@ -46,8 +49,9 @@ impl Report {
 
     fn text(&self, stencil: &str, repeat: u32) -> String {
         let Self { adapter, domain: [i, j, k], dispatches, bytes, host_batch, .. } = self;
-        let [compile, first, median] =
-            [self.compile_s, self.first_call_s, self.median_s].map(|seconds| seconds * 1e3);
+        let [compile, first, median, batched] =
+            [self.compile_s, self.first_call_s, self.median_s, self.batched_s]
+                .map(|seconds| seconds * 1e3);
         let [frozen, cached] =
             [self.frozen_host_s, self.cached_host_s].map(|seconds| seconds * 1e6);
         let rate = *bytes as f64 / self.median_s / 1e9;
@@ -57,6 +61,7 @@ impl Report {
   compile     {compile:.1} ms
   first call  {first:.3} ms
   call        {median:.3} ms, median of {repeat}
+  in a batch  {batched:.3} ms
   dispatches  {dispatches}
   traffic     {bytes} bytes at least, {rate:.2} GB/s
   host time   {frozen:.2} µs frozen, {cached:.2} µs cached, in batches of {host_batch}
@@ -121,6 +126,9 @@ pub fn bench(options: &Bench) -> Result {
     let host_batch = ((BATCH_SECONDS / median_s) as usize)
         .min(MOST_BATCH_DISPATCHES / dispatches.max(1))
         .max(LEAST_BATCH_CALLS);
+    let batch =
+        || (0..host_batch).try_for_each(|_| frozen.call(())).and_then(|()| device.synchronize());
+    let batched_s = median(3, || seconds(batch))? / host_batch as f64;
     let args = inputs.args();
     let report = Report {
         adapter: device.to_string(),
@@ -128,6 +136,7 @@ pub fn bench(options: &Bench) -> Result {
         compile_s: ((front.end - front.start) + (back.end - back.start)).as_secs_f64(),
         first_call_s,
         median_s,
+        batched_s,
         dispatches,
         bytes: frozen.least_traffic(),
         frozen_host_s: host_time(&device, host_batch, || frozen.call(()))?,

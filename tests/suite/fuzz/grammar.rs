@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::choices::Choices;
 
-const PRELUDE: &str = "\
+pub const PRELUDE: &str = "\
 @gtscript.function
 def wrap(x):
     return x - 32 * floor(float32(x) / 32) - 16

@@ -23,9 +23,7 @@ struct Trial {
     /// Whether `a` and `b` are one storage.
     aliased: bool,
     literals: Precision,
-    /// Of the first run on the GPU, and of the second.
-    strategies: [usize; 2],
-    /// The passes that are off in the second of the two runs on the GPU.
+    strategy: usize,
     disabled: Vec<&'static str>,
 }
 
@@ -37,48 +35,44 @@ impl Trial {
                 .map(|sizes| choices.pick(sizes)),
             aliased: choices.one_in(6),
             literals: if choices.one_in(4) { Precision::Double } else { Precision::Single },
-            strategies: [(); 2].map(|()| choices.below(8)),
-            disabled: Compiler::passes().filter(|_| choices.one_in(3)).collect(),
+            strategy: choices.below(8),
+            disabled: match choices.one_in(2) {
+                true => Compiler::passes().filter(|_| choices.one_in(3)).collect(),
+                false => Vec::new(),
+            },
             source: grammar::program(choices),
         }
     }
 
-    fn compile(&self, strategy: usize, disabled: &[&str]) -> gridwind::Result<Stencil> {
-        let compiler = Compiler::new().literal_precision(self.literals).strategy(strategy);
-        let compiler =
-            disabled.iter().fold(compiler, |compiler, &pass| compiler.disable_pass(pass));
+    fn compile(&self) -> gridwind::Result<Stencil> {
+        let compiler = Compiler::new().literal_precision(self.literals).strategy(self.strategy);
+        let compiler = self.disabled.iter().copied().fold(compiler, Compiler::disable_pass);
         compiler.compile_source(&self.source, "main")
     }
 
     fn fail(&self, fault: impl std::fmt::Display) -> TestCaseError {
-        let Self { source, domain, aliased, literals, .. } = self;
-        let main = source.find("\ndef callee").or(source.find("\ndef main")).unwrap_or(0);
-        let source = &source[main..];
+        let Self { source, domain, aliased, literals, strategy, disabled } = self;
+        let stencils = source.strip_prefix(grammar::PRELUDE).unwrap();
         TestCaseError::fail(format!(
-            "{fault}\non {domain:?}, aliased: {aliased}, literals: {literals:?}\n{source}"
+            "{fault}\non {domain:?}, aliased: {aliased}, literals: {literals:?}, \
+             strategy {strategy} without {disabled:?}\n{stencils}"
         ))
     }
 
     /// `false` if the program is not valid, or not on this domain.
     fn check(&self, gpu: &Device) -> Result<bool, TestCaseError> {
-        let Ok(stencil) = self.compile(0, &[]) else { return Ok(false) };
+        let Ok(stencil) = self.compile() else { return Ok(false) };
         let call = Call::new(self, &stencil);
         let Ok(expected) = call.run(&stencil, &Device::reference()) else { return Ok(false) };
         call.check_halos(&stencil, &expected).map_err(|fault| self.fail(fault))?;
-        for (strategy, disabled) in self.strategies.into_iter().zip([&[][..], &self.disabled]) {
-            let how = format!("strategy {strategy} without {disabled:?}");
-            let got = self.compile(strategy, disabled).and_then(|stencil| call.run(&stencil, gpu));
-            let got = got.map_err(|error| self.fail(format!("{how}: {error}")))?;
-            for ((field, got), expected) in stencil.fields().iter().zip(got).zip(&expected) {
-                if let Some(((at, got), expected)) =
-                    got.indexed_iter().zip(expected).find(|((_, got), expected)| got != expected)
-                {
-                    let (name, at, origin) = (&field.name, at.slice(), call.origin);
-                    return Err(self.fail(format!(
-                        "{how}: `{name}` is {got}, not {expected}, at {at:?} \
-                         with the origin {origin:?}"
-                    )));
-                }
+        let got = call.run(&stencil, gpu).map_err(|error| self.fail(error))?;
+        for ((field, got), expected) in stencil.fields().iter().zip(got).zip(expected) {
+            if let Some((at, got)) = got.indexed_iter().find(|(at, got)| **got != expected[at]) {
+                let (name, expected, at) = (&field.name, expected[&at], at.slice());
+                let origin = call.origin;
+                return Err(self.fail(format!(
+                    "`{name}` is {got}, not {expected}, at {at:?} with the origin {origin:?}"
+                )));
             }
         }
         Ok(true)
@@ -186,7 +180,7 @@ fn random_programs_agree_with_the_reference() {
     }
     let (gpu, cases, valid) = (Device::gpu().unwrap(), config.cases, Cell::new(0));
     let outcome =
-        TestRunner::new(config).run(&prop::collection::vec(any::<u8>(), 30..400), |numbers| {
+        TestRunner::new(config).run(&prop::collection::vec(any::<u8>(), 100..600), |numbers| {
             let trial = Trial::new(&numbers);
             let checked =
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| trial.check(&gpu)));

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs all tests. On Debian and Ubuntu it first installs what they need and the machine lacks.
+# `--all` adds the configurations that take Mesa longest to compile.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+install() {
+    local reason=$1 sudo=()
+    shift
+    if ! command -v apt-get >/dev/null; then
+        echo "$reason. Install your system's equivalent of: $*" >&2
+        return 1
+    fi
+    echo "$reason, so installing $*" >&2
+    [ "$(id -u)" = 0 ] || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" >/dev/null
+}
+
+case ${1-} in
+    "") slow=() ;;
+    --all) slow=(--include-ignored) ;;
+    *) echo "usage: $0 [--all]" >&2 && exit 2 ;;
+esac
+
+cargo test --locked --no-run
+if [ -z "$(target/debug/gridwind adapters 2>/dev/null)" ]; then
+    install "There is no GPU adapter; Mesa has a software one" mesa-vulkan-drivers
+fi
+cargo test --locked -- ${slow[@]+"${slow[@]}"}
+python/test.sh --quiet
