@@ -88,6 +88,14 @@ impl Function<'_> {
             Instruction::Load { place, .. } if value.name.is_none() => {
                 &self.plan.buffers[place.buffer].name
             }
+            &Instruction::Lane(loaded, lane) if value.name.is_none() => {
+                let wish = format!("{}_{}", self.name(loaded), &"xyzw"[lane..=lane]);
+                return self
+                    .value_names
+                    .entry(id)
+                    .or_insert_with(|| self.names.fresh(&wish))
+                    .clone();
+            }
             _ => value.name.as_deref().unwrap_or("v"),
         };
         self.value_names.entry(id).or_insert_with(|| self.names.fresh(wish)).clone()

@@ -10,6 +10,9 @@ use crate::schedule::cost;
 /// Less work than this is cheaper done everywhere than behind a branch.
 const LEAST_BRANCH_COST: u64 = 12;
 
+/// So that a branch stays in one piece, this many nodes per node of it may be computed early.
+const MOST_MOVED_NODES: usize = 16;
+
 /// The tests under which a node is needed, outermost first.
 type Context = Vec<Test>;
 
@@ -26,6 +29,13 @@ struct Block {
     inputs: FxHashMap<ValueId, Vec<ValueId>>,
     /// For each node that must stay in order, how many such nodes and how many stores precede it.
     ranks: FxHashMap<ValueId, (usize, usize)>,
+}
+
+/// Nodes that share a test, and the unconditional ones that must precede them.
+#[derive(Default)]
+struct Branch {
+    before: Vec<ValueId>,
+    group: Vec<ValueId>,
 }
 
 /// The nodes that are placed so far.
@@ -177,13 +187,12 @@ impl Placer<'_> {
                 continue;
             }
             let Some(&test) = block.contexts[&id].get(depth) else {
-                statements.push(self.statement(id));
-                progress.pending.remove(&id);
-                progress.ordered += usize::from(block.ranks.contains_key(&id));
-                progress.stores += usize::from(self.stores(id));
+                statements.push(self.place_one(id, block, progress));
                 continue;
             };
-            let group = self.ready(queues.entry(test).or_default(), block, progress);
+            let Branch { before, group } =
+                self.ready(queues.entry(test).or_default(), depth, block, progress);
+            statements.extend(before.into_iter().map(|id| self.place_one(id, block, progress)));
             let worthwhile =
                 group.iter().map(|&id| self.cost(id)).sum::<u64>() >= LEAST_BRANCH_COST;
             let then = self.sequence(&group, depth + 1, block, progress);
@@ -202,33 +211,71 @@ impl Placer<'_> {
         statements
     }
 
+    fn place_one(&self, id: ValueId, block: &Block, progress: &mut Progress) -> Statement {
+        progress.pending.remove(&id);
+        progress.ordered += usize::from(block.ranks.contains_key(&id));
+        progress.stores += usize::from(self.stores(id));
+        self.statement(id)
+    }
+
     /// Takes from the front of `queue` the nodes that can run now, one after the other.
     fn ready(
         &self,
         queue: &mut VecDeque<ValueId>,
+        depth: usize,
         block: &Block,
         progress: &Progress,
-    ) -> Vec<ValueId> {
-        let (mut group, mut taken) = (Vec::new(), FxHashSet::default());
+    ) -> Branch {
+        let (mut branch, mut taken) = (Branch::default(), FxHashSet::default());
+        let mut early = FxHashSet::default();
         let (mut ordered, mut stores) = (progress.ordered, progress.stores);
         while let Some(&id) = queue.front() {
             let tests = block.contexts[&id].iter().map(|test| &test.0);
-            let has_inputs = block.inputs[&id]
-                .iter()
-                .chain(tests)
-                .all(|x| taken.contains(x) || !progress.pending.contains(x));
-            let in_order = block.ranks.get(&id).is_none_or(|rank| {
-                if self.stores(id) { ordered >= rank.0 } else { stores >= rank.1 }
+            let inputs = block.inputs[&id].iter().chain(tests).filter(|x| !taken.contains(*x));
+            let Some(missing) = self.missing(inputs, &early, depth, block, progress) else { break };
+            let loads = missing.iter().filter(|id| block.ranks.contains_key(id)).count();
+            let in_order = block.ranks.get(&id).is_none_or(|&(after_all, after_stores)| {
+                if self.stores(id) { ordered + loads >= after_all } else { stores >= after_stores }
             });
-            if !has_inputs || !in_order {
+            if !in_order {
                 break;
             }
-            ordered += usize::from(block.ranks.contains_key(&id));
+            ordered += loads + usize::from(block.ranks.contains_key(&id));
             stores += usize::from(self.stores(id));
+            early.extend(missing);
             taken.insert(id);
-            group.extend(queue.pop_front());
+            branch.group.extend(queue.pop_front());
         }
-        group
+        branch.before = early.into_iter().collect();
+        branch.before.sort_unstable();
+        branch
+    }
+
+    /// The nodes that `inputs` still wait for, besides those that are `early` already, if they are
+    /// few and can all be computed now, outside any branch.
+    fn missing<'i>(
+        &self,
+        inputs: impl Iterator<Item = &'i ValueId>,
+        early: &FxHashSet<ValueId>,
+        depth: usize,
+        block: &Block,
+        progress: &Progress,
+    ) -> Option<Vec<ValueId>> {
+        let (mut missing, mut work): (_, Vec<_>) = (Vec::new(), inputs.copied().collect());
+        while let Some(id) = work.pop() {
+            if !progress.pending.contains(&id) || early.contains(&id) || missing.contains(&id) {
+                continue;
+            }
+            let movable = block.contexts[&id].len() == depth
+                && !self.graph.effects.contains_key(&id)
+                && block.ranks.get(&id).is_none_or(|rank| progress.stores >= rank.1);
+            if !movable || missing.len() == MOST_MOVED_NODES {
+                return None;
+            }
+            missing.push(id);
+            work.extend(&block.inputs[&id]);
+        }
+        Some(missing)
     }
 
     fn cost(&self, id: ValueId) -> u64 {

@@ -106,30 +106,40 @@ impl<'a, 'p> Builder<'a, 'p> {
 
     fn walk(&mut self, draft: &Draft, walk: Walk, sweeps: &[Sweep]) {
         match walk {
-            Walk::Point => self.alone(&sweeps[0], self.frame.k, self.hull.range(K)),
+            Walk::Point => self.alone(&sweeps[0], self.frame.k),
             Walk::Column => sweeps.iter().for_each(|sweep| self.sweep(sweep)),
             Walk::Level => {
                 let levels = draft.units[0].levels.clone();
                 let k = self.graph.node(Instruction::Level, DType::I32);
                 self.graph.assume(k, levels.start..=levels.end - 1);
-                self.alone(&Sweep { units: &draft.units, direction: 0 }, k, levels);
+                self.alone(&Sweep { units: &draft.units, direction: 0 }, k);
             }
         }
     }
 
-    /// The one level `k`, which is somewhere in `levels`.
-    fn alone(&mut self, sweep: &Sweep, k: ValueId, levels: Range<i64>) {
+    /// The ranges of levels that get code of their own.
+    fn segments(&self, sweep: &Sweep) -> Vec<Range<i64>> {
+        let request = self.planner.request;
+        let size =
+            |task: &Task| cost::code_size(&task.step, &request.target) * task.demand.len() as u64;
+        sweep.segments(request.enabled(Pass::Peel), size)
+    }
+
+    /// The one level `k`.
+    fn alone(&mut self, sweep: &Sweep, k: ValueId) {
         self.mark_direct(sweep);
-        self.frame = Frame::new(Mode::Alone, k, levels.clone());
-        self.run(&sweep.tasks(&levels));
-        self.write_back();
+        for levels in self.segments(sweep) {
+            let applies = self.between(k, levels.clone());
+            let applies = self.graph.name(applies, "in_interval");
+            self.frame = Frame::new(Mode::Alone, k, levels.clone());
+            self.run(&sweep.tasks(&levels));
+            self.write_back(applies);
+        }
     }
 
     fn sweep(&mut self, sweep: &Sweep) {
         self.mark_direct(sweep);
-        let target = self.planner.request.target;
-        let size = |task: &Task| cost::code_size(&task.step, &target) * task.demand.len() as u64;
-        for levels in sweep.segments(self.planner.request.enabled(Pass::Peel), size) {
+        for levels in self.segments(sweep) {
             let tasks = sweep.tasks(&levels);
             if levels.end - levels.start == 1 {
                 self.one_level(&tasks, levels.start);

@@ -159,9 +159,13 @@ impl Builder<'_, '_> {
         slots.into_iter().map(|slot| (slot, self.read(slot, &[]))).collect()
     }
 
-    /// Stores what this level has written.
-    pub(super) fn write_back(&mut self) {
-        let cells: Vec<_> = std::mem::take(&mut self.frame.cells).into_iter().collect();
+    /// Stores what this level has written, if its code `applies`.
+    pub(super) fn write_back(&mut self, applies: ValueId) {
+        let mut cells: Vec<_> = std::mem::take(&mut self.frame.cells).into_iter().collect();
+        let never = self.graph.constant(false);
+        for (_, cell) in &mut cells {
+            cell.written = self.graph.select(applies, cell.written, never);
+        }
         self.graph.comment = None;
         self.store_cells(&cells, self.frame.k, self.frame.levels.clone());
     }
@@ -173,7 +177,8 @@ impl Builder<'_, '_> {
         for (slot, value) in self.current_values() {
             self.held.insert(self.at_level(slot, level), value);
         }
-        self.write_back();
+        let always = self.graph.constant(true);
+        self.write_back(always);
     }
 
     /// Opens a loop over `levels`, and returns its level.

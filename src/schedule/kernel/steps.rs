@@ -35,6 +35,8 @@ impl Builder<'_, '_> {
                     // Elsewhere the inputs of a loop are garbage, on which it might never end.
                     if matches!(step.action, Action::Loop { .. }) {
                         let needed = self.inside_any(replica.offset(), points);
+                        let on_level = self.between(self.frame.k, self.frame.levels.clone());
+                        let needed = self.graph.binary(Op::And, on_level, needed);
                         path.push((self.graph.name(needed, "needed"), true));
                     }
                     self.step(step, replica, path);
@@ -44,7 +46,7 @@ impl Builder<'_, '_> {
     }
 
     /// Whether `value` is in `range`.
-    fn between(&mut self, value: ValueId, range: Range<i64>) -> ValueId {
+    pub(super) fn between(&mut self, value: ValueId, range: Range<i64>) -> ValueId {
         let limit = |bound: i64| bound.clamp(i32::MIN.into(), i32::MAX.into());
         let start = self.graph.index(limit(range.start));
         let from_start = self.graph.binary(Op::LessEqual, start, value);
@@ -70,7 +72,11 @@ impl Builder<'_, '_> {
     /// Runs `step` where `path` passes.
     fn step(&mut self, step: &Step, replica: Replica, mut path: Vec<Test>) {
         self.graph.comment = Some(self.planner.comment(step.span));
-        let on_level = self.between(self.frame.k, step.bounds.range(K));
+        let (levels, own) = (&self.frame.levels, step.bounds.range(K));
+        let on_level = match own.start <= levels.start && levels.end <= own.end {
+            true => self.graph.constant(true),
+            false => self.between(self.frame.k, own),
+        };
         path.push((self.graph.name(on_level, "in_interval"), true));
         if !step
             .bounds
