@@ -78,13 +78,5 @@ fn host_time(criterion: &mut Criterion) {
     group.finish();
 }
 
-criterion_group! {
-    name = benches;
-    // Criterion sees only the host's share of the time, which is a few percent in software.
-    config = Criterion::default()
-        .warm_up_time(Duration::from_millis(50))
-        .measurement_time(Duration::from_secs(3))
-        .sample_size(30);
-    targets = host_time
-}
+criterion_group!(benches, host_time);
 criterion_main!(benches);

@@ -8,6 +8,21 @@ pub trait Element: Copy + Default + Into<Scalar> + Send + Sync + 'static + seale
     const DTYPE: DType;
 }
 
+impl Scalar {
+    /// The value, if its type is `T`.
+    ///
+    /// ```
+    /// use gridwind::Scalar;
+    /// assert_eq!(Scalar::from(-3_i8).get::<i8>(), Some(-3));
+    /// assert_eq!(Scalar::from(0.1_f32).get::<f32>(), Some(0.1));
+    /// assert_eq!(Scalar::from(0.1_f32).get::<f64>(), None);
+    /// ```
+    pub fn get<T: Element>(self) -> Option<T> {
+        let bytes = &self.device_bits().to_le_bytes()[..size_of::<T::Wide>()];
+        (self.dtype() == T::DTYPE).then(|| T::narrow(bytemuck::pod_read_unaligned(bytes)))
+    }
+}
+
 pub(super) mod sealed {
     pub trait Stored {
         /// The type that a storage holds.

@@ -29,7 +29,7 @@ fn wide_stencil() -> Stencil {
 }
 
 fn is_integer(field: usize) -> bool {
-    field % 7 == 0
+    field.is_multiple_of(7)
 }
 
 /// The outputs, and the shader if there is one. `between` runs after each field is made.
