@@ -29,7 +29,7 @@ pub(in crate::api) struct Variant {
 }
 
 pub(super) enum Code {
-    Gpu(Arc<Gpu>, gpu::Executable, Schedule),
+    Gpu(Arc<Gpu>, Box<gpu::Executable>, Schedule),
     Reference(reference::Executable),
 }
 
@@ -247,7 +247,7 @@ impl<'s> Batch<'s> {
             let entry_point = |dispatch| wgsl::entry_point(first_dispatch + dispatch);
             let faults = plan.faults.iter().map(|&fault| compiled.fault_report(fault)).collect();
             let executable = gpu.compile(plan, &schedule.wgsl, &module, entry_point, faults)?;
-            let code = Code::Gpu(gpu, executable, schedule);
+            let code = Code::Gpu(gpu, Box::new(executable), schedule);
             ready.push(finish(Arc::new(Variant { key, code, traffic }), compiled));
         }
         Ok(ready)

@@ -299,13 +299,16 @@ impl HaloFill {
     }
 
     pub fn run(&self) -> Result<()> {
-        self.storage.mark_written();
         if let Memory::Host(cells) = self.storage.memory() {
             match self.storage.dtype().widened().size() {
                 8 => self.geometry.fill(lock(cells).elements_mut(), |bits| bits),
                 _ => self.geometry.fill(lock(cells).elements_mut(), |bits| bits as u32),
             }
         }
-        Ok(on_gpu(&self.storage).map_or(Ok(()), |(gpu, _)| gpu.record_jobs(&self.jobs))?)
+        if let Some((gpu, _)) = on_gpu(&self.storage) {
+            gpu.record_jobs(&self.jobs)?;
+        }
+        self.storage.mark_written();
+        Ok(())
     }
 }

@@ -67,13 +67,13 @@ impl Transfer {
 
     pub fn run(&self) -> Result<()> {
         let [first, second] = &self.storages;
-        second.mark_written();
-        if self.kind == TransferKind::Exchange {
-            first.mark_written();
-        }
         match on_gpu(first) {
             Some((gpu, _)) => gpu.record_jobs(&self.jobs)?,
             None => self.run_on_host(),
+        }
+        second.mark_written();
+        if self.kind == TransferKind::Exchange {
+            first.mark_written();
         }
         Ok(())
     }
