@@ -54,27 +54,35 @@ pub(super) fn narrow(body: &mut Body) -> Result<(), Diagnostic> {
             for step in stage.steps.iter_mut().rev() {
                 let demand = flow.demand(step);
                 flow.satisfy(step);
-                step.starts_afresh = matches!(&step.action, Action::Assign(target, _)
-                    if temporaries[target.field] && target.data.is_empty() && flow.needed(target.field).next().is_none());
+                if let Action::Assign(target, _) = &step.action {
+                    let is_whole_temporary = temporaries[target.field] && target.data.is_empty();
+                    step.starts_afresh =
+                        is_whole_temporary && flow.needed(target.field).next().is_none();
+                }
                 flow.feed(step, &demand);
                 step.points = points(demand);
             }
         } else {
-            let demands = flow.pull_sweep(stage, |round, _| round <= MOST_GROWING_LEVELS).ok_or_else(|| {
-                let message = format!("the extent of a temporary grows with each of more than {MOST_GROWING_LEVELS} levels");
-                Diagnostic::error(stage.steps[0].span, message)
-                    .note("it depends on its own neighbours on the level before; make it an argument, which keeps its halo")
-            })?;
-            stage
-                .steps
-                .iter_mut()
-                .zip(demands)
-                .for_each(|(step, demand)| step.points = points(demand));
+            let demands = flow.pull_sweep(stage, |round, _| round <= MOST_GROWING_LEVELS);
+            let demands = demands.ok_or_else(|| endless_growth(stage))?;
+            for (step, demand) in stage.steps.iter_mut().zip(demands) {
+                step.points = points(demand);
+            }
         }
         stage.steps.retain(|step| !step.points.is_empty());
     }
     body.stages.retain(|stage| !stage.steps.is_empty());
     check_levels(body)
+}
+
+fn endless_growth(sweep: &Stage) -> Diagnostic {
+    let message = format!(
+        "the extent of a temporary grows with each of more than {MOST_GROWING_LEVELS} levels"
+    );
+    Diagnostic::error(sweep.steps[0].span, message).note(
+        "it depends on its own neighbours on the level before; make it an argument, which keeps \
+         its halo",
+    )
 }
 
 /// Temporaries extend sideways, but never past the levels of the domain.
@@ -93,7 +101,8 @@ fn check_levels(body: &Body) -> Result<(), Diagnostic> {
             };
             let verb = if touch.writes { "written" } else { "read" };
             let message = format!("the temporary `{}` is {verb} {side} of the domain", field.name);
-            let remedy = "a temporary has only the levels of the domain; leave the outer levels out of this interval, or use more levels";
+            let remedy = "a temporary has only the levels of the domain; leave the outer levels \
+                out of this interval, or use more levels";
             return Err(Diagnostic::error(touch.span, message).note(remedy));
         }
     }

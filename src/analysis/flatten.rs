@@ -204,9 +204,10 @@ impl Flattener<'_> {
             };
             let name = &self.body.fields[read.field].name;
             let message = format!("this `while` loop writes `{name}` and reads it at {offset}");
-            return Err(Diagnostic::error(read.span, message)
-                .label(write, "written here")
-                .note("each point loops by itself, so its neighbours are at no defined pass; read a copy made before the loop"));
+            return Err(Diagnostic::error(read.span, message).label(write, "written here").note(
+                "each point loops by itself, so its neighbours are at no defined pass; \
+                read a copy made before the loop",
+            ));
         }
         Ok(())
     }

@@ -157,7 +157,7 @@ impl<'a> Flow<'a> {
     /// Moves back over a whole sweep, and returns the demand on each of its steps.
     ///
     /// What one level needs of the one before can need more in turn, so this repeats until nothing
-    /// grows. It gives up, changing nothing, once `affordable` says no to the round and its demands.
+    /// grows. It gives up, changing nothing, once a round and its demands are not `affordable`.
     pub fn pull_sweep(
         &mut self,
         stage: &Stage,

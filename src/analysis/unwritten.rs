@@ -117,7 +117,8 @@ impl Checker<'_> {
         if !missing.is_empty() && self.warned.insert(field.span) {
             let message =
                 format!("the temporary `{}` can be read where nothing has written it", field.name);
-            let remedy = "its value there is undefined; assign it in every branch, region and interval, or give it a value first";
+            let remedy = "its value there is undefined; assign it in every branch, \
+                region and interval, or give it a value first";
             self.warnings.push(
                 Diagnostic::warning(read.span, message)
                     .label(field.span, "first assigned here")

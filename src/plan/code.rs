@@ -13,6 +13,22 @@ pub(crate) struct Code {
     pub body: Vec<Statement>,
 }
 
+impl Code {
+    pub fn has_loop(&self) -> bool {
+        self.body.iter().any(Statement::has_loop)
+    }
+
+    /// Whether it does more with `f64` than to move it.
+    pub fn computes_f64(&self) -> bool {
+        self.values.iter().any(|value| match &value.instruction {
+            Instruction::Apply(_, operands) => {
+                [value.dtype, self.values[operands[0]].dtype].contains(&DType::F64)
+            }
+            _ => false,
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Value {
     pub instruction: Instruction,
@@ -50,7 +66,7 @@ pub(crate) enum Instruction {
     Wrap(ValueId, DType),
     /// The same float, hidden from the driver's algebra.
     Opaque(ValueId),
-    /// All that one access to the buffer moves. It is `stable` if no store of the kernel can change it.
+    /// All that one access moves. It is `stable` if no store of the kernel can change it.
     Load {
         place: Place,
         stable: bool,
@@ -110,6 +126,15 @@ pub(crate) enum Statement {
         otherwise: Vec<Statement>,
     },
     Loop(Loop, Vec<Statement>),
+}
+
+impl Statement {
+    fn has_loop(&self) -> bool {
+        match self {
+            Self::If { then, otherwise, .. } => then.iter().chain(otherwise).any(Self::has_loop),
+            other => matches!(other, Self::Loop(..)),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

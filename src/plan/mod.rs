@@ -237,13 +237,7 @@ impl Round {
 impl Plan {
     /// Whether a kernel computes with `f64` that the device does not have; moving it is free.
     pub fn emulates_f64(&self) -> bool {
-        let computes = |code: &Code| {
-            code.values.iter().any(|value| {
-                matches!(&value.instruction, Instruction::Apply(_, operands)
-                    if value.dtype == DType::F64 || code.values[operands[0]].dtype == DType::F64)
-            })
-        };
-        !self.target.native_f64 && self.kernels.iter().any(|kernel| computes(&kernel.code))
+        !self.target.native_f64 && self.kernels.iter().any(|kernel| kernel.code.computes_f64())
     }
 
     pub fn dispatches_per_call(&self) -> usize {
@@ -271,7 +265,7 @@ pub(crate) struct ScalarSlot {
     pub offset: usize,
 }
 
-/// The 32-bit words with which every uniform block starts, after a zero that the driver cannot foresee.
+/// The 32-bit words that start every uniform block, after a zero that the driver cannot foresee.
 #[derive(Clone, Copy)]
 pub(crate) enum Header {
     /// The first invocation of the band, and one past its last.

@@ -126,8 +126,9 @@ struct Machine<'a> {
 impl Machine<'_> {
     fn step(&mut self, step: &Step, levels: std::ops::Range<i64>) -> Result<(), Fault> {
         // A statement reads everything before it stores anything.
+        let elsewhere = step.reads().filter(|read| read.is_sideways() || read.level != Some(0));
         let reads_own_target = matches!(&step.action, Action::Assign(target, _)
-            if step.reads().any(|read| read.field == target.field && (read.is_sideways() || read.level != Some(0))));
+            if elsewhere.map(|read| read.field).any(|field| field == target.field));
         let mut waiting = Vec::new();
         for area in step.points.iter() {
             for j in area.range(J) {

@@ -9,8 +9,9 @@ use crate::plan::*;
 
 /// The most that every device allows in a workgroup.
 const WORKGROUP_SIZE: u32 = 256;
-/// Kernels up to this size share one workgroup, where a barrier is cheaper than a dispatch.
-const MOST_JOINED_INVOCATIONS: u32 = 8 * WORKGROUP_SIZE;
+/// Kernels share one workgroup if it gets through each in this many passes.
+const MOST_JOINED_PASSES: u32 = 8;
+const MOST_JOINED_VALUES: usize = 1600;
 const MOST_STAGED_BYTES: u64 = 64 << 20;
 
 pub(super) struct Dispatcher<'a> {
@@ -49,21 +50,26 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn can_join(&self, kernels: Range<usize>) -> bool {
-        let Dispatch { bindings, can_fault, .. } = self.dispatch(kernels.clone());
-        let size = |kernel: &Kernel| kernel.code.values.len() as u64;
+    /// Whether one workgroup gets through `kernel` in about the time that a dispatch costs.
+    fn is_small(&self, kernel: &Kernel) -> bool {
+        let most_passes = if kernel.code.has_loop() { 1 } else { MOST_JOINED_PASSES };
+        let emulates = !self.request.target.native_f64 && kernel.code.computes_f64();
+        kernel.invocations() <= most_passes * WORKGROUP_SIZE
+            && kernel.code.values.len() <= MOST_JOINED_VALUES / if emulates { 8 } else { 1 }
+    }
+
+    fn can_join(&self, range: Range<usize>) -> bool {
+        let Dispatch { bindings, can_fault, .. } = self.dispatch(range.clone());
+        let kernels = &self.kernels[range.clone()];
+        // A dispatch must not reach an element through two bindings, as a vector and by itself.
+        let is_plain =
+            |used: &Use| !self.needs_window(used) && self.buffers[used.buffer].width == Width::One;
         self.request.enabled(Pass::Join)
-            && self.kernels[kernels.clone()]
-                .iter()
-                .all(|kernel| kernel.invocations() <= MOST_JOINED_INVOCATIONS)
-            && self.kernels[kernels.clone()].iter().map(size).sum::<u64>()
-                <= super::cost::MOST_CODE / 4
-            && (self.request.target.native_f64
-                || self.kernels[kernels.clone()].iter().all(|kernel| size(kernel) < 200))
+            && kernels.iter().all(|kernel| self.is_small(kernel))
+            && kernels.iter().map(|kernel| kernel.code.values.len()).sum::<usize>()
+                <= 2 * MOST_JOINED_VALUES
             && bindings.len() + usize::from(can_fault) <= self.request.target.storage_bindings
-            && !self.uses(kernels.clone()).any(|used| self.needs_window(used))
-            // One dispatch must not reach an element through two bindings.
-            && self.uses(kernels).all(|used| self.buffers[used.buffer].width == Width::One)
+            && self.uses(range).all(is_plain)
     }
 
     /// The dispatches that run `kernels` in order.

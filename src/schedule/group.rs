@@ -249,7 +249,10 @@ impl<'a> Grouper<'a> {
         let cut = stop.map(|stop| {
             let step = &self.pieces[trace.start - 1].steps[0];
             let reason = match stop {
-                Stop::Costly => "what is computed here is read at offsets, and storing it is cheaper than recomputing it",
+                Stop::Costly => {
+                    "what is computed here is read at offsets, and storing \
+                it is cheaper than recomputing it"
+                }
                 Stop::Large => "a larger kernel would take the driver too long to compile",
             };
             (step.span, reason.to_owned())

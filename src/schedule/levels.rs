@@ -17,7 +17,7 @@ fn crosses(read: &Touch, write: &Touch) -> bool {
         && plane(read).overlaps(plane(write))
 }
 
-/// The kernels for one level of `stage`. `wanted` is what later kernels read; this one's reads join it.
+/// The kernels for one level of `stage`. `wanted` is what later kernels read, and grows.
 pub(super) fn phase(
     stage: &Stage,
     fields: &mut Vec<Field>,

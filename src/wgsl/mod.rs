@@ -151,17 +151,15 @@ fn entry(
     } else {
         let run = |kernel: usize| {
             let (count, function) = (plan.kernels[kernel].invocations(), &functions[kernel]);
-            format!(
-                "    for (var invocation = i32(id.x); invocation < {count}; invocation += {size}) {{\n        \
-                 {function}(invocation);\n    }}\n"
-            )
+            let step = format!("invocation += {size}");
+            let header = format!("var invocation = i32(id.x); invocation < {count}; {step}");
+            format!("    for ({header}) {{\n        {function}(invocation);\n    }}\n")
         };
         dispatch.kernels.clone().map(run).collect::<Vec<_>>().join("    storageBarrier();\n")
     };
     if params != "params" {
         body.insert_str(0, &format!("    params.zero = {params}.zero;\n"));
     }
-    format!(
-        "\n@compute @workgroup_size({size})\nfn {name}(@builtin(global_invocation_id) id: vec3<u32>) {{\n{body}}}\n"
-    )
+    let parameter = "@builtin(global_invocation_id) id: vec3<u32>";
+    format!("\n@compute @workgroup_size({size})\nfn {name}({parameter}) {{\n{body}}}\n")
 }

@@ -1,4 +1,4 @@
-//! How each value of a kernel is written: in place, as a `let`, or as a `var` that outlives its branch.
+//! How each value is written: in place, as a `let`, or as a `var` that outlives its branch.
 
 use crate::plan::{Code, Instruction, Statement, ValueId};
 

@@ -149,7 +149,6 @@ impl Graph {
     fn on_floats(&mut self, op: Op, operands: &[ValueId], dtype: DType) -> Option<ValueId> {
         let &[a, b] = operands else { return None };
         let constant = |id| self.as_constant(id).map(Scalar::float);
-        let is_sum_with = |sum, term| matches!(self.as_applied(sum), Some((Op::Add | Op::Sub, x)) if x.contains(&term));
         match (op, constant(a), constant(b)) {
             (Op::Mul | Op::Div, _, Some(1.0)) => return Some(a),
             (Op::Mul, Some(1.0), _) => return Some(b),
@@ -164,14 +163,18 @@ impl Graph {
         let hidden = match op {
             Op::Mul | Op::Div if constant(a) == Some(0.0) => 0,
             Op::Mul | Op::Div if constant(b) == Some(0.0) => 1,
-            Op::Add | Op::Sub if is_sum_with(a, b) => 0,
-            Op::Add | Op::Sub if is_sum_with(b, a) => 1,
+            Op::Add | Op::Sub if self.is_sum_with(a, b) => 0,
+            Op::Add | Op::Sub if self.is_sum_with(b, a) => 1,
             Op::Sub | Op::Div | Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual if a == b => 1,
             _ => return None,
         };
         let mut operands = vec![a, b];
         operands[hidden] = self.opaque(operands[hidden]);
         Some(self.node(Instruction::Apply(op, operands), dtype))
+    }
+
+    fn is_sum_with(&self, sum: ValueId, term: ValueId) -> bool {
+        matches!(self.as_applied(sum), Some((Op::Add | Op::Sub, terms)) if terms.contains(&term))
     }
 
     fn times_reciprocal(&mut self, a: ValueId, divisor: ValueId) -> ValueId {

@@ -113,7 +113,7 @@ impl Builder<'_, '_> {
         self.load_from(buffer, column, element, if direct { Sees::AnyPass } else { Sees::Earlier })
     }
 
-    /// Loads `slot` for a level `k` in `levels`. `rewritten` if the current loop may have written it.
+    /// Loads `slot` for a level `k` in `levels`. `rewritten` if this loop may have written it.
     pub(super) fn fetch(
         &mut self,
         slot: Slot,

@@ -8,6 +8,7 @@ use crate::analysis::{Action, Touch};
 use crate::ir::{FieldId, I, J, K};
 use crate::plan::{BufferId, Home, Width};
 use crate::schedule::draft::Draft;
+use crate::schedule::strategy::Vectors;
 use crate::schedule::{Pass, Planner, SPARE_BINDINGS, cost};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,6 +95,12 @@ fn tile(wish: [i64; 2], draft: &Draft, grid: &Grid, planner: &Planner) -> [i64; 
     // Recomputed steps are mostly shared within a tile, so each counts once.
     let code: u64 = draft.tasks().map(|task| cost::code_size(&task.step, target)).sum();
     let mut tile = [I, J].map(|axis| wish[axis].min(1 << hull.len(axis).ilog2()));
+    // With one vector per row of a tile, neighbouring invocations touch neighbouring vectors.
+    let element_bytes = |touch: &Touch| planner.fields[touch.field].dtype.widened().size();
+    let stored = touches(draft).filter(|touch| planner.buffer_of.contains_key(&touch.field));
+    if strategy.vectors == Vectors::Widest && stored.map(element_bytes).any(|bytes| bytes == 8) {
+        tile[I] = tile[I].min(2);
+    }
     loop {
         let points = tile[I] * tile[J];
         let affordable = code * points as u64 <= strategy.tile_code
