@@ -1,6 +1,5 @@
 //! Offsets, absolute levels and data indices, on either side of an assignment.
 
-use super::expression::Tensor;
 use super::frame::Source;
 use super::*;
 use crate::front::python::dotted_name;

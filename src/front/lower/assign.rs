@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::expression::Tensor;
 use super::*;
 
 impl<'a> Lowering<'_, 'a> {
@@ -34,40 +33,60 @@ impl<'a> Lowering<'_, 'a> {
         let span = self.span(update);
         let (old, operand) = (self.expression(&update.target)?, self.expression(&update.value)?);
         let value = self.binary(update.op, old, operand, span)?;
-        let accesses = self.target(&update.target)?;
+        self.assign(&update.target, value, span)
+    }
+
+    /// `target: annotation = value`. Only the first assignment's annotation counts.
+    pub(super) fn annotated(&mut self, declaration: &'a ast::StmtAnnAssign) -> Result<()> {
+        let value = declaration.value.as_deref().map(|value| self.expression(value)).transpose()?;
+        let is_new = |name: &ast::ExprName| !self.frame().names.contains_key(name.id.as_str());
+        if frame::root_name(&declaration.target).is_some_and(is_new) {
+            match self.annotation(&declaration.annotation)? {
+                Declared::Scalar(dtype) => {
+                    let shape = value.as_ref().map(|value| value.shape.as_slice());
+                    self.declare(&declaration.target, dtype, Axes::IJK, shape.unwrap_or_default());
+                }
+                Declared::Field { dtype, axes, data_shape } => {
+                    self.declare_field(declaration, dtype, axes, &data_shape)?;
+                }
+            }
+        }
+        match value {
+            Some(value) => self.assign(&declaration.target, value, self.span(declaration)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn declare_field(
+        &mut self,
+        declaration: &'a ast::StmtAnnAssign,
+        dtype: DType,
+        axes: Axes,
+        data_shape: &[usize],
+    ) -> Result<()> {
+        if !axes.has(I) || !axes.has(J) {
+            let span = self.span(&*declaration.annotation);
+            return refuse(span, "a temporary is an IJK or IJ field");
+        }
+        self.declare(&declaration.target, dtype, axes, data_shape);
+        Ok(())
+    }
+
+    pub(super) fn assign(
+        &mut self,
+        target: &'a ast::Expr,
+        value: Tensor,
+        span: Span,
+    ) -> Result<()> {
+        let accesses = self.target(target)?;
         let stores = self.pair(accesses, value, span)?;
         self.store(stores, span);
         Ok(())
     }
 
-    /// `target: annotation = value`. Only the first assignment's annotation counts.
-    pub(super) fn annotated(&mut self, declaration: &'a ast::StmtAnnAssign) -> Result<()> {
-        let span = self.span(declaration);
-        let value = declaration.value.as_deref().map(|value| self.expression(value)).transpose()?;
-        let is_new = |name: &ast::ExprName| !self.frame().names.contains_key(name.id.as_str());
-        if frame::root_name(&declaration.target).is_some_and(is_new) {
-            let shape = value.as_ref().map_or(Vec::new(), |value| value.shape.clone());
-            let (dtype, axes, shape) = match self.annotation(&declaration.annotation)? {
-                Declared::Scalar(dtype) => (dtype, Axes::IJK, shape),
-                Declared::Field { dtype, axes, data_shape } => (dtype, axes, data_shape),
-            };
-            if !axes.has(I) || !axes.has(J) {
-                let span = self.span(&*declaration.annotation);
-                return refuse(span, "a temporary is an IJK or IJ field");
-            }
-            self.declare(&declaration.target, dtype, axes, &shape);
-        }
-        if let Some(value) = value {
-            let accesses = self.target(&declaration.target)?;
-            let stores = self.pair(accesses, value, span)?;
-            self.store(stores, span);
-        }
-        Ok(())
-    }
-
     pub(super) fn annotation(&mut self, annotation: &'a ast::Expr) -> Result<Declared> {
         let frame = &self.frames[self.context.frame];
-        let names = frame::InAnnotation(frame);
+        let names = frame::InAnnotation { frame, in_interval: !self.open.is_empty() };
         Ok(frame.settings.declared(self.python, frame.globals, annotation, &names)?)
     }
 

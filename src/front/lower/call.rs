@@ -1,6 +1,5 @@
 //! Calls of builtins, and what calls of functions and stencils have in common.
 
-use super::expression::Tensor;
 use super::*;
 use crate::front::discover;
 

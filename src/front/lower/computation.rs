@@ -48,21 +48,23 @@ impl<'a> Lowering<'_, 'a> {
 
     /// `name: Field[...] = fill` above the computations.
     fn declared_temporary(&mut self, declaration: &'a ast::StmtAnnAssign) -> Result<()> {
-        let Declared::Field { axes, .. } = self.annotation(&declaration.annotation)? else {
+        let declared = self.annotation(&declaration.annotation)?;
+        let Declared::Field { dtype, axes, data_shape } = declared else {
             return self.outside_computation(declaration);
         };
+        self.declare_field(declaration, dtype, axes, &data_shape)?;
+        let Some(fill) = &declaration.value else { return Ok(()) };
         let (order, end) = match axes.has(K) {
             true => (Order::Parallel, Position::END),
             false => (Order::Forward, Position::START.shifted(1)),
         };
-        let context = Context { order, ..self.context.clone() };
-        let (body, outcome) =
-            self.collect(|this| this.within(context, |this| this.annotated(declaration)));
+        let (span, context) = (self.span(declaration), Context { order, ..self.context.clone() });
+        let (body, outcome) = self.collect(|this| {
+            let value = this.exact_expression(fill)?;
+            this.within(context, |this| this.assign(&declaration.target, value, span))
+        });
         let (start, end) = (Bound::Constant(Position::START), Bound::Constant(end));
-        if !body.is_empty() {
-            let span = self.span(declaration);
-            self.stencil.blocks.push(Block { order, start, end, body, span });
-        }
+        self.stencil.blocks.push(Block { order, start, end, body, span });
         outcome
     }
 

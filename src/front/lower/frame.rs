@@ -206,12 +206,16 @@ impl<'a> Frame<'a> {
 }
 
 /// The names that the annotation of a temporary sees, besides the globals.
-pub(super) struct InAnnotation<'f, 'a>(pub &'f Frame<'a>);
+pub(super) struct InAnnotation<'f, 'a> {
+    pub frame: &'f Frame<'a>,
+    /// There, as in GT4Py, `int` and `float` follow the precision of literals.
+    pub in_interval: bool,
+}
 
 impl<'a> Locals<'a> for InAnnotation<'_, 'a> {
     fn get(&self, python: &mut Python<'a>, name: &str, span: Span) -> Option<Eval<'a>> {
-        let Frame { settings, externals, .. } = self.0;
-        match settings.python_type(name) {
+        let Frame { settings, externals, .. } = self.frame;
+        match settings.python_type(name).filter(|_| self.in_interval) {
             Some(dtype) => Some(Ok(Value::Type(Type::NumPy(dtype)))),
             None => externals.contains(name).then(|| settings.external(python, name, span)),
         }

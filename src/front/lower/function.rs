@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::expression::Tensor;
 use super::frame::Source;
 use super::*;
 

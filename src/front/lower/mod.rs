@@ -12,6 +12,7 @@ mod position;
 mod signature;
 mod statement;
 mod stencil_call;
+mod tensor;
 mod types;
 mod warnings;
 
@@ -27,6 +28,7 @@ use super::{Lowered, Outcome, limits};
 use crate::ir::{self, *};
 use frame::{Binding, Frame, FrameId, Shift};
 use function::Argument;
+use tensor::Tensor;
 
 /// Why lowering a statement was given up.
 enum Halt {
@@ -80,6 +82,8 @@ struct Lowering<'p, 'a> {
     errors: Vec<Diagnostic>,
     /// The first place where a literal widens `float32` arithmetic.
     widening_literal: Option<Span>,
+    /// The first place where an integer is raised to a negative constant.
+    vanishing_power: Option<Span>,
 }
 
 pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
@@ -113,13 +117,16 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
         operations: 0,
         errors: Vec::new(),
         widening_literal: None,
+        vanishing_power: None,
     };
     lowering.signature(def);
     lowering.stencil_body(&def.ast.body);
     if !lowering.errors.is_empty() {
         return Err(lowering.errors);
     }
-    let warnings = [lowering.unread_temporaries(), lowering.ambiguous_globals()].concat();
+    let mut warnings = lowering.unread_temporaries();
+    warnings.extend(lowering.ambiguous_globals());
+    warnings.extend(lowering.vanishing_power.map(warnings::vanishing_power));
     Ok(Lowered { warnings, widening: lowering.widened_by_literal(), stencil: lowering.stencil })
 }
 

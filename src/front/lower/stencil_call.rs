@@ -70,14 +70,7 @@ impl<'a> Lowering<'_, 'a> {
         expr: &'a ast::Expr,
     ) -> Result<Binding> {
         let span = self.span(expr);
-        // A constant keeps all its digits, whatever the precision of the caller's literals.
-        let value = if !self.mentions_local(expr)
-            && let Ok(Value::Float(value)) = self.constant(expr)
-        {
-            Expr::literal(value, span).into()
-        } else {
-            self.expression(expr)?
-        };
+        let value = self.exact_expression(expr)?;
         let Some(value) = value.as_uniform() else {
             let message = format!("`{name}` is a scalar, but this varies from point to point");
             return refuse(span, message);

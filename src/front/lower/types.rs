@@ -61,12 +61,8 @@ impl Lowering<'_, '_> {
         operands[..conditions].iter().try_for_each(|operand| expect_bool(operand, operand.span))?;
         let numbers = &operands[conditions..];
         let highest = numbers.iter().map(|operand| operand.dtype).max().unwrap_or(DType::Bool);
-        if let [a, b] = numbers
-            && (a.dtype.min(b.dtype), highest) == (DType::F32, DType::F64)
-            && let Some(wide) =
-                numbers.iter().find(|x| x.dtype == DType::F64 && x.constant().is_some())
-        {
-            self.widening_literal.get_or_insert(wide.span);
+        if let [a, b] = numbers {
+            self.note_pitfalls(op, a, b, span);
         }
 
         let (common, result) = match op {

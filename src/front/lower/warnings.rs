@@ -58,7 +58,25 @@ fn hidden_by_level(span: Span) -> Diagnostic {
         .note("GTScript's own names come before globals; rename the constant")
 }
 
+pub(super) fn vanishing_power(span: Span) -> Diagnostic {
+    Diagnostic::warning(span, "an integer to a negative power is an integer, and usually 0")
+        .note("make the base a float, as in `10.0 ** -2`")
+}
+
 impl Lowering<'_, '_> {
+    /// Remembers the operations that do not do what they would in Python or NumPy.
+    pub(super) fn note_pitfalls(&mut self, op: Op, a: &Expr, b: &Expr, span: Span) {
+        for (narrow, wide) in [(a, b), (b, a)] {
+            if (narrow.dtype, wide.dtype) == (DType::F32, DType::F64) && wide.constant().is_some() {
+                self.widening_literal.get_or_insert(wide.span);
+            }
+        }
+        let on_integers = !a.dtype.max(b.dtype).is_float();
+        if op == Op::Pow && on_integers && b.constant().is_some_and(|n| n.integer() < 0) {
+            self.vanishing_power.get_or_insert(span);
+        }
+    }
+
     pub(super) fn unread_temporaries(&self) -> Vec<Diagnostic> {
         let fields = &self.stencil.fields;
         // Inlined copies of a temporary share its span, and one of them being read is enough.

@@ -57,14 +57,10 @@ impl<'a> Python<'a> {
                 local.unwrap_or_else(|| self.lookup(place, &name.id, span))
             }
             Expr::Attribute(attribute) => {
-                // An option or an assignment may give the whole dotted name a value.
-                if let Some(name) = dotted_name(expr) {
-                    let local = locals.get(self, &name, span);
-                    if let Some(value) = local.or_else(|| self.lookup_bound(place, &name, span)) {
-                        return value;
-                    }
-                }
-                let owner = self.eval(place, &attribute.value, locals)?;
+                let owner = match dotted_name(expr) {
+                    Some(name) => return self.dotted(place, attribute, &name, locals),
+                    None => self.eval(place, &attribute.value, locals)?,
+                };
                 self.attribute(&owner, &attribute.attr, span)
             }
             Expr::Tuple(ast::ExprTuple { elts, .. })
@@ -128,6 +124,30 @@ impl<'a> Python<'a> {
             Expr::Call(call) => self.call(place, call, locals),
             _ => Err(unknown()),
         }
+    }
+
+    /// `a.b.c`, which an option or an assignment may give a value as a whole.
+    fn dotted(
+        &mut self,
+        place: Place,
+        attribute: &'a ast::ExprAttribute,
+        name: &str,
+        locals: &dyn Locals<'a>,
+    ) -> Eval<'a> {
+        let span = place.span(attribute);
+        let local = locals.get(self, name, span);
+        if let Some(value) = local.or_else(|| self.lookup_bound(place, name, span)) {
+            return value;
+        }
+        let owner = self.eval(place, &attribute.value, locals).map_err(|failure| {
+            let option = match failure.cause {
+                Cause::NoModule => "--define",
+                Cause::NoExternal => "--external",
+                _ => return failure,
+            };
+            failure.notes([format!("`{option} {name}=VALUE` gives just this attribute")])
+        })?;
+        self.attribute(&owner, &attribute.attr, span)
     }
 
     fn subscript(&mut self, owner: &Value<'a>, index: Value<'a>, span: Span) -> Eval<'a> {

@@ -10,7 +10,7 @@ use crate::front::limits;
 use crate::ir::{AXIS_NAMES, Axes, DType, Math, Scalar, Span};
 
 /// Top-level modules that are never looked for on disk.
-const MODULES: [&str; 13] = [
+const MODULES: &[&str] = &[
     "__future__",
     "builtins",
     "dataclasses",
@@ -20,6 +20,7 @@ const MODULES: [&str; 13] = [
     "gt4py",
     "math",
     "numpy",
+    "os",
     "sys",
     "types",
     "typing",
