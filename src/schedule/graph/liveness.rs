@@ -1,7 +1,6 @@
 //! Which nodes contribute to what a kernel leaves in memory.
 
 use super::*;
-use crate::plan::BufferId;
 
 pub(in crate::schedule) struct Liveness {
     pub(super) live: Vec<bool>,

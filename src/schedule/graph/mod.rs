@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{DType, Op, Scalar};
-use crate::plan::{Carried, Instruction, Loop, Place, Test, Value, ValueId};
+use crate::plan::{BufferId, Carried, Instruction, Loop, Place, Test, Value, ValueId};
 pub(super) use liveness::Liveness;
 
 /// Deeper branches are flattened: WGSL limits the nesting of braces.
@@ -246,6 +246,22 @@ impl Graph {
     pub fn store(&mut self, place: Place, values: Vec<ValueId>, condition: ValueId) {
         if let Some(tests) = self.tests(condition) {
             self.effect(Effect::Store { place, values, tests });
+        }
+    }
+
+    /// Makes every access to a buffer in `moved` go to its replacement.
+    pub fn redirect(&mut self, moved: &FxHashMap<BufferId, BufferId>) {
+        let in_values = self.values.iter_mut().filter_map(|value| match &mut value.instruction {
+            Instruction::Load { place, .. } => Some(&mut place.buffer),
+            Instruction::Base(buffer) => Some(buffer),
+            _ => None,
+        });
+        let in_stores = self.effects.values_mut().filter_map(|effect| match effect {
+            Effect::Store { place, .. } => Some(&mut place.buffer),
+            Effect::Loop { .. } => None,
+        });
+        for buffer in in_values.chain(in_stores) {
+            *buffer = moved.get(buffer).copied().unwrap_or(*buffer);
         }
     }
 

@@ -30,7 +30,7 @@ impl Builder<'_, '_> {
             *all.entry(column).or_default() |= touch.writes;
         }
         let viewed = |buffer| shape.views.get(&buffer).copied().unwrap_or(buffer);
-        let mut shared = FxHashMap::default();
+        let (mut shared, mut stacked) = (FxHashMap::default(), FxHashMap::default());
         for owner in self.tile.clone() {
             for (&(field, from_owner), &writes) in &all {
                 let source = draft.snapshots.get(&(field, from_owner)).copied().unwrap_or(field);
@@ -45,7 +45,11 @@ impl Builder<'_, '_> {
                 let is_output = from_owner == [0, 0] && draft.outputs.contains(&field);
                 let backing = writes.then(|| match is_output {
                     true => viewed(self.planner.buffer_of[&field]),
-                    false => self.planner.scratch(field, (!private).then_some(self.hull)),
+                    false if private => self.planner.scratch(field, None),
+                    // On the stack, the points of a tile have their places in one buffer.
+                    false => *stacked
+                        .entry((field, from_owner))
+                        .or_insert_with(|| self.planner.scratch(field, Some(self.hull))),
                 });
                 let initial = self.planner.filled_buffer(source).map(viewed);
                 let (written, direct) = (BoxSet::default(), false);

@@ -35,8 +35,8 @@ impl Builder<'_, '_> {
     fn place(&mut self, buffer: BufferId, column: ColumnId, element: Element) -> (Place, usize) {
         let Column { offset, owner, .. } = self.columns[column];
         let offset = if self.is_scratch(buffer) { owner } else { offset }.map(i64::from);
-        let reach = self.reach.entry(buffer).or_insert([offset[J]; 2]);
-        *reach = [reach[0].min(offset[J]), reach[1].max(offset[J])];
+        let usage = Usage { reach: [offset[J]; 2], sweeps: [self.sweeps; 2] };
+        self.usage.entry(buffer).or_insert(usage).cover(usage);
 
         let Buffer { layout, origin, home, width, .. } = self.planner.buffers[buffer];
         let [along_i, along_j, along_k] = layout.strides().map(|stride| stride as i64);

@@ -10,6 +10,7 @@ mod edges;
 mod grid;
 mod memory;
 mod registers;
+mod scratch;
 mod shape;
 mod steps;
 mod sweeps;
@@ -27,6 +28,7 @@ use crate::ir::*;
 use crate::plan::{BufferId, Home, Instruction, Kernel, Patch, Use, ValueId};
 use columns::{Column, ColumnId};
 use registers::{Frame, Mode, Slot};
+use scratch::Usage;
 use shape::{Shape, Walk};
 use sweeps::Sweep;
 
@@ -49,8 +51,9 @@ struct Builder<'a, 'p> {
     frame: Frame,
     /// Values at absolute levels that earlier segments left in registers.
     held: FxHashMap<Slot, ValueId>,
-    /// The J offsets at which each buffer is accessed.
-    reach: FxHashMap<BufferId, [i64; 2]>,
+    usage: FxHashMap<BufferId, Usage>,
+    /// The sweeps that are finished.
+    sweeps: usize,
     faults: bool,
 }
 
@@ -99,7 +102,8 @@ impl<'a, 'p> Builder<'a, 'p> {
             column_ids: FxHashMap::default(),
             frame: Frame::new(Mode::Alone, k, hull.range(K)),
             held: FxHashMap::default(),
-            reach: FxHashMap::default(),
+            usage: FxHashMap::default(),
+            sweeps: 0,
             faults: false,
         }
     }
@@ -147,15 +151,17 @@ impl<'a, 'p> Builder<'a, 'p> {
                 self.level_loop(&tasks, levels, if sweep.direction < 0 { -1 } else { 1 });
             }
         }
+        self.sweeps += 1;
     }
 
-    fn finish(self, draft: &Draft, shape: &Shape, patches: Vec<Patch>) -> Kernel {
+    fn finish(mut self, draft: &Draft, shape: &Shape, patches: Vec<Patch>) -> Kernel {
         let liveness = self.graph.liveness(|buffer| buffer >= self.first_scratch);
-        let used: BTreeSet<_> = liveness.loaded.union(&liveness.stored).copied().collect();
+        let mut used = liveness.loaded.union(&liveness.stored).copied().collect();
+        self.share_scratch(&mut used);
         let describe = |buffer| Use {
             buffer,
-            reach: self.reach[&buffer],
-            writes: liveness.stored.contains(&buffer),
+            reach: self.usage[&buffer].reach,
+            writes: buffer >= self.first_scratch || liveness.stored.contains(&buffer),
         };
         Kernel {
             title: shape.title(),

@@ -111,3 +111,24 @@ fn a_chain_of_smoothings_grows_linearly() {
     };
     assert!(size(48) < 5 * size(12), "{} against {}", size(48), size(12));
 }
+
+#[test]
+fn a_chain_of_sweeps_needs_room_for_two_columns() {
+    let mut body = "\n    with computation(PARALLEL), interval(...):\n        t0 = a\n".to_owned();
+    for n in 1..=50 {
+        let (order, first, rest, behind) =
+            [("BACKWARD", "-1, None", "0, -1", 1), ("FORWARD", "0, 1", "1, None", -1)][n % 2];
+        let before = n - 1;
+        body += &format!(
+            "    with computation({order}):
+        with interval({first}):
+            t{n} = t{before}
+        with interval({rest}):
+            t{n} = t{before} - 0.5 * t{n}[0, 0, {behind}]\n"
+        );
+    }
+    body += "    with computation(PARALLEL), interval(...):\n        b = t50\n";
+    let stacked = schedule_with(&Compiler::new().disable_pass("private-columns"), &body);
+    assert_eq!((stacked.dispatches, stacked.stack_bytes), (1, 2 * 4 * 256 * 256 * 80));
+    assert_eq!(schedule(&body).wgsl.matches("array<f32, 80>").count(), 2);
+}
