@@ -3,6 +3,7 @@
 Those are arrays on the host, and storages with a negative origin, which the library does not have.
 """
 
+import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -12,7 +13,7 @@ import numpy as np
 
 from . import _device
 from ._buffer import Storage
-from ._dimensions import DATA, J, axis_name
+from ._dimensions import DATA, K, axis_name
 from ._errors import ArgumentError
 from ._host import HostField, host_field
 from ._native import Device
@@ -96,9 +97,8 @@ class Staging:
         padding = [0] * copy.host.array.ndim
         for parameter in copy.parameters:
             name, origin = parameter.name, self.origins[parameter.name]
-            for dimension, (index, (before, _)) in enumerate(
-                zip(origin, parameter.halo, strict=True)
-            ):
+            for dimension, index in enumerate(origin):
+                before = parameter.halo[dimension][0]
                 if index >= 0:
                     continue
                 if index < before or copy.host.axes != parameter._axes:
@@ -114,16 +114,15 @@ class Staging:
         for copy in self._copies:
             host, order = copy.host, copy.order
             for parameter in (p for p in copy.parameters if p.written):
+                starts, stops = list(copy.padding), [sys.maxsize] * len(order)
                 # Writes have no horizontal offset, and another thread may own the other columns.
-                box = [slice(before, None) for before in copy.padding]
                 if domain is not None:
-                    origin = self.origins[parameter.name]
-                    box[: J + 1] = (slice(origin[a], origin[a] + domain[a]) for a in range(J + 1))
-                part = self.arguments[parameter.name][tuple(box[at] for at in order)]
-                part = part.transpose(np.argsort(order))
-                starts = [max(s.start - p, 0) for s, p in zip(box, copy.padding, strict=True)]
-                target = [slice(a, a + size) for a, size in zip(starts, part.shape, strict=True)]
-                host.array[tuple(target)] = part
+                    for axis, origin in enumerate(self.origins[parameter.name][:K]):
+                        starts[axis], stops[axis] = max(starts[axis], origin), origin + domain[axis]
+                box = tuple(slice(starts[at], stops[at]) for at in order)
+                part = self.arguments[parameter.name][box].transpose(np.argsort(order))
+                firsts = np.subtract(starts, copy.padding)
+                host.array[tuple(map(slice, firsts, firsts + part.shape))] = part
             if copy.written and isinstance(host.source, Storage):
                 host.source[...] = host.array.transpose(np.argsort(np.argsort(host.source._axes)))
 

@@ -10,7 +10,16 @@ import numpy as np
 import pytest
 import xarray
 from gt4py.cartesian import gtscript
-from gt4py.cartesian.gtscript import IJ, PARALLEL, Field, K, computation, interval
+from gt4py.cartesian.gtscript import (
+    IJ,
+    PARALLEL,
+    Field,
+    K,
+    computation,
+    horizontal,
+    interval,
+    region,
+)
 
 import gridwind
 import gridwind.gt4py
@@ -153,6 +162,18 @@ def test_negative_origin(build, make):
 
 
 @pytest.mark.parametrize("make", [np.copy, storage.from_array])
+def test_negative_origin_of_an_output(make):
+    @gridwind.stencil
+    def inner(source: Field[float], out: Field[float]):
+        with computation(PARALLEL), interval(1, None), horizontal(region[1:, :]):
+            out = source
+
+    out = make(np.zeros((3, 5, 5)))
+    inner(RAMP, out, origin={"out": (-1, 0, -1)}, domain=(4, 5, 6))
+    np.testing.assert_array_equal(out, RAMP[1:, :, 1:])
+
+
+@pytest.mark.parametrize("make", [np.copy, storage.from_array])
 def test_one_array_for_two_parameters_is_one_field(build, make):
     def twice(a: Field[float], b: Field[float]):
         with computation(PARALLEL), interval(...):
@@ -234,7 +255,7 @@ class TestOwnStencils:
     @pytest.mark.parametrize(
         ("changes", "message"),
         [
-            ({"h": RAMP.astype("f4")}, r"`h` must hold float64(?s:.*)test_calls.py:24:"),
+            ({"h": RAMP.astype("f4")}, r"`h` must hold float64(?s:.*)test_calls.py:\d+:"),
             ({"h": RAMP.astype("u1")}, "`h` must hold float64, but it holds uint8"),
             ({"h": RAMP[0]}, "3 dimensions"),
             ({"h": None}, "`h` must be an array, not NoneType"),
