@@ -44,7 +44,6 @@ impl Row {
                 }
             };
         }
-        #[expect(clippy::unnecessary_cast, reason = "one of the conversions is the identity")]
         match self {
             Integers(values) => convert!(values),
             Singles(values) => convert!(values),

@@ -66,8 +66,11 @@ impl Draft {
     }
 }
 
+/// The order of a sweep, and its levels.
+pub(super) type Levels = (Order, Range<i64>);
+
 /// Kernels that run once, or in turn on each level of a sweep.
 pub(super) struct Phase {
     pub drafts: Vec<Draft>,
-    pub sweep: Option<(Order, Range<i64>)>,
+    pub sweep: Option<Levels>,
 }

@@ -22,6 +22,7 @@ use crate::analysis::Body;
 use crate::ir::{self, Order, Sources};
 use crate::plan::*;
 pub(crate) use bind::SPARE_BINDINGS;
+use draft::Levels;
 use planner::{Boxes, Planner};
 pub(crate) use strategy::Strategy;
 
@@ -106,7 +107,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
     planner.bound_additions(&phases);
 
     let (mut kernels, mut traffic) = (Vec::new(), Vec::new());
-    let mut rounds: Vec<(Range<usize>, Option<(Order, Range<i64>)>)> = Vec::new();
+    let mut rounds: Vec<(Range<usize>, Option<Levels>)> = Vec::new();
     for phase in phases {
         let first = kernels.len();
         if phase.sweep.is_some() {
@@ -139,7 +140,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
         staging: (stack.len(), 0),
     };
     let mut dispatches = Vec::new();
-    let round = |(kernels, sweep): (Range<usize>, Option<(Order, Range<i64>)>)| {
+    let round = |(kernels, sweep): (Range<usize>, Option<Levels>)| {
         let (first, (order, levels)) = (dispatches.len(), sweep.unwrap_or((Order::Parallel, 0..1)));
         dispatches.extend(dispatcher.dispatches(kernels)?);
         Ok(Round {

@@ -46,7 +46,7 @@ impl Names {
 
 fn is_reserved(name: &str) -> bool {
     let may_be_keyword =
-        !name.rsplit_once('_').is_some_and(|(_, count)| count.parse::<usize>().is_ok());
+        name.rsplit_once('_').is_none_or(|(_, count)| count.parse::<usize>().is_err());
     LIBRARY_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
         || may_be_keyword && (RESERVED.contains(&name) || BUILTIN_IDENTIFIERS.contains(&name))
 }

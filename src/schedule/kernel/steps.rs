@@ -15,6 +15,12 @@ struct Replica {
     at: Offset,
 }
 
+/// The effect of an assignment, once all that it reads is known.
+enum Write {
+    Register { slot: Slot, value: ValueId, path: Vec<Test> },
+    Memory { column: ColumnId, element: Element, value: ValueId, condition: ValueId },
+}
+
 impl Replica {
     fn offset(self) -> Offset {
         [I, J].map(|axis| self.owner[axis] + self.at[axis])
@@ -28,21 +34,27 @@ impl Replica {
 impl Builder<'_, '_> {
     pub(super) fn run(&mut self, tasks: &[&Task]) {
         for Task { step, demand } in tasks {
+            let mut writes = Vec::new();
             for owner in self.tile.clone() {
                 for (&at, points) in demand {
                     let replica = Replica { owner, at };
-                    let mut path = Vec::new();
+                    let is_loop = matches!(step.action, Action::Loop { .. });
                     // Elsewhere the inputs of a loop are garbage, on which it might never end.
-                    if matches!(step.action, Action::Loop { .. }) {
-                        let needed = self.inside_any(replica.offset(), points);
-                        let on_level = self.between(self.frame.k, self.frame.levels.clone());
-                        let needed = self.graph.binary(Op::And, on_level, needed);
-                        path.push((self.graph.name(needed, "needed"), true));
-                    }
-                    self.step(step, replica, path);
+                    let path =
+                        Vec::from_iter(is_loop.then(|| (self.needed(replica, points), true)));
+                    writes.extend(self.evaluate(step, replica, path));
                 }
             }
+            // A statement reads everything before it stores, also what its other replicas store.
+            writes.into_iter().for_each(|write| self.perform(write));
         }
+    }
+
+    fn needed(&mut self, replica: Replica, points: &BoxSet) -> ValueId {
+        let in_plane = self.inside_any(replica.offset(), points);
+        let on_level = self.between(self.frame.k, self.frame.levels.clone());
+        let needed = self.graph.binary(Op::And, on_level, in_plane);
+        self.graph.name(needed, "needed")
     }
 
     /// Whether `value` is in `range`.
@@ -70,7 +82,14 @@ impl Builder<'_, '_> {
     }
 
     /// Runs `step` where `path` passes.
-    fn step(&mut self, step: &Step, replica: Replica, mut path: Vec<Test>) {
+    fn step(&mut self, step: &Step, replica: Replica, path: Vec<Test>) {
+        if let Some(write) = self.evaluate(step, replica, path) {
+            self.perform(write);
+        }
+    }
+
+    /// Like [`Self::step`], but leaves the write of an assignment to the caller.
+    fn evaluate(&mut self, step: &Step, replica: Replica, mut path: Vec<Test>) -> Option<Write> {
         self.graph.comment = Some(self.planner.comment(step.span));
         let (levels, own) = (&self.frame.levels, step.bounds.range(K));
         let on_level = match own.start <= levels.start && levels.end <= own.end {
@@ -92,16 +111,17 @@ impl Builder<'_, '_> {
             path.push((mask, guard.expected));
         }
         if path.iter().any(|&(test, expected)| self.graph.as_truth(test) == Some(!expected)) {
-            return;
+            return None;
         }
         path.retain(|&(test, _)| self.graph.as_truth(test).is_none());
         match &step.action {
             Action::Assign(target, value) => {
                 let value = self.expr(value, replica, &path);
-                self.store_access(target, value, replica, &path);
+                Some(self.write_to(target, value, replica, path))
             }
             Action::Loop { head, condition, body } => {
-                self.repeat(step, [head, body], condition, replica, &path)
+                self.repeat(step, [head, body], condition, replica, &path);
+                None
             }
         }
     }
@@ -209,14 +229,29 @@ impl Builder<'_, '_> {
         self.load(self.column(access, replica), element)
     }
 
-    fn store_access(&mut self, access: &Access, value: ValueId, replica: Replica, path: &[Test]) {
+    fn write_to(
+        &mut self,
+        access: &Access,
+        value: ValueId,
+        replica: Replica,
+        path: Vec<Test>,
+    ) -> Write {
         if let Some(slot) = self.slot(access, replica) {
-            return self.write(slot, path, value);
+            return Write::Register { slot, value, path };
         }
-        let ((element, exact), never) =
-            (self.element_of(access, replica, path), self.graph.constant(false));
-        let condition = self.graph.merge(path, exact, never);
-        self.store(self.column(access, replica), element, value, condition);
+        let (element, exact) = self.element_of(access, replica, &path);
+        let never = self.graph.constant(false);
+        let condition = self.graph.merge(&path, exact, never);
+        Write::Memory { column: self.column(access, replica), element, value, condition }
+    }
+
+    fn perform(&mut self, write: Write) {
+        match write {
+            Write::Register { slot, value, path } => self.write(slot, &path, value),
+            Write::Memory { column, element, value, condition } => {
+                self.store(column, element, value, condition);
+            }
+        }
     }
 
     /// The registers that `steps` assign.
