@@ -216,9 +216,10 @@ impl<'s> Batch<'s> {
         let (plan, schedule) = compiled.plan(body, shape, gpu.target, strategy)?;
         if plan.emulates_f64() && gpu.is_first_emulation() {
             log::warn!(
-                "{device} has no native float64, so it is emulated: the results are the same, \
-                 but arithmetic is about ten times slower and slow to compile; avoid it with \
-                 float32 fields and `--literal-precision 32`, or with `--precision single`"
+                "{device} has no native float64, so it is emulated: the accuracy is the same, \
+                 but stencils compile slowly and take about 4 to 15 times as long, as measured \
+                 on a software driver; avoid it with float32 fields and \
+                 `--literal-precision 32`, or with `--precision single`"
             );
         }
         self.planned.push(Planned { compiled, key, gpu, plan, schedule, traffic });
