@@ -175,6 +175,12 @@ impl Builder<'_, '_> {
         Store { place, lane, value, condition }
     }
 
+    /// Whether any of `stores` takes place.
+    fn any(&mut self, stores: &[Store]) -> ValueId {
+        let never = self.graph.constant(false);
+        stores.iter().fold(never, |any, store| self.graph.binary(Op::Or, any, store.condition))
+    }
+
     /// Makes `stores` whole vectors. A lane that is not written keeps its value, which is safe
     /// because no other invocation writes to that vector.
     fn commit(&mut self, stores: &[Store]) {
@@ -182,19 +188,22 @@ impl Builder<'_, '_> {
         stores.iter().for_each(|store| vectors.entry(store.place).or_default().push(*store));
         let mut whole = Vec::new();
         for (place, stores) in vectors {
-            let conditions = stores.iter().map(|store| store.condition);
-            let never = self.graph.constant(false);
-            let any = conditions.fold(never, |any, one| self.graph.binary(Op::Or, any, one));
-            let lanes = self.planner.buffers[place.buffer].width.lanes();
-            let value = |lane| match stores.iter().find(|store| store.lane == lane) {
-                Some(store) if store.condition == any => store.value,
-                Some(store) => {
-                    let old = self.load_lane(place, lane, Sees::AnyPass);
-                    self.graph.select(store.condition, store.value, old)
+            let any = self.any(&stores);
+            let mut values = Vec::new();
+            for lane in 0..self.planner.buffers[place.buffer].width.lanes() {
+                // A point that overhangs one row has the place of a point in the next, but at most
+                // one of them stores.
+                let rivals: Vec<_> = stores.iter().copied().filter(|x| x.lane == lane).collect();
+                let mut value = match self.any(&rivals) == any {
+                    true => self.graph.undefined(self.planner.buffers[place.buffer].dtype),
+                    false => self.load_lane(place, lane, Sees::AnyPass),
+                };
+                for store in rivals {
+                    value = self.graph.select(store.condition, store.value, value);
                 }
-                None => self.load_lane(place, lane, Sees::AnyPass),
-            };
-            whole.push((place, (0..lanes).map(value).collect(), any));
+                values.push(value);
+            }
+            whole.push((place, values, any));
         }
         for (place, values, condition) in whole {
             self.graph.store(place, values, condition);
