@@ -1,6 +1,7 @@
 //! Every test of the public API and the command line, in one binary because each links wgpu.
 mod allocator;
 mod command_line;
+mod demos;
 mod fuzz;
 mod language;
 mod portability;
