@@ -15,7 +15,7 @@ use viewer::{Demo, Scale, View};
 #[derive(Parser)]
 struct Options {
     /// The cells from south to north; there are twice as many from west to east
-    #[arg(long, default_value_t = 192, value_parser = clap::value_parser!(u16).range(4..))]
+    #[arg(long, default_value_t = 128, value_parser = clap::value_parser!(u16).range(4..))]
     rows: u16,
     #[command(flatten)]
     viewer: viewer::Options,

@@ -43,7 +43,7 @@ fn periodic() -> Halo {
     Halo::periodic([Axis::I, Axis::J])
 }
 
-/// Two opposite jets in geostrophic balance, with a slight meander for the instability to grow from.
+/// Two opposite jets in geostrophic balance, with slight meanders that will grow.
 pub fn jets(x: f64, y: f64) -> [f64; 3] {
     let [south, north] = [0.25, 0.75].map(|axis| (y - axis * EXTENT[1]) / JET_WIDTH);
     let profile = |across: f64| JET_SPEED / across.cosh().powi(2);

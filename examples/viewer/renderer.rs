@@ -112,6 +112,9 @@ impl Renderer {
     pub fn draw(&mut self, view: &View) -> Result<(), Failure> {
         let Some(target) = self.next_texture()? else { return Ok(()) };
         let field = wgpu_31::buffer_view(view.field).ok_or("the field is not on the GPU")?;
+        if field.size > self.device.limits().max_storage_buffer_binding_size {
+            return Err("the field is too large for this adapter to draw; add `--steps`".into());
+        }
         let contents = self.frame(view, &field);
         let frame = self.device.create_buffer_init(&BufferInitDescriptor {
             label: Some("frame"),

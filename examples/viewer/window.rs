@@ -19,11 +19,12 @@ pub const KEYS: &str = "space pauses, R resets, V changes the view, up and down 
 /// The steps of a frame are cut back when they take longer, so that the window stays responsive.
 const FRAME_TIME: Duration = Duration::from_millis(60);
 const RATE_TIME: Duration = Duration::from_millis(500);
-const WITHOUT_WINDOW: &str = "to run without one, add `--steps 2000 --png picture.png`";
+const NO_DISPLAY: &str = "found no display for a window; on Linux that takes X11 or XWayland, \
+    with libX11, libXcursor, libXi and libxkbcommon-x11\n = \
+    to run without one, add `--steps 2000 --png picture.png`";
 
 pub fn show<D: Demo>(make: impl Fn(&Device) -> Result<D>) -> Result<(), Failure> {
-    let events = EventLoop::new()
-        .map_err(|cause| format!("found no display for a window; {WITHOUT_WINDOW}\n = {cause}"))?;
+    let events = EventLoop::new().map_err(|_| NO_DISPLAY)?;
     let mut application = Application { make, session: None, outcome: Ok(()) };
     events.run_app(&mut application)?;
     application.outcome

@@ -3,8 +3,10 @@
 //
 // Vectors run along I, J, K and the data components.
 
-struct Cuboid {
-    start: vec4<u32>,
+// A box of points to fill, with all their components.
+struct Side {
+    start: vec3<u32>,
+    first_invocation: u32,
     size: vec4<u32>,
 }
 
@@ -15,13 +17,15 @@ struct Params {
     words_per_element: u32,
     points: u32,
     strides: vec4<u32>,
-    // Along an axis that is not filled, the domain is the whole storage.
-    domain: Cuboid,
-    boundaries: vec4<u32>,
-    constant_low: vec4<u32>,
-    constant_high: vec4<u32>,
-    // The points to fill, in the order of the invocations.
-    sides: array<Cuboid, 6>,
+    // The domain. Along an axis that is not filled, it is the whole storage.
+    start: vec3<u32>,
+    size: vec3<u32>,
+    // What makes `start` a multiple of `size`.
+    phase: vec3<u32>,
+    boundaries: vec3<u32>,
+    constant_low: vec3<u32>,
+    constant_high: vec3<u32>,
+    sides: array<Side, 6>,
 }
 
 const PERIODIC = 1u;
@@ -32,22 +36,28 @@ const CONSTANT = 2u;
 @group(0) @binding(1) var<storage, read_write> source: array<u32>;
 @group(0) @binding(2) var<storage, read_write> destination: array<u32>;
 
-fn point_of(invocation: u32) -> vec4<u32> {
-    var rest = invocation;
-    var side = 0;
-    for (; side < 5; side++) {
-        let size = params.sides[side].size;
-        let points = size.x * size.y * size.z * size.w;
-        if rest < points {
-            break;
-        }
-        rest -= points;
+fn if_reached(invocation: u32, side: Side, otherwise: Side) -> Side {
+    if invocation >= side.first_invocation {
+        return side;
     }
-    let size = params.sides[side].size;
-    let line = rest / size.x;
-    let plane = line / size.z;
-    let within = vec4(rest % size.x, plane / size.w, line % size.z, plane % size.w);
-    return params.sides[side].start + within;
+    return otherwise;
+}
+
+// Indices into `params` are constant, since software drivers load others lane by lane.
+fn point_of(invocation: u32) -> vec4<u32> {
+    var side = params.sides[0];
+    side = if_reached(invocation, params.sides[1], side);
+    side = if_reached(invocation, params.sides[2], side);
+    side = if_reached(invocation, params.sides[3], side);
+    side = if_reached(invocation, params.sides[4], side);
+    side = if_reached(invocation, params.sides[5], side);
+
+    let element = invocation - side.first_invocation;
+    let line = element / side.size.x;
+    let plane = line / side.size.z;
+    let row = plane / side.size.w;
+    let within = vec4(element, row, line, plane) - vec4(line, 0u, plane, row) * side.size;
+    return vec4(side.start, 0u) + within;
 }
 
 @compute @workgroup_size(LANES)
@@ -57,24 +67,23 @@ fn fill_halo(@builtin(global_invocation_id) id: vec3<u32>) {
         return;
     }
     let point = point_of(invocation);
-    let start = params.domain.start;
-    let size = params.domain.size;
-    let nearest = clamp(point, start, start + size - 1u);
-    let wrapped = start + (point + size - start % size) % size;
-    let twin = select(nearest, wrapped, params.boundaries == vec4(PERIODIC));
+    let nearest = clamp(point.xyz, params.start, params.start + params.size - 1u);
+    let wrapped = params.start + (point.xyz + params.phase) % params.size;
+    let twin = select(nearest, wrapped, params.boundaries == vec3(PERIODIC));
 
-    let read = params.source_base + dot(twin, params.strides);
-    let last = params.words_per_element - 1u;
-    var value = vec2(source[read], source[read + last]);
-    for (var axis = 0; axis < 3; axis++) {
-        if params.boundaries[axis] == CONSTANT && point[axis] != nearest[axis] {
-            value = vec2(params.constant_low[axis], params.constant_high[axis]);
-        }
+    let read = params.source_base + dot(vec4(twin, point.w), params.strides);
+    var value = vec2(source[read], 0u);
+    if params.words_per_element == 2u {
+        value.y = source[read + 1u];
     }
+    let constant = (params.boundaries == vec3(CONSTANT)) & (point.xyz != nearest);
+    value = select(value, vec2(params.constant_low.x, params.constant_high.x), constant.xx);
+    value = select(value, vec2(params.constant_low.y, params.constant_high.y), constant.yy);
+    value = select(value, vec2(params.constant_low.z, params.constant_high.z), constant.zz);
 
     let written = params.destination_base + dot(point, params.strides);
     destination[written] = value.x;
-    if last == 1u {
+    if params.words_per_element == 2u {
         destination[written + 1u] = value.y;
     }
 }

@@ -160,12 +160,21 @@ impl Geometry {
         sides
     }
 
+    fn elements(&self, side: &Cuboid) -> usize {
+        side.iter().map(Range::len).product::<usize>() * self.layout.components
+    }
+
+    /// What makes the domain's first index a multiple of its length.
+    fn phase(&self, axis: usize) -> usize {
+        let domain = &self.domain[axis];
+        domain.start.next_multiple_of(domain.len().max(1)) - domain.start
+    }
+
     /// The index in the domain that stands for `index`.
     fn twin(&self, axis: usize, index: usize) -> usize {
         let Range { start, end } = self.domain[axis];
-        let length = end - start;
         match self.boundaries[axis] {
-            Some(Boundary::Periodic) => start + (index + length - start % length) % length,
+            Some(Boundary::Periodic) => start + (index + self.phase(axis)) % (end - start),
             _ => index.clamp(start, end - 1),
         }
     }
@@ -221,10 +230,6 @@ impl Geometry {
         let along_axes = |value: &dyn Fn(usize) -> usize, last: usize| {
             [value(I), value(J), value(K), last].map(|number| number as u32)
         };
-        let cuboid = |cuboid: &Cuboid| {
-            let size = along_axes(&|axis| cuboid[axis].len(), self.layout.components);
-            [along_axes(&|axis| cuboid[axis].start, 0), size]
-        };
         let code = |axis: usize| match self.boundaries[axis] {
             Some(Boundary::Periodic) => 1,
             Some(Boundary::Constant(_)) => 2,
@@ -236,9 +241,16 @@ impl Geometry {
         let strides = self.layout.strides();
         let mut vectors =
             vec![along_axes(&|axis| words * strides[axis], words * self.layout.component_stride())];
-        vectors.extend(cuboid(&self.domain));
+        vectors.push(along_axes(&|axis| self.domain[axis].start, 0));
+        vectors.push(along_axes(&|axis| self.domain[axis].len(), 0));
+        vectors.push(along_axes(&|axis| self.phase(axis), 0));
         vectors.extend([along_axes(&code, 0), constants(0), constants(32)]);
-        vectors.extend(sides.iter().flat_map(cuboid));
+        let mut first_invocation = 0;
+        for side in sides {
+            vectors.push(along_axes(&|axis| side[axis].start, first_invocation));
+            vectors.push(along_axes(&|axis| side[axis].len(), self.layout.components));
+            first_invocation += self.elements(side);
+        }
         vectors.concat()
     }
 
@@ -256,8 +268,7 @@ impl Geometry {
         for [written, read] in self.bands(most_rows) {
             let spans = [span(&read), span(&written)];
             let sides = self.sides(written);
-            let volume = |side: &Cuboid| side.iter().map(Range::len).product::<usize>();
-            let points = sides.iter().map(volume).sum::<usize>() * self.layout.components;
+            let points: usize = sides.iter().map(|side| self.elements(side)).sum();
             if points == 0 {
                 continue;
             }
