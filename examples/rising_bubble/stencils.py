@@ -171,29 +171,27 @@ def solve(
     tau: Float,
     dz: Float,
 ):
-    """One Newton iteration with the factors. No air crosses the ground or the lid."""
+    """One Newton iteration with the factors, in which mw_miss becomes the change of mw.
+
+    No air crosses the ground, or the lid, where the halo of mw_miss stays 0.
+    """
     from __externals__ import GRAVITY
 
     with computation(FORWARD):
         with interval(0, 1):
-            change = 0.0
+            mw_miss = 0.0
         with interval(1, None):
             push = (stiffness * heat_miss - stiffness[K - 1] * heat_miss[K - 1]) / dz
             weight = 0.5 * GRAVITY * (rho_miss[K - 1] + rho_miss)
-            change = (mw_miss - tau * (push + weight) - lower * change[K - 1]) * inverse_pivot
+            mw_miss = (mw_miss - tau * (push + weight) - lower * mw_miss[K - 1]) * inverse_pivot
 
-    with computation(BACKWARD):
-        with interval(-1, None):
-            above = 0.0
-        with interval(0, -1):
-            above = change[K + 1]
-            change -= upper * above
-
-    with computation(PARALLEL), interval(...):
-        rho += rho_miss - tau / dz * (above - change)
-        heat += heat_miss - tau / dz * (theta_face[K + 1] * above - theta_face * change)
+    with computation(BACKWARD), interval(...):
+        above = mw_miss[K + 1]
+        mw_miss -= upper * above
+        rho += rho_miss - tau / dz * (above - mw_miss)
+        heat += heat_miss - tau / dz * (theta_face[K + 1] * above - theta_face * mw_miss)
         mu += mu_miss
-        mw += change
+        mw += mw_miss
 
 
 @gtscript.stencil(backend="numpy", literal_float_precision=32)

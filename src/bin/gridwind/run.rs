@@ -4,6 +4,7 @@ mod options;
 mod plane;
 mod snapshots;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use gridwind::{Halo, Program, Stencil};
@@ -52,15 +53,28 @@ pub fn run(options: &Run) -> Result {
     profiling.finish(stopwatch)
 }
 
+/// Only the output may replace a file that is read, and no file is written twice.
 fn check_distinct_files(options: &Run) -> Result {
-    let mut files = vec![&options.output];
-    for picture in &options.stepping.png {
-        if files.contains(&&picture.path) {
-            return Err(Failure::new(format!("{} is to be written twice", picture.path.display())));
+    let Run { source, call, output, stepping, profiling, .. } = options;
+    let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let mut files = vec![&source.file, &call.input, output];
+    for picture in &stepping.png {
+        if let Some(file) = files.iter().find(|file| whole(file) == whole(&picture.path)) {
+            return Err(Failure::new(format!("a picture would replace {}", file.display())));
         }
         files.push(&picture.path);
     }
-    options.profiling.check(files.into_iter().chain([&options.source.file, &options.call.input]))
+
+    // A run that goes on from a snapshot counts its steps from 0 again.
+    let number = call.input.file_stem().and_then(|stem| Path::new(stem).extension());
+    let step = number.and_then(|number| number.to_str()?.parse().ok());
+    if let Some(step) = step.filter(|&step| stepping.has_snapshot(step))
+        && whole(&stepping.numbered(output, step)) == whole(&call.input)
+    {
+        let input = call.input.display();
+        return Err(Failure::new(format!("a snapshot would replace {input}; rename the output")));
+    }
+    profiling.check(files)
 }
 
 /// One step: the halo fills, the call, and the swaps.

@@ -28,7 +28,7 @@ fn drifting_bands(time: f64) -> impl Fn(f64, f64) -> [f64; 3] {
 #[test]
 fn the_scheme_converges_at_second_order() {
     let device = Device::gpu().unwrap();
-    let errors = [16, 32, 64].map(|rows| {
+    let errors = [32, 48, 72].map(|rows| {
         let (mut model, steps) = (Model::new(&device, rows).unwrap(), 2 * rows as u64);
         model.set(drifting_bands(0.0)).unwrap();
         model.run(steps).unwrap();
@@ -37,9 +37,9 @@ fn the_scheme_converges_at_second_order() {
         [0, 1, 2].map(|variable| largest(&(inside(&model.state[variable]) - &computed[variable])))
     });
     for pair in errors.windows(2) {
-        let orders = [0, 1, 2].map(|variable| (pair[0][variable] / pair[1][variable]).log2());
+        let orders = [0, 1, 2].map(|variable| (pair[0][variable] / pair[1][variable]).log(1.5));
         println!("orders {orders:.2?}");
-        assert!(orders.iter().all(|order| (1.85..2.3).contains(order)), "{orders:?} {errors:?}");
+        assert!(orders.iter().all(|order| (1.8..2.2).contains(order)), "{orders:?} {errors:?}");
     }
 }
 

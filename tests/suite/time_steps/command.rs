@@ -6,7 +6,9 @@ use ndarray_npy::{NpzReader, NpzWriter};
 use tempfile::TempDir;
 
 const SOURCE: &str = "
-def drift(q: Field[np.float32], q_new: Field[np.float32], gain: Field[IJ, np.float32], spare: Field[float]):
+def drift(
+    q: Field[np.float32], q_new: Field[np.float32], gain: Field[IJ, np.float32], spare: Field[float]
+):
     with computation(PARALLEL), interval(...):
         q_new = q[-1, 1, 0] + gain
 ";
@@ -40,8 +42,14 @@ impl Folder {
 
     /// The exit status and standard error.
     fn run(&self, options: &str) -> (i32, String) {
-        let common = "run drift.py --input in.npz --output out.npz \
-                      --origin 1,1,0 --origin gain=0,0 --domain 7,5,2";
+        self.run_from("in.npz", options)
+    }
+
+    fn run_from(&self, input: &str, options: &str) -> (i32, String) {
+        let common = format!(
+            "run drift.py --input {input} --output out.npz \
+             --origin 1,1,0 --origin gain=0,0 --domain 7,5,2"
+        );
         let mut command = Command::new(env!("CARGO_BIN_EXE_gridwind"));
         command.current_dir(&self.0).args(common.split(' ')).args(options.split(' '));
         let output = command.output().unwrap();
@@ -84,6 +92,12 @@ fn steps_swap_wrap_around_and_leave_snapshots() {
             assert_eq!(folder.domain_of_q(&format!("out.0{steps}.npz")), drifted(steps));
         }
         assert_eq!(folder.domain_of_q("out.npz"), drifted(101));
+
+        let further = format!("--backend {backend} --steps 100 --swap q,q_new --periodic i,j");
+        let (status, errors) = folder.run_from("out.033.npz", &format!("{further} --every 11"));
+        assert!(status == 1 && errors.contains("would replace out.033.npz"), "{errors}");
+        assert_eq!(folder.run_from("out.033.npz", &further).0, 0);
+        assert_eq!(folder.domain_of_q("out.npz"), drifted(133));
     }
 }
 
@@ -112,7 +126,8 @@ fn wrong_options_are_refused_before_anything_is_written() {
         ("--png q:2=q.png", 1, "levels in the domain are 0 to 1"),
         ("--png gain:0=q.png", 1, "no level to choose"),
         ("--every 1 --png q=missing/q.png", 1, "cannot write missing/q.png"),
-        ("--png q=out.npz", 1, "out.npz is to be written twice"),
+        ("--png q=./out.npz", 1, "a picture would replace out.npz"),
+        ("--png q=in.npz", 1, "a picture would replace in.npz"),
         ("--swap q", 2, "two fields"),
         ("--periodic i,x", 2, "i, j or k"),
         ("--every 0", 2, "--every"),

@@ -143,6 +143,25 @@ fn a_step_is_one_submission_at_most() {
 }
 
 #[test]
+fn a_step_allocates_no_more_than_wgpu_does_to_record_its_dispatches() {
+    let (device, wave) = (Device::gpu().unwrap(), stencil("wave"));
+    let [old, now, new] = levels(&device);
+    let program = Program::builder()
+        .fill_halo(&now, &Halo::periodic([I, J]))
+        .call(&wave, args! { old, now, new }.domain([16, 48, 3]))
+        .copy(&now, &old)
+        .swap(&now, &new);
+    let mut program = program.build().unwrap();
+    program.run(1, args! { c = 0.1 }).unwrap();
+
+    // These steps fit the batch that is open, whose list of commands doubles a few times.
+    let before = crate::allocator::allocations();
+    program.run_with(60, |step| args! { c = 0.1, push = step as f64 }).unwrap();
+    let allocations = crate::allocator::allocations() - before;
+    assert!(allocations < 30, "{allocations} allocations in 60 steps");
+}
+
+#[test]
 fn wrong_scalars_stop_a_run_between_steps() {
     let (device, add) = (&devices()[1], stencil("add"));
     let [a, b] = [(); 2].map(|()| device.storage([2, 2, 2]).zeros::<f32>().unwrap());

@@ -1,6 +1,6 @@
 //! The options of `gridwind run` that make a time loop of the call.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use gridwind::Axis;
@@ -9,7 +9,8 @@ use gridwind::Axis;
 #[command(next_help_heading = "Time steps")]
 pub struct Stepping {
     /// The number of calls
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u64).range(1..))]
     pub steps: u64,
     /// Let two fields trade their contents after each step; several swaps apply in order
     #[arg(long, value_name = "A,B", value_parser = pair)]
@@ -23,6 +24,24 @@ pub struct Stepping {
     /// Draw a field with a colour scale; levels count from 0 at the bottom of the domain
     #[arg(long, value_name = "FIELD[:LEVEL]=FILE", value_parser = picture)]
     pub png: Vec<PictureRequest>,
+}
+
+impl Stepping {
+    pub fn has_snapshot(&self, step: u64) -> bool {
+        (1..=self.steps).contains(&step) && self.every.is_some_and(|m| step.is_multiple_of(m))
+    }
+
+    /// `out.npz` becomes `out.050.npz`, with zeros so that the names of a run sort in order.
+    pub fn numbered(&self, path: &Path, step: u64) -> PathBuf {
+        let digits = self.steps.to_string().len();
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(format!(".{step:0digits$}"));
+        if let Some(extension) = path.extension() {
+            name.push(".");
+            name.push(extension);
+        }
+        path.with_file_name(name)
+    }
 }
 
 #[derive(Clone)]

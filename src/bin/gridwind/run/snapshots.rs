@@ -1,6 +1,5 @@
 //! The files of `--every`, which another thread writes while the steps go on.
 
-use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use super::plane::{Picture, Plane};
@@ -50,12 +49,12 @@ impl<'a> Snapshots<'a> {
 
     /// Waits for the copies, and starts to write them.
     pub fn write(&mut self, Snapshot { step, state, pictures }: Snapshot) -> Result {
-        let state = state()?;
+        let (stepping, state) = (&self.options.stepping, state()?);
         let pictures: Vec<_> = pictures.into_iter().map(|later| later()).collect::<Result<_>>()?;
         let paths: Vec<_> =
-            self.planes.iter().map(|plane| self.numbered(&plane.path, step)).collect();
+            self.planes.iter().map(|plane| stepping.numbered(&plane.path, step)).collect();
         let (input, output) =
-            (self.options.call.input.clone(), self.numbered(&self.options.output, step));
+            (self.options.call.input.clone(), stepping.numbered(&self.options.output, step));
         self.finish()?;
         let stopwatch = self.stopwatch.clone();
         self.writer = Some(std::thread::spawn(move || {
@@ -71,18 +70,6 @@ impl<'a> Snapshots<'a> {
     pub fn finish(&mut self) -> Result {
         let Some(writer) = self.writer.take() else { return Ok(()) };
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    }
-
-    /// `out.npz` becomes `out.050.npz`, with zeros so that the names of a run sort in order.
-    fn numbered(&self, path: &Path, step: u64) -> PathBuf {
-        let digits = self.options.stepping.steps.to_string().len();
-        let mut name = path.file_stem().unwrap_or_default().to_owned();
-        name.push(format!(".{step:0digits$}"));
-        if let Some(extension) = path.extension() {
-            name.push(".");
-            name.push(extension);
-        }
-        path.with_file_name(name)
     }
 }
 
