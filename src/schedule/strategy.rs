@@ -71,7 +71,11 @@ impl Strategy {
 
     /// The default for `target`, and then the others that the tuner tries.
     pub fn candidates(target: &Target) -> Vec<Self> {
-        let default = if target.software { Self::SOFTWARE } else { Self::HARDWARE };
+        let mut default = if target.software { Self::SOFTWARE } else { Self::HARDWARE };
+        if target.caps_loops {
+            // These old versions of Mesa take minutes and gigabytes to compile 10 KiB of arrays.
+            default.private_bytes = 2 << 10;
+        }
         // Whether a tile is too large, or leaves too few invocations, is for the clock to say.
         let bold = Self { tile_code: 4 * default.tile_code, least_invocations: 1, ..default };
         let tiles =
