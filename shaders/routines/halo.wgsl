@@ -72,18 +72,16 @@ fn fill_halo(@builtin(global_invocation_id) id: vec3<u32>) {
     let twin = select(nearest, wrapped, params.boundaries == vec3(PERIODIC));
 
     let read = params.source_base + dot(vec4(twin, point.w), params.strides);
-    var value = vec2(source[read], 0u);
-    if params.words_per_element == 2u {
-        value.y = source[read + 1u];
-    }
+    // No branch depends on `params` alone: with one, each dispatch leaks memory in lavapipe 22.
+    let last_word = params.words_per_element - 1u;
+    var value = vec2(source[read], source[read + last_word]);
     let constant = (params.boundaries == vec3(CONSTANT)) & (point.xyz != nearest);
     value = select(value, vec2(params.constant_low.x, params.constant_high.x), constant.xx);
     value = select(value, vec2(params.constant_low.y, params.constant_high.y), constant.yy);
     value = select(value, vec2(params.constant_low.z, params.constant_high.z), constant.zz);
 
     let written = params.destination_base + dot(point, params.strides);
+    // In this order, the low word is what remains of an element that has only one.
+    destination[written + last_word] = value.y;
     destination[written] = value.x;
-    if params.words_per_element == 2u {
-        destination[written + 1u] = value.y;
-    }
 }
