@@ -55,9 +55,9 @@ fn an_atmosphere_in_hydrostatic_balance_stays_at_rest() {
         column.push([rho as f32, heat as f32]);
         (rho_below, p_below) = (rho, p);
     }
-    for variable in 0..2 {
+    for (variable, field) in model.state[..2].iter().enumerate() {
         let values = Array3::from_shape_fn((columns, 1, levels), |(_, _, k)| column[k][variable]);
-        model.state[variable].interior().assign(&values).unwrap();
+        field.interior().assign(&values).unwrap();
     }
 
     model.run(720).unwrap();

@@ -62,7 +62,7 @@ impl Folder {
 
     fn domain_of_q(&self, name: &str) -> Array3<f32> {
         let q: Array3<f32> = NpzReader::new(self.open(name)).unwrap().by_name("q").unwrap();
-        q.slice_move(s![1..-1, 1..-1, ..])
+        q.slice_move(s![1..8, 1..6, ..])
     }
 
     fn files(&self) -> Vec<String> {

@@ -29,7 +29,7 @@ fn check<T: Element>(array: &ArrayD<T>, slice: &[SliceInfoElem], widen: fn(T) ->
 
 #[test]
 fn every_type_is_reduced_above_the_binding_limit() {
-    let (shape, inside) = ([37, 40, 6], s![1..-1, 2..-1, ..]);
+    let (shape, inside) = ([37, 40, 6], s![1..36, 2..39, ..]);
     check(&scrambled(&shape, |n| n as f64 / 7.0), inside.as_ref(), |x| x);
     check(&scrambled(&shape, |n| n as f32 / 7.0), inside.as_ref(), f64::from);
     check(&scrambled(&shape, |n| n << 20), inside.as_ref(), |n| n as f64);
