@@ -51,6 +51,8 @@ mod api;
 mod front;
 mod gpu;
 mod ir;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod plan;
 #[cfg(feature = "python")]
 #[path = "../python/src/mod.rs"]

@@ -45,7 +45,7 @@ impl Body {
 }
 
 /// Narrows every step to the points where its result is read, and drops those that have none.
-pub(super) fn narrow(body: &mut Body) -> Result<(), Diagnostic> {
+pub(crate) fn narrow(body: &mut Body) -> Result<(), Diagnostic> {
     let temporaries: Vec<_> = body.fields.iter().map(|field| !field.is_argument()).collect();
     let mut flow = Flow::new(&body.fields, &temporaries);
     let points = |mut demand: Demand| demand.remove(&[0, 0]).unwrap_or_default();

@@ -13,7 +13,7 @@ mod summary;
 mod traffic;
 mod unwritten;
 
-pub(crate) use extents::Reach;
+pub(crate) use extents::{Reach, narrow};
 pub(crate) use flatten::Alias;
 pub(crate) use flow::{Demand, Flow, Offset};
 pub(crate) use step::{Action, Guard, Stage, Step, Touch};
@@ -56,6 +56,6 @@ pub(crate) fn analyse(
     aliases: &[Alias],
 ) -> Result<Body, Diagnostic> {
     let mut body = flatten::flatten(stencil, domain, aliases)?;
-    extents::narrow(&mut body)?;
+    narrow(&mut body)?;
     Ok(body)
 }

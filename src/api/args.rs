@@ -83,6 +83,8 @@ pub struct Settings {
     pub(super) domain: Option<[usize; 3]>,
     pub(super) origin: Option<[usize; 3]>,
     pub(super) unchecked: bool,
+    /// Whether the call is divided among ranks, and so takes stand-ins for storages.
+    pub(super) global: bool,
 }
 
 impl<'a> Args<Vec<(&'a str, Arg<'a>)>> {

@@ -43,6 +43,7 @@ pub struct Compiler {
     front: front::Options,
     pub(super) single: bool,
     pub(super) fast_math: bool,
+    pub(super) reproducible: bool,
     pub(super) strategy: Option<usize>,
     pub(super) loop_limit: u32,
     disabled: Vec<String>,
@@ -84,6 +85,7 @@ impl Default for Compiler {
             front: <_>::default(),
             single: false,
             fast_math: false,
+            reproducible: false,
             strategy: None,
             loop_limit: 1 << 22,
             disabled: Vec::new(),
@@ -170,6 +172,14 @@ impl Compiler {
     /// lost. The reference device ignores it.
     pub fn fast_math(self, fast_math: bool) -> Self {
         Self { fast_math, ..self }
+    }
+
+    /// Keeps the driver from fusing or regrouping arithmetic, which it does differently in kernels
+    /// of different shapes. The bits of a result then depend on neither the strategy nor the number
+    /// of ranks. It costs an integer operation for each one on floats, and overrides
+    /// [`fast_math`](Self::fast_math).
+    pub fn reproducible(self, reproducible: bool) -> Self {
+        Self { reproducible, ..self }
     }
 
     /// Fixes the strategy: the size of tiles, the width of accesses, and where column temporaries

@@ -91,7 +91,12 @@ impl Device {
     /// # Errors
     /// If an adapter is found but cannot be opened.
     pub fn new() -> Result<Self> {
-        match Self::open(Self::profile_of_environment()?) {
+        Self::nth_or_reference(0)
+    }
+
+    /// As [`Device::new`], for the process that is `turn`-th to take one of the best adapters.
+    pub(crate) fn nth_or_reference(turn: usize) -> Result<Self> {
+        match Self::open(Self::profile_of_environment()?, turn) {
             Err(gpu::Error::NoAdapter(filters)) => {
                 log::warn!("found no GPU adapter{filters}, so the reference backend runs instead");
                 Ok(Self::reference())
@@ -106,7 +111,11 @@ impl Device {
     /// # Errors
     /// [`ErrorKind::NoAdapter`] if there is none.
     pub fn gpu() -> Result<Self> {
-        Self::gpu_with(Self::profile_of_environment()?)
+        Self::nth_gpu(0)
+    }
+
+    pub(crate) fn nth_gpu(turn: usize) -> Result<Self> {
+        Ok(Self::open(Self::profile_of_environment()?, turn)?)
     }
 
     /// Like [`Device::gpu`], with a profile of the caller's choice.
@@ -121,11 +130,11 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn gpu_with(profile: Profile) -> Result<Self> {
-        Ok(Self::open(profile)?)
+        Ok(Self::open(profile, 0)?)
     }
 
-    fn open(profile: Profile) -> gpu::Result<Self> {
-        let gpu = gpu::open(profile == Profile::Baseline, cache_dir().as_deref())?;
+    fn open(profile: Profile, turn: usize) -> gpu::Result<Self> {
+        let gpu = gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), turn)?;
         Ok(Self(Some(Arc::new(gpu))))
     }
 

@@ -52,6 +52,8 @@ pub enum ErrorKind {
     LoopCutShort,
     /// wgpu or the driver refused valid work.
     Driver,
+    /// Another rank of a distributed run has failed, or is out of step with this one.
+    Distributed,
 }
 
 impl Error {

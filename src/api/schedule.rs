@@ -137,9 +137,18 @@ impl Compiled {
         strategy: Strategy,
     ) -> Result<(Plan, Schedule)> {
         let Self { ir: stencil, sources, disabled, .. } = self;
-        let Self { fast_math, loop_limit, .. } = *self;
-        let request =
-            Request { stencil, sources, shape, target, strategy, disabled, fast_math, loop_limit };
+        let Self { fast_math, reproducible, loop_limit, .. } = *self;
+        let request = Request {
+            stencil,
+            sources,
+            shape,
+            target,
+            strategy,
+            disabled,
+            fast_math,
+            reproducible,
+            loop_limit,
+        };
         let plan = schedule::plan(body, &request).map_err(|limit| {
             let cause = match limit {
                 TooLarge::Domain => {

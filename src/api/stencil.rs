@@ -59,6 +59,7 @@ pub(super) struct Compiled {
     pub parameters: rustc_hash::FxHashMap<String, Parameter>,
     pub disabled: Vec<Pass>,
     pub fast_math: bool,
+    pub reproducible: bool,
     pub strategy: Option<usize>,
     pub loop_limit: u32,
     pub variants: Mutex<Cache<Arc<Variant>>>,
@@ -163,7 +164,8 @@ impl Stencil {
                 .map(|&parameter| (ir.parameter_name(parameter).to_owned(), parameter))
                 .collect(),
             variants: Mutex::new(Cache::new(CACHED_VARIANTS)),
-            fast_math: compiler.fast_math,
+            fast_math: compiler.fast_math && !compiler.reproducible,
+            reproducible: compiler.reproducible,
             strategy: compiler.strategy,
             loop_limit: compiler.loop_limit,
             disabled,

@@ -94,9 +94,23 @@ fn filters() -> String {
     ["WGPU_BACKEND", "WGPU_ADAPTER_NAME"].into_iter().filter_map(setting).collect()
 }
 
+/// Processes that share a host take turns at the adapters of the same kind as the first.
+fn in_turn<A, K: PartialEq>(
+    mut adapters: Vec<A>,
+    kind: impl Fn(&A) -> K,
+    turn: usize,
+) -> Option<A> {
+    let best = kind(adapters.first()?);
+    adapters.retain(|adapter| kind(adapter) == best);
+    Some(adapters.swap_remove(turn % adapters.len()))
+}
+
 /// Opens the best adapter: with all it offers, or with only the `baseline` that every adapter has.
-pub(crate) fn open(baseline: bool, cache_dir: Option<&Path>) -> Result<Gpu> {
-    let best = PREFERENCE.into_iter().flat_map(adapters).next();
+pub(crate) fn open(baseline: bool, cache_dir: Option<&Path>, turn: usize) -> Result<Gpu> {
+    let found = PREFERENCE.into_iter().map(adapters).find(|found| !found.is_empty());
+    let kind =
+        |adapter: &wgpu::Adapter| (adapter.get_info().backend, adapter.get_info().device_type);
+    let best = in_turn(found.unwrap_or_default(), kind, turn);
     let adapter = best.ok_or_else(|| Error::NoAdapter(filters()))?;
     let (required_features, required_limits) = if baseline {
         (Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits()))
@@ -127,4 +141,14 @@ pub(crate) fn open(baseline: bool, cache_dir: Option<&Path>) -> Result<Gpu> {
         broken.get_or_init(|| Error::Driver(error.to_string()));
     }));
     Ok(gpu)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn processes_take_turns_at_the_best_kind_of_adapter() {
+        let adapters = vec![("vulkan", 0), ("dx12", 0), ("vulkan", 1), ("software", 2)];
+        let taken = |turn| super::in_turn(adapters.clone(), |adapter| adapter.0, turn).unwrap().1;
+        assert_eq!([0, 1, 2, 3].map(taken), [0, 1, 0, 1]);
+    }
 }

@@ -34,6 +34,12 @@ impl Cells {
         &mut bytemuck::cast_slice_mut(&mut self.words)[..self.shape.iter().product()]
     }
 
+    /// The elements as 32-bit words, whatever their type.
+    #[cfg(feature = "mpi")]
+    pub fn words(&mut self) -> &mut [i32] {
+        bytemuck::cast_slice_mut(&mut self.words)
+    }
+
     fn view<T: bytemuck::Pod>(&self) -> ArrayView4<'_, T> {
         ArrayView4::from_shape(self.shape, self.elements())
             .expect("the shape is that of the allocation")

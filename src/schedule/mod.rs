@@ -77,6 +77,7 @@ pub(crate) struct Request<'a> {
     pub strategy: Strategy,
     pub disabled: &'a [Pass],
     pub fast_math: bool,
+    pub reproducible: bool,
     pub loop_limit: u32,
 }
 

@@ -7,6 +7,11 @@ use crate::plan::Routine;
 pub(crate) const COPY: Routine = Routine { name: "copy", wgsl: transfer };
 pub(crate) const EXCHANGE: Routine = Routine { name: "exchange", wgsl: transfer };
 pub(crate) const FILL_HALO: Routine = Routine { name: "fill_halo", wgsl: halo };
+#[cfg(feature = "mpi")]
+pub(crate) const COPY_BOXES: Routine = Routine {
+    name: "copy_boxes",
+    wgsl: || with_constants(include_str!("../../shaders/routines/boxes.wgsl")),
+};
 
 pub(crate) fn statistics(dtype: DType) -> Routine {
     let name = match dtype {

@@ -2,6 +2,8 @@
 mod allocator;
 mod command_line;
 mod demos;
+#[cfg(feature = "mpi")]
+mod distributed;
 mod fuzz;
 mod language;
 mod portability;

@@ -6,6 +6,8 @@
 
 mod cached;
 mod frozen;
+#[cfg(feature = "mpi")]
+mod global;
 mod matching;
 mod replayed;
 mod resolve;
@@ -24,6 +26,8 @@ use crate::ir::{FieldId, Scalar};
 use crate::{Error, ErrorKind, Result, Storage, reference};
 pub(super) use cached::CachedCall;
 pub use frozen::FrozenStencil;
+#[cfg(feature = "mpi")]
+pub(crate) use global::{Fragment, GlobalCall};
 pub(super) use replayed::{BoundCall, CheckedCall};
 use resolve::Resolved;
 pub(super) use resolve::checked_domain;

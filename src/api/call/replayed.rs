@@ -100,12 +100,10 @@ impl CheckedCall {
     pub fn bind(self) -> Result<BoundCall> {
         Ok(BoundCall { bound: self.runner.bind(&|id| self.storage(id))?, call: self })
     }
-}
 
-impl BoundCall {
     /// Sets the open scalars for the runs to come. Allocates only to report an error.
     pub fn set_scalars(&mut self, given: impl Fn(&str) -> Option<Scalar>) -> Result<()> {
-        let CheckedCall { runner, scalars, open, .. } = &mut self.call;
+        let Self { runner, scalars, open, .. } = self;
         let compiled = &runner.compiled;
         for &mut OpenScalar { id, otherwise } in open {
             let missing = || compiled.refuse(compiled.missing(Parameter::Scalar(id)));
@@ -115,6 +113,12 @@ impl BoundCall {
             };
         }
         Ok(())
+    }
+}
+
+impl BoundCall {
+    pub fn set_scalars(&mut self, given: impl Fn(&str) -> Option<Scalar>) -> Result<()> {
+        self.call.set_scalars(given)
     }
 
     pub fn run(&mut self) -> Result<()> {

@@ -55,6 +55,15 @@ pub(super) fn resolve(
             continue;
         };
         let (name, device) = (&field.name, storage.device());
+        if storage.spec().stands_in != settings.global {
+            let message = match settings.global {
+                true => format!("`{name}` is not a storage of the program's decomposition"),
+                false => {
+                    format!("`{name}` is divided among ranks, so only a `GlobalProgram` takes it")
+                }
+            };
+            return Err(compiled.refuse(Diagnostic::error(field.span, message)));
+        }
         let (other, its_device) = *first.get_or_insert((name, device));
         if device != its_device {
             let message =

@@ -7,7 +7,7 @@ use super::super::stencil::Compiled;
 use super::super::storage::Memory;
 use super::resolve::{Placed, Resolved};
 use super::winners::Entry;
-use crate::analysis::Alias;
+use crate::analysis::{Alias, Body};
 use crate::gpu::{self, Activity, FaultReport, Gpu, Label, lock};
 use crate::ir::{Diagnostic, FieldId, I, J, K, Span};
 use crate::plan::{ArgumentShape, CallShape, Fault, Plan};
@@ -23,7 +23,7 @@ pub(super) struct Key {
 }
 
 pub(in crate::api) struct Variant {
-    key: Key,
+    pub(super) key: Key,
     pub(super) code: Code,
     pub(super) traffic: u64,
 }
@@ -34,7 +34,7 @@ pub(super) enum Code {
 }
 
 /// Parameters that are given one storage become one field: the one that is written, if any is.
-fn aliases<'a>(
+pub(super) fn aliases<'a>(
     compiled: &Compiled,
     resolved: &Resolved,
     storage: &dyn Fn(FieldId) -> &'a Storage,
@@ -95,7 +95,15 @@ impl Key {
         resolved: &Resolved,
         storage: &dyn Fn(FieldId) -> &'a Storage,
     ) -> Result<Self> {
-        let (device, aliases) = (&resolved.device, aliases(compiled, resolved, storage)?);
+        Ok(Self::with_aliases(resolved, storage, aliases(compiled, resolved, storage)?))
+    }
+
+    pub fn with_aliases<'a>(
+        resolved: &Resolved,
+        storage: &dyn Fn(FieldId) -> &'a Storage,
+        aliases: Vec<Alias>,
+    ) -> Self {
+        let device = &resolved.device;
         // The slab of a storage matters only if bindings are short. Only then is it in the key.
         let wanted = resolved.used().count() - aliases.len() + SPARE_BINDINGS;
         let short = device.0.as_ref().is_some_and(|gpu| wanted > gpu.target.storage_bindings);
@@ -118,7 +126,7 @@ impl Key {
             domain: resolved.domain,
             arguments: resolved.fields.iter().enumerate().map(argument).collect(),
         };
-        Ok(Self { device: device.clone(), shape, aliases })
+        Self { device: device.clone(), shape, aliases }
     }
 
     fn hash(&self) -> u64 {
@@ -161,6 +169,8 @@ impl Variant {
 pub(super) struct Batch<'s> {
     ready: Vec<Arc<Variant>>,
     planned: Vec<Planned<'s>>,
+    /// For the reference device, which needs no compiling.
+    unplanned: Vec<(&'s Compiled, Variant)>,
 }
 
 struct Planned<'s> {
@@ -199,13 +209,35 @@ impl<'s> Batch<'s> {
         Ok(batch.compile_with(|variant, _| variant)?.remove(0))
     }
 
+    /// One variant for some steps of a stencil, which does not remember it.
+    #[cfg(feature = "mpi")]
+    pub fn of_body(compiled: &'s Compiled, key: Key, body: Body) -> Result<Arc<Variant>> {
+        let strategy = key.device.0.as_ref().map(|gpu| {
+            let candidates = Strategy::candidates(&gpu.target);
+            candidates[compiled.strategy.unwrap_or(0) % candidates.len()]
+        });
+        let mut batch = Self::default();
+        batch.plan_body(compiled, key, body, strategy)?;
+        Ok(batch.compile_with(|variant, _| variant)?.remove(0))
+    }
+
     fn plan(&mut self, compiled: &'s Compiled, key: Key, strategy: Option<Strategy>) -> Result<()> {
-        let Key { device, shape, aliases } = &key;
-        let body = compiled.analyse(shape.domain, aliases)?;
+        let body = compiled.analyse(key.shape.domain, &key.aliases)?;
+        self.plan_body(compiled, key, body, strategy)
+    }
+
+    fn plan_body(
+        &mut self,
+        compiled: &'s Compiled,
+        key: Key,
+        body: Body,
+        strategy: Option<Strategy>,
+    ) -> Result<()> {
+        let Key { device, shape, .. } = &key;
         let traffic = body.least_traffic();
         let Some(gpu) = device.0.clone() else {
             let code = Code::Reference(reference::Executable::new(body, compiled.loop_limit));
-            self.ready.push(Arc::new(Variant { key, code, traffic }).remember(compiled));
+            self.unplanned.push((compiled, Variant { key, code, traffic }));
             return Ok(());
         };
         let strategy = strategy.unwrap_or_else(|| {
@@ -235,7 +267,10 @@ impl<'s> Batch<'s> {
         self,
         finish: impl Fn(Arc<Variant>, &Compiled) -> Arc<Variant>,
     ) -> Result<Vec<Arc<Variant>>> {
-        let Self { mut ready, planned } = self;
+        let Self { mut ready, planned, unplanned } = self;
+        for (compiled, variant) in unplanned {
+            ready.push(finish(Arc::new(variant), compiled));
+        }
         let text = match &planned[..] {
             [] => return Ok(ready),
             [only] => only.schedule.wgsl.clone(),

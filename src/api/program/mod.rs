@@ -126,7 +126,7 @@ impl Program {
     }
 
     fn step(&mut self, turn: usize, list: &[(&str, Arg)], settings: Settings) -> Result<()> {
-        self.check_scalars(list, settings)?;
+        check_scalars(&self.scalars, list, settings)?;
         let given = |name: &str| match list.iter().find(|(given, _)| *given == name) {
             Some((_, Arg(Given::Scalar(value)))) => Some(*value),
             _ => None,
@@ -140,30 +140,35 @@ impl Program {
         let _batch = self.device.0.as_deref().map(|gpu| gpu.hold_batch()).transpose()?;
         operations.iter_mut().try_for_each(Operation::run)
     }
+}
 
-    fn check_scalars(&self, list: &[(&str, Arg)], settings: Settings) -> Result<()> {
-        let refuse = |error| Err(Error::rendered(ErrorKind::Call, &[error], &Sources::default()));
-        let is_field = |(_, Arg(given)): &(&str, Arg)| matches!(given, Given::Field(..));
-        if settings.domain.or(settings.origin).is_some() || list.iter().any(is_field) {
+/// Whether `list` suits a run of a program that has the scalars `open` open.
+pub(super) fn check_scalars(
+    open: &[String],
+    list: &[(&str, Arg)],
+    settings: Settings,
+) -> Result<()> {
+    let refuse = |error| Err(Error::rendered(ErrorKind::Call, &[error], &Sources::default()));
+    let is_field = |(_, Arg(given)): &(&str, Arg)| matches!(given, Given::Field(..));
+    if settings.domain.or(settings.origin).is_some() || list.iter().any(is_field) {
+        return refuse(
+            Diagnostic::unplaced("the fields, domains and origins of a program cannot change")
+                .note("a run takes only scalars"),
+        );
+    }
+    for (index, (name, _)) in list.iter().enumerate() {
+        if list[..index].iter().any(|(earlier, _)| earlier == name) {
+            return refuse(Diagnostic::unplaced(format!("`{name}` is given twice")));
+        }
+        if !open.iter().any(|open| open == name) {
             return refuse(
-                Diagnostic::unplaced("the fields, domains and origins of a program cannot change")
-                    .note("a run takes only scalars"),
+                Diagnostic::unplaced(format!("no call of the program lacks a scalar `{name}`"))
+                    .note("a scalar that a call was given when the program was built is fixed")
+                    .notes(did_you_mean(name, open.iter().map(String::as_str))),
             );
         }
-        for (index, (name, _)) in list.iter().enumerate() {
-            if list[..index].iter().any(|(earlier, _)| earlier == name) {
-                return refuse(Diagnostic::unplaced(format!("`{name}` is given twice")));
-            }
-            if !self.scalars.iter().any(|open| open == name) {
-                return refuse(
-                    Diagnostic::unplaced(format!("no call of the program lacks a scalar `{name}`"))
-                        .note("a scalar that a call was given when the program was built is fixed")
-                        .notes(did_you_mean(name, self.scalars.iter().map(String::as_str))),
-                );
-            }
-        }
-        Ok(())
     }
+    Ok(())
 }
 
 impl std::fmt::Debug for Program {

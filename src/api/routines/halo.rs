@@ -78,6 +78,24 @@ impl Halo {
     }
 }
 
+#[cfg(feature = "mpi")]
+impl Halo {
+    /// Along I, J and K, for a storage whose own origin and `domain` must hold.
+    pub(crate) fn boundaries_of(
+        &self,
+        storage: &Storage,
+        domain: [usize; 3],
+    ) -> Result<[Option<Boundary>; 3]> {
+        let given = Geometry::new(storage, &self.clone().domain(self.domain.unwrap_or(domain)))?;
+        let own = Geometry::new(storage, &Self { origin: None, ..self.clone() }.domain(domain))?;
+        if given.domain != own.domain {
+            let message = "a halo fill across ranks cannot have an origin or a domain of its own";
+            return Err(Error::new(ErrorKind::Storage, message));
+        }
+        Ok(own.boundaries)
+    }
+}
+
 impl Storage {
     /// Fills the halo from the domain, after the calls so far. Nothing else is written.
     ///

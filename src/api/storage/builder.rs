@@ -23,6 +23,8 @@ pub(crate) struct Spec {
     /// In the storage's own order.
     pub shape: Vec<usize>,
     pub order: Vec<Axis>,
+    /// Whether the storage has no elements, and only describes one that is divided among ranks.
+    pub stands_in: bool,
 }
 
 impl Spec {
@@ -133,7 +135,15 @@ impl StorageBuilder {
         Ok(storage)
     }
 
-    pub(super) fn filled(&self, value: Scalar) -> Result<Storage> {
+    #[cfg(feature = "mpi")]
+    pub(crate) fn stand_in(&self, dtype: DType) -> Result<Storage> {
+        let spec = Arc::new(Spec { stands_in: true, ..self.spec(dtype)? });
+        let cells = Cells::zeros(dtype, [0; 3], 0).map_err(Error::out_of_memory)?;
+        let (memory, version) = (Memory::Host(Mutex::new(cells)), AtomicU64::new(0));
+        Ok(Storage(Arc::new(Inner { spec, memory, version, builder: self.clone() })))
+    }
+
+    pub(crate) fn filled(&self, value: Scalar) -> Result<Storage> {
         let storage = self.allocate(value.dtype())?;
         storage.fill_with(value)?;
         Ok(storage)
@@ -204,7 +214,8 @@ impl StorageBuilder {
             None => Layout::dense(axes, size, components),
         };
         let hash = FxBuildHasher.hash_one((dtype, layout, origin, shape, &order));
-        Ok(Spec { hash, dtype, layout, origin, data_shape, shape: shape.clone(), order })
+        let shape = shape.clone();
+        Ok(Spec { hash, dtype, layout, origin, data_shape, shape, order, stands_in: false })
     }
 }
 

@@ -41,6 +41,21 @@ pub fn device(call: &Call) -> Result<Device> {
     })
 }
 
+/// Those of `--set`.
+pub fn scalars<'a>(call: &'a Call) -> Result<Vec<(&'a str, Scalar)>> {
+    let scalar = |(name, text): &'a (String, String)| match options::scalar(text) {
+        Some(value) => Ok((name.as_str(), value)),
+        None => Err(Failure::new(format!(
+            "`--set {name}={text}`: the value is not a number, True or False"
+        ))),
+    };
+    // As with every option, the last one holds.
+    let is_last = |&(index, (name, _)): &(usize, &(String, String))| {
+        call.set[index + 1..].iter().all(|later| later.0 != *name)
+    };
+    call.set.iter().enumerate().filter(is_last).map(|(_, given)| scalar(given)).collect()
+}
+
 fn load<'a>(
     archive: &mut Npz,
     entry: usize,
@@ -92,23 +107,7 @@ impl<'a> Inputs<'a> {
         device: &Device,
         single: bool,
     ) -> Result<Self> {
-        let scalar = |(name, text): &'a (String, String)| match options::scalar(text) {
-            Some(value) => Ok((name.as_str(), value)),
-            None => Err(Failure::new(format!(
-                "`--set {name}={text}`: the value is not a number, True or False"
-            ))),
-        };
-        // As with every option, the last one holds.
-        let is_last = |&(index, (name, _)): &(usize, &(String, String))| {
-            call.set[index + 1..].iter().all(|later| later.0 != *name)
-        };
-        let scalars: Vec<_> = call
-            .set
-            .iter()
-            .enumerate()
-            .filter(is_last)
-            .map(|(_, given)| scalar(given))
-            .collect::<Result<_>>()?;
+        let scalars = scalars(call)?;
         for origin in &call.origin {
             if let Origin::Field(name, _) = origin
                 && stencil.fields().iter().all(|field| field.name != *name)

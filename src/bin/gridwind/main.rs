@@ -31,6 +31,12 @@ impl Failure {
     }
 }
 
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl From<gridwind::Error> for Failure {
     fn from(error: gridwind::Error) -> Self {
         Self(error.to_string())
@@ -97,6 +103,8 @@ fn main() -> ExitCode {
     let outcome = match &command {
         Command::Check(options) => check::check(options),
         Command::Wgsl(options) => shader::show(options),
+        #[cfg(feature = "mpi")]
+        Command::Run(options) if options.distributed => return run::distributed::run(options),
         Command::Run(options) => run::run(options),
         Command::Bench(options) => bench::bench(options),
         Command::Adapters => adapters(),

@@ -54,6 +54,9 @@ pub struct Run {
     /// Where to write the input with the stencil's results; it may be the input itself
     #[arg(long, value_name = "FILE.npz")]
     pub output: PathBuf,
+    /// Divide the domain among the ranks that `mpirun` launches; needs a build with the feature `mpi`
+    #[arg(long, conflicts_with = "tune")]
+    pub distributed: bool,
     #[command(flatten)]
     pub stepping: crate::run::Stepping,
     #[command(flatten)]
@@ -110,6 +113,9 @@ pub struct Source {
     /// Treat floats as real numbers: faster division, but NaN and the last digits may change
     #[arg(long)]
     fast_math: bool,
+    /// Keep the driver from regrouping arithmetic, so that no bit depends on the number of ranks
+    #[arg(long, conflicts_with = "fast_math")]
+    reproducible: bool,
     /// Use this one of the strategies that `--tune` tries; 0 is the default
     #[arg(long, value_name = "N")]
     strategy: Option<usize>,
@@ -252,6 +258,7 @@ impl Source {
             .iter()
             .fold(compiler, |compiler, bits| compiler.literal_precision(width(bits == "32")));
         compiler = self.path.iter().fold(compiler, Compiler::path);
+        compiler = compiler.reproducible(self.reproducible);
         compiler = self.loop_limit.into_iter().fold(compiler, Compiler::loop_limit);
         compiler =
             self.strategy.into_iter().fold(compiler.fast_math(self.fast_math), Compiler::strategy);
@@ -260,9 +267,11 @@ impl Source {
 
     /// The stencil, once its warnings are shown.
     pub fn compile(&self) -> Result<Stencil> {
-        let stencil = self.compiler().compile_file(&self.file, self.stencil.as_deref())?;
-        warn(&stencil);
-        Ok(stencil)
+        self.compile_quietly().inspect(warn)
+    }
+
+    pub fn compile_quietly(&self) -> Result<Stencil> {
+        Ok(self.compiler().compile_file(&self.file, self.stencil.as_deref())?)
     }
 }
 

@@ -1,5 +1,7 @@
 //! `gridwind run`
 
+#[cfg(feature = "mpi")]
+pub mod distributed;
 mod options;
 mod plane;
 mod snapshots;
@@ -7,13 +9,13 @@ mod snapshots;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gridwind::{Halo, Program, Stencil};
+use gridwind::{Axis, FieldInfo, Halo, Program, Stencil};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::inputs::{self, Inputs};
 use crate::npz::Output;
 use crate::options::Run;
-use crate::profile::timed;
+use crate::profile::{Stopwatch, timed};
 use crate::{Failure, Result, tell};
 pub use options::Stepping;
 use plane::Plane;
@@ -23,18 +25,20 @@ use snapshots::Snapshots;
 const STRETCH_TIME: Duration = Duration::from_millis(100);
 
 pub fn run(options: &Run) -> Result {
+    if options.distributed {
+        return Err(Failure::new(
+            "this gridwind is built without MPI\n = build it with `--features mpi`",
+        ));
+    }
     let Run { source, call, stepping, profiling, .. } = options;
     let (compiled, stencil) = timed(|| source.compile())?;
     check_distinct_files(options)?;
     let (output, device) = (Output::new(&options.output)?, inputs::device(call)?);
     let stopwatch = profiling.start(&device, &stencil, compiled)?;
     let load = || Inputs::load(&stencil, call, &device, source.is_single());
-    let mut inputs = stopwatch.file(&call.input, load)?;
+    let inputs = stopwatch.file(&call.input, load)?;
     inputs.tune(&stencil, &device)?;
-    let domain = stencil.freeze(inputs.args())?.domain();
-    if domain.contains(&0) {
-        tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));
-    }
+    let domain = checked_domain(&stencil, &inputs)?;
     let planes = stepping.png.iter().map(|request| Plane::new(request, &inputs, domain));
     let planes: Vec<_> = planes.collect::<Result<_>>()?;
     let mut program = program(&stencil, &inputs, stepping, domain)?;
@@ -45,12 +49,31 @@ pub fn run(options: &Run) -> Result {
     drop(snapshots);
 
     device.synchronize()?;
-    stopwatch.file(&options.output, || inputs.save(&output))?;
-    for plane in &planes {
-        let picture = plane.read_later(stepping.steps)?()?;
+    finish(options, inputs, &output, &planes, stopwatch)
+}
+
+fn checked_domain(stencil: &Stencil, inputs: &Inputs) -> Result<[usize; 3]> {
+    let domain = stencil.freeze(inputs.args())?.domain();
+    if domain.contains(&0) {
+        tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));
+    }
+    Ok(domain)
+}
+
+/// Writes the output, the pictures and the profile.
+fn finish(
+    options: &Run,
+    mut inputs: Inputs,
+    output: &Output,
+    planes: &[Plane],
+    stopwatch: Stopwatch,
+) -> Result {
+    stopwatch.file(&options.output, || inputs.save(output))?;
+    for plane in planes {
+        let picture = plane.read_later(options.stepping.steps)?()?;
         stopwatch.file(&plane.path, || picture.save(&plane.path))?;
     }
-    profiling.finish(stopwatch)
+    options.profiling.finish(stopwatch)
 }
 
 /// Only the output may replace a file that is read, and no file is written twice.
@@ -77,6 +100,15 @@ fn check_distinct_files(options: &Run) -> Result {
     profiling.check(files)
 }
 
+/// Those along which `--periodic` fills the halo of a field.
+fn periodic_axes(info: &FieldInfo, stepping: &Stepping, domain: [usize; 3]) -> Vec<Axis> {
+    if !info.read || domain.contains(&0) {
+        return Vec::new();
+    }
+    let reaching = info.axes.iter().zip(&info.halo).filter(|(_, halo)| halo[0].max(halo[1]) > 0);
+    reaching.map(|(&axis, _)| axis).filter(|axis| stepping.periodic.contains(axis)).collect()
+}
+
 /// One step: the halo fills, the call, and the swaps.
 fn program(
     stencil: &Stencil,
@@ -85,11 +117,8 @@ fn program(
     domain: [usize; 3],
 ) -> Result<Program> {
     let mut builder = Program::builder();
-    for info in stencil.fields().iter().filter(|info| info.read && !domain.contains(&0)) {
-        let reaching =
-            info.axes.iter().zip(&info.halo).filter(|(_, halo)| halo[0].max(halo[1]) > 0);
-        let axes = reaching.map(|(&axis, _)| axis).filter(|axis| stepping.periodic.contains(axis));
-        let axes: Vec<_> = axes.collect();
+    for info in stencil.fields() {
+        let axes = periodic_axes(info, stepping, domain);
         if !axes.is_empty() {
             let field = inputs.field("--periodic", &info.name)?;
             let halo = Halo::periodic(axes).origin(field.origin).domain(domain);

@@ -33,7 +33,9 @@ impl Graph {
             (_, DType::F32 | DType::F64) => self.on_floats(op, &operands, dtype),
             _ => Some(self.on_integers(op, &operands, dtype)),
         };
-        special.unwrap_or_else(|| self.node(Instruction::Apply(op, operands), dtype))
+        let value = special.unwrap_or_else(|| self.node(Instruction::Apply(op, operands), dtype));
+        let computes = matches!(self.values[value].instruction, Instruction::Apply(..));
+        if self.reproducible && computes && dtype.is_float() { self.opaque(value) } else { value }
     }
 
     pub fn binary(&mut self, op: Op, a: ValueId, b: ValueId) -> ValueId {

@@ -2,8 +2,8 @@
 //!
 //! `PROPTEST_CASES` sets the number of programs, and `PROPTEST_RNG_SEED` draws others.
 
-mod choices;
-mod grammar;
+pub mod choices;
+pub mod grammar;
 
 use std::cell::Cell;
 

@@ -1,0 +1,104 @@
+//! Boundary conditions on the outer halo of a global storage.
+
+use super::GlobalStorage;
+use super::exchange::{Exchange, Need, given};
+use super::tiling::Position;
+use crate::ir::{AXIS_NAMES, BoxSet, Cuboid, I, J, K};
+use crate::{Axis, Boundary, Error, ErrorKind, Halo, Result};
+
+/// A fill along one axis.
+enum Pass {
+    /// From the other side of the domain, wherever that is.
+    Wrap(Exchange),
+    /// From this rank's own elements.
+    Local(Halo),
+}
+
+pub(super) struct HaloFill {
+    storages: [Option<GlobalStorage>; 1],
+    passes: Vec<Pass>,
+}
+
+/// Fetches the outer halo along `axis` for the ranks that own it.
+fn wrap(storage: &GlobalStorage, position: Position, axis: usize) -> Exchange {
+    let (tiling, extent) = (storage.decomposition().tiling(), storage.extent());
+    let wraps = [I, J].map(|each| each == axis);
+    let width = (-extent.start[axis]).max(extent.end[axis] - tiling.domain[axis]);
+    let mut exchange = Exchange::default();
+    for reader in tiling.around(position, wraps.map(|wraps| if wraps { width } else { 0 }), wraps) {
+        let mut cells = BoxSet::from(storage.within(tiling.territory(reader)));
+        cells.remove(Cuboid::ALL.with(axis, 0..tiling.domain[axis]));
+        exchange.add(&Need { reader, field: 0, cells: &cells, wraps }, storage, |_| true);
+    }
+    exchange
+}
+
+/// The fill of the local storage, if that has any of the outer halo. It spoils the overlap.
+fn local(
+    storage: &GlobalStorage,
+    position: Position,
+    axis: usize,
+    boundary: Boundary,
+) -> Option<Halo> {
+    let tiling = storage.decomposition().tiling();
+    let tile = tiling.tile(position).with(K, 0..tiling.domain[K]);
+    let owned = storage.within(tiling.territory(position));
+    let has_halo = owned.range(axis) != tile.range(axis) && !owned.is_empty();
+    let origin = storage.local_index(tile.start).map(|index| index.max(0) as usize);
+    let halo = Halo::new().along([Axis::I, Axis::J, Axis::K][axis], boundary);
+    has_halo.then(|| halo.origin(origin).domain([I, J, K].map(|axis| tile.len(axis) as usize)))
+}
+
+impl HaloFill {
+    pub fn new(storage: &GlobalStorage, halo: &Halo) -> Result<Self> {
+        let decomposition = storage.decomposition();
+        let boundaries = halo.boundaries_of(storage.stand_in(), decomposition.domain())?;
+        let mut passes = Vec::new();
+        for (axis, boundary) in boundaries.into_iter().enumerate() {
+            let Some(boundary) = boundary else { continue };
+            if axis != K && decomposition.periodic()[axis] && boundary != Boundary::Periodic {
+                let message = format!(
+                    "cannot fill the halo of {storage:?}: the decomposition is periodic along {}",
+                    AXIS_NAMES[axis]
+                );
+                return Err(Error::new(ErrorKind::Storage, message));
+            }
+            passes.extend(decomposition.position().and_then(|position| match boundary {
+                Boundary::Periodic if axis != K => Some(Pass::Wrap(wrap(storage, position, axis))),
+                _ => local(storage, position, axis, boundary).map(Pass::Local),
+            }));
+        }
+        Ok(Self { storages: [Some(storage.clone())], passes })
+    }
+
+    pub fn run(&mut self) -> Result<()> {
+        let storage = given(&self.storages, 0);
+        let forget = || storage.local().ledger.forget(Cuboid::ALL);
+        for pass in &mut self.passes {
+            forget();
+            match pass {
+                Pass::Wrap(exchange) => {
+                    exchange.run(storage.decomposition(), &self.storages, || Ok(()))?;
+                }
+                Pass::Local(halo) => storage.local().storage.fill_halo(halo)?,
+            }
+        }
+        forget();
+        Ok(())
+    }
+}
+
+impl GlobalStorage {
+    /// Fills the outer halo round the decomposition's domain, as
+    /// [`Storage::fill_halo`](crate::Storage::fill_halo) does on one rank. Collective.
+    ///
+    /// Calls need no fill along the periodic axes of the decomposition. They fetch just the part of
+    /// that halo which they read, so fill it before a gather that is to have all of it.
+    ///
+    /// # Errors
+    /// As on one rank; [`ErrorKind::Storage`] if `halo` has another origin or domain, or another
+    /// boundary along a periodic axis; and [`ErrorKind::Distributed`] if another rank has failed.
+    pub fn fill_halo(&self, halo: &Halo) -> Result<()> {
+        HaloFill::new(self, halo)?.run()
+    }
+}
