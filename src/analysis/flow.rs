@@ -164,13 +164,12 @@ impl<'a> Flow<'a> {
         affordable: impl Fn(i64, &[Demand]) -> bool,
     ) -> Option<Vec<Demand>> {
         let touches = || stage.steps.iter().flat_map(|step| &step.touches);
+        let written = |test: &dyn Fn(&Touch) -> bool| -> FxHashSet<_> {
+            touches().filter(|touch| touch.writes && test(touch)).map(|touch| touch.field).collect()
+        };
+        let displaced = written(&|touch| touch.level != Some(0));
         // One level's write to these can be the next level's own element.
-        let recurrent: FxHashSet<_> = touches()
-            .filter(|touch| {
-                touch.writes && (touch.level != Some(0) || !self.fields[touch.field].axes.has(K))
-            })
-            .map(|touch| touch.field)
-            .collect();
+        let recurrent = &displaced | &written(&|touch| !self.fields[touch.field].axes.has(K));
         let after =
             Live(touches().filter_map(|touch| self.live.0.remove_entry(&touch.field)).collect());
         let mut carried = Live::default();
@@ -178,9 +177,12 @@ impl<'a> Flow<'a> {
             let mut level = Self { live: after.clone(), ..*self };
             level.live.add_all(&carried);
             let mut other = OtherLevels { direction: stage.order.direction(), ..<_>::default() };
-            let pull = |step| {
+            let pull = |step: &Step| {
                 let demand = level.demand(step);
-                level.satisfy(step);
+                // The same element can be written from another level, before this step or after.
+                if !step.writes().any(|write| displaced.contains(&write.field)) {
+                    level.satisfy(step);
+                }
                 level.feed_levels(step, &demand, &mut other);
                 demand
             };

@@ -246,7 +246,8 @@ impl Graph {
     }
 
     pub fn store(&mut self, place: Place, values: Vec<ValueId>, condition: ValueId) {
-        if let Some(tests) = self.tests(condition) {
+        if let Some(mut tests) = self.tests(condition) {
+            tests.dedup();
             self.effect(Effect::Store { place, values, tests });
         }
     }
