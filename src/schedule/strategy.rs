@@ -60,7 +60,7 @@ impl Strategy {
     /// A software driver pays for every invocation and every access, and has a processor's caches.
     const SOFTWARE: Self = Self {
         point_tile: [2, 4],
-        column_tile: [1, 1],
+        column_tile: [2, 1],
         walks: false,
         vectors: Vectors::Packed,
         private_bytes: 16 << 10,
@@ -89,7 +89,7 @@ impl Strategy {
             tiles([4, 1], [4, 1], Vectors::Widest),
             Self { walks: true, ..tiles([4, 2], [2, 1], Vectors::Widest) },
             tiles([4, 4], [2, 2], default.vectors),
-            tiles([8, 2], [2, 1], default.vectors),
+            tiles([8, 2], [4, 1], default.vectors),
         ]
     }
 }

@@ -56,8 +56,7 @@ impl Shape {
 
         let mut grid = Grid::new(if walk == Walk::Point { &points } else { &columns })?;
         if grid.is_one_box() && request.enabled(Pass::Tile) {
-            let wish = if independent { strategy.point_tile } else { strategy.column_tile };
-            grid.tile = tile(wish, draft, &grid, planner);
+            grid.tile = tile(independent, draft, &grid, planner);
         }
         let vectors = request.enabled(Pass::Vector);
         let views = if vectors { views(draft, &grid, &computed, planner) } else { <_>::default() };
@@ -84,9 +83,9 @@ fn reads_several_levels(draft: &Draft) -> bool {
     })
 }
 
-/// As much of `wish` as pays. The points of a tile take turns in a `while` loop, so they have
-/// nothing to share there.
-fn tile(wish: [i64; 2], draft: &Draft, grid: &Grid, planner: &Planner) -> [i64; 2] {
+/// As much of the strategy's tile as pays. The points of a tile take turns in a `while` loop, so
+/// they have nothing to share there.
+fn tile(independent: bool, draft: &Draft, grid: &Grid, planner: &Planner) -> [i64; 2] {
     let (strategy, target, hull) =
         (&planner.request.strategy, &planner.request.target, grid.hull());
     if draft.tasks().any(|task| matches!(task.step.action, Action::Loop { .. })) {
@@ -94,12 +93,19 @@ fn tile(wish: [i64; 2], draft: &Draft, grid: &Grid, planner: &Planner) -> [i64; 
     }
     // Recomputed steps are mostly shared within a tile, so each counts once.
     let code: u64 = draft.tasks().map(|task| cost::code_size(&task.step, target)).sum();
+    let wish = if independent { strategy.point_tile } else { strategy.column_tile };
     let mut tile = [I, J].map(|axis| wish[axis].min(1 << hull.len(axis).ilog2()));
-    // With one vector per row of a tile, neighbouring invocations touch neighbouring vectors.
     let element_bytes = |touch: &Touch| planner.fields[touch.field].dtype.widened().size();
     let stored = touches(draft).filter(|touch| planner.buffer_of.contains_key(&touch.field));
-    if strategy.vectors == Vectors::Widest && stored.map(element_bytes).any(|bytes| bytes == 8) {
-        tile[I] = tile[I].min(2);
+    if stored.map(element_bytes).any(|bytes| bytes == 8) {
+        let holds_much = !independent || draft.tasks().any(|task| task.demand.len() > 1);
+        tile[I] = match strategy.vectors {
+            // With one vector per row of a tile, neighbouring invocations touch neighbouring ones.
+            Vectors::Widest => tile[I].min(2),
+            // There is nothing to pack, and each value takes two of a processor's few registers.
+            Vectors::Packed if holds_much => (tile[I] / 2).max(1),
+            _ => tile[I],
+        };
     }
     loop {
         let points = tile[I] * tile[J];
