@@ -48,6 +48,8 @@ impl Live {
 #[derive(Default)]
 struct OtherLevels {
     direction: i32,
+    /// The fields that the sweep writes at a K offset. A read of any level can see any step.
+    displaced: FxHashSet<FieldId>,
     /// Levels that the sweep has finished.
     behind: Live,
     /// Levels that it has yet to reach.
@@ -136,7 +138,8 @@ impl<'a> Flow<'a> {
 
     fn feed_levels(&mut self, step: &Step, demand: &Demand, other: &mut OtherLevels) {
         for read in step.reads().filter(|read| self.tracked[read.field]) {
-            let lead = read.level.map(|offset| offset * other.direction);
+            let level = read.level.filter(|_| !other.displaced.contains(&read.field));
+            let lead = level.map(|offset| offset * other.direction);
             for (from, points) in demand {
                 let offset = [I, J]
                     .map(|axis| if self.by_offset { from[axis] + read.offset[axis] } else { 0 });
@@ -176,7 +179,9 @@ impl<'a> Flow<'a> {
         for round in 1.. {
             let mut level = Self { live: after.clone(), ..*self };
             level.live.add_all(&carried);
-            let mut other = OtherLevels { direction: stage.order.direction(), ..<_>::default() };
+            let direction = stage.order.direction();
+            let mut other =
+                OtherLevels { direction, displaced: displaced.clone(), ..<_>::default() };
             let pull = |step: &Step| {
                 let demand = level.demand(step);
                 // The same element can be written from another level, before this step or after.
