@@ -47,7 +47,10 @@ impl Case {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gridwind"));
         command.arg(if input.exists() { "run" } else { "check" });
         command.arg(self.folder.join("stencil.py"));
-        command.args(["--stencil", &word(&settings["stencil"])]).args(items(&settings["flags"]));
+        if settings["unnamed"] != true {
+            command.args(["--stencil", &word(&settings["stencil"])]);
+        }
+        command.args(items(&settings["flags"]));
         let mut assignments = vec![("--external", "externals")];
         if input.exists() {
             command.arg("--input").arg(input).arg("--output").arg(output);
@@ -73,11 +76,15 @@ impl Case {
         let scratch = tempfile::tempdir()?;
         let output = scratch.path().join("output.npz");
         let done = self.command(backend, &output).output()?;
+        let messages = String::from_utf8_lossy(&done.stderr);
         match self.settings.get("error") {
             Some(_) if output.exists() => Err("a refused run wrote its output file".into()),
             Some(error) => check_refusal(error, &done),
+            None if self.settings["quiet"] == true && messages.contains("stencil.py:") => {
+                Err(format!("a false warning: {messages}").into())
+            }
             None if done.status.success() => self.check_result(&output),
-            None => Err(String::from_utf8_lossy(&done.stderr).into()),
+            None => Err(messages.into()),
         }
     }
 

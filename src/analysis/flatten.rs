@@ -1,6 +1,8 @@
 //! Turns the statement tree into steps for one domain.
 
-use rustc_hash::FxHashSet;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
 use crate::ir::*;
@@ -19,12 +21,13 @@ struct Mask {
     bounds: Cuboid,
 }
 
-struct Flattener<'a> {
+struct Flattener {
     body: Body,
-    aliases: &'a [Alias],
+    aliases: FxHashMap<FieldId, Alias>,
     order: Order,
-    /// Under run-time bounds no K offset can be checked, so each counts as computed.
-    unchecked_levels: bool,
+    levels: Range<i64>,
+    /// Whether the start and the end of the interval are known only at run time.
+    open_ends: [bool; 2],
 }
 
 pub(super) fn flatten(
@@ -33,15 +36,20 @@ pub(super) fn flatten(
     aliases: &[Alias],
 ) -> Result<Body, Diagnostic> {
     let body = Body { domain, fields: stencil.fields.clone(), stages: Vec::new() };
+    let aliases = aliases.iter().map(|alias| (alias.field, *alias)).collect();
     let mut flattener =
-        Flattener { body, aliases, order: Order::Parallel, unchecked_levels: false };
+        Flattener { body, aliases, order: Order::Parallel, levels: 0..0, open_ends: [false; 2] };
+    let is_shared = |[a, b]: [FieldId; 2]| flattener.memory(a) == flattener.memory(b);
+    if let Some(&([changed, _], span)) = stencil.distinct.iter().find(|pair| is_shared(pair.0)) {
+        return Err(stencil.stale_argument(changed, span));
+    }
     if !domain.contains(&0) {
         stencil.blocks.iter().try_for_each(|block| flattener.block(block))?;
     }
     Ok(flattener.body)
 }
 
-impl Flattener<'_> {
+impl Flattener {
     fn block(&mut self, block: &Block) -> Result<(), Diagnostic> {
         let height = self.body.domain[K];
         let level = |bound: &Bound, otherwise| match bound {
@@ -52,7 +60,8 @@ impl Flattener<'_> {
         if levels.is_empty() {
             return Ok(());
         }
-        (self.order, self.unchecked_levels) = (block.order, block.constant_bounds().is_none());
+        (self.order, self.levels) = (block.order, levels.clone());
+        self.open_ends = [&block.start, &block.end].map(|bound| matches!(bound, Bound::RunTime(_)));
         let everywhere = Mask { guards: Vec::new(), bounds: Cuboid::ALL.with(K, levels.clone()) };
         let (mut steps, mut mask) = (Vec::new(), everywhere.clone());
         for (bound, is_start) in [(&block.start, true), (&block.end, false)] {
@@ -75,8 +84,7 @@ impl Flattener<'_> {
         let mut written = FxHashSet::default();
         block.walk(&mut |node| {
             if let Node::Write(target) = node {
-                written
-                    .insert(self.alias(target.field).map_or(target.field, |alias| alias.same_as));
+                written.insert(self.memory(target.field));
             }
         });
         let changes =
@@ -95,18 +103,33 @@ impl Flattener<'_> {
         Expr::read(copy, bound.dtype)
     }
 
-    fn alias(&self, field: FieldId) -> Option<&Alias> {
-        self.aliases.iter().find(|alias| alias.field == field)
+    /// The field that stands for all that share the storage of `field`.
+    fn memory(&self, field: FieldId) -> FieldId {
+        self.aliases.get(&field).map_or(field, |alias| alias.same_as)
+    }
+
+    /// Whether only the running stencil can tell if a constant K offset stays inside its field.
+    /// Such an offset counts as computed.
+    fn is_unchecked(&self, access: &Access, offset: i32) -> bool {
+        let height = self.body.domain[K];
+        let leaves_domain = |levels: Range<i64>| {
+            let (first, last) = (levels.start + i64::from(offset), levels.end + i64::from(offset));
+            !levels.is_empty() && (first < 0 || last > height)
+        };
+        let is_shielded = !self.body.fields[access.field].is_argument()
+            && leaves_domain(self.levels.clone())
+            && !leaves_domain(access.matters_on.within(self.levels.clone()));
+        is_shielded || offset != 0 && self.open_ends[usize::from(offset > 0)]
     }
 
     fn adjust(&self, access: &mut Access) {
-        if let Some(&Alias { same_as, shift, .. }) = self.alias(access.field) {
+        if access.level.as_offset().is_some_and(|offset| self.is_unchecked(access, offset)) {
+            access.level = Level::Relative(access.level.amount(access.span).into());
+        }
+        if let Some(&Alias { same_as, shift, .. }) = self.aliases.get(&access.field) {
             access.field = same_as;
             access.offset = [I, J].map(|axis| access.offset[axis] + shift[axis]);
             access.level = access.level.then(&Level::Offset(shift[K]), access.span);
-        }
-        if self.unchecked_levels && access.level.as_offset().is_some_and(|offset| offset != 0) {
-            access.level = Level::Relative(access.level.amount(access.span).into());
         }
     }
 
@@ -192,14 +215,19 @@ impl Flattener<'_> {
 
     /// Points loop by themselves, so none may look at what another is changing.
     fn check_independent(&self, repeat: &Step) -> Result<(), Diagnostic> {
-        let written: rustc_hash::FxHashMap<_, _> =
+        let written: FxHashMap<_, _> =
             repeat.writes().map(|write| (write.field, write.span)).collect();
+        let height = self.levels.end - self.levels.start;
         for read in repeat.reads() {
             let Some(&write) = written.get(&read.field) else { continue };
             let offset = match read.level {
                 _ if read.is_sideways() => "a horizontal offset",
                 Some(0) => continue,
-                _ if self.order == Order::Parallel => "another level in a PARALLEL computation",
+                // No point of the loop writes a level outside its interval.
+                Some(offset) if i64::from(offset).abs() >= height => continue,
+                _ if self.order == Order::Parallel && height > 1 => {
+                    "another level in a PARALLEL computation"
+                }
                 _ => continue,
             };
             let name = &self.body.fields[read.field].name;

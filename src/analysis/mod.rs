@@ -4,11 +4,13 @@
 //! regions and intervals are plain boxes, however they overlap on a small domain. What holds for
 //! every domain, such as the halos, is read off a very large one.
 
+mod conditions;
 mod extents;
 mod flatten;
 mod flow;
 mod gt4py;
 mod step;
+mod stuck;
 mod summary;
 mod traffic;
 mod unwritten;

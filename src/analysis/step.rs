@@ -64,6 +64,18 @@ pub(crate) struct Touch {
 }
 
 impl Touch {
+    pub fn new(access: &Access, writes: bool, bounds: Cuboid) -> Self {
+        Self {
+            field: access.field,
+            offset: access.offset,
+            level: access.level.as_offset(),
+            picks_component: access.data.iter().any(|index| index.constant().is_none()),
+            writes,
+            bounds,
+            span: access.span,
+        }
+    }
+
     /// The elements that `points` touch, in a field with `axes`. A missing axis has one element.
     pub fn cells(&self, points: &BoxSet, axes: Axes) -> BoxSet {
         let shift = [self.offset[I], self.offset[J], self.level.unwrap_or(0)];
@@ -137,15 +149,7 @@ impl Step {
     }
 
     pub fn list_touches(&mut self) {
-        let touch = |access: &Access, writes| Touch {
-            field: access.field,
-            offset: access.offset,
-            level: access.level.as_offset(),
-            picks_component: access.data.iter().any(|index| index.constant().is_none()),
-            writes,
-            bounds: self.bounds,
-            span: access.span,
-        };
+        let touch = |access: &Access, writes| Touch::new(access, writes, self.bounds);
         let masks = self.guards.iter().map(|guard| Access::here(guard.mask, self.span));
         let mut touches: Vec<_> = masks.map(|mask| touch(&mask, false)).collect();
         let mut note_read =

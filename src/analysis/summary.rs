@@ -17,6 +17,7 @@ pub(crate) struct Summary {
     /// The halos from which an omitted domain is deduced.
     pub deduction_halos: Vec<Halo>,
     pub least_levels: i64,
+    pub stuck_loops: Vec<stuck::StuckLoop>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -30,10 +31,13 @@ impl Summary {
 fn roomy_domain(stencil: &Stencil) -> [i64; 3] {
     let mut furthest = 0;
     stencil.walk(&mut |node| {
-        furthest = furthest
-            .max(node.as_access().and_then(|access| access.level.as_offset()).map_or(0, i32::abs));
+        if let Some(Access { level: Level::Offset(offset), matters_on, .. }) = node.as_access()
+            && *offset != 0
+        {
+            furthest = furthest.max(i64::from(offset.abs()) + matters_on.end().unwrap_or(0));
+        }
     });
-    [1 << 30, 1 << 30, 2 * (gt4py::least_levels(stencil) + i64::from(furthest)) + 8]
+    [1 << 30, 1 << 30, 2 * (gt4py::least_levels(stencil) + furthest) + 8]
 }
 
 /// Fails if no domain makes the stencil valid.
@@ -72,7 +76,17 @@ pub(crate) fn summarise(stencil: &Stencil) -> Result<Summary, Diagnostic> {
         }
     }
     let (least_levels, warnings) = (gt4py::least_levels(stencil), unwritten::warnings(&body));
-    Ok(Summary { read, written, scalars_used, halos, deduction_halos, least_levels, warnings })
+    let stuck_loops = stuck::loops(&body);
+    Ok(Summary {
+        read,
+        written,
+        scalars_used,
+        halos,
+        deduction_halos,
+        least_levels,
+        stuck_loops,
+        warnings,
+    })
 }
 
 /// The size along each axis from which on the halos of `summary` suffice. On less, an access that

@@ -2,40 +2,71 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::ir::*;
+use super::conditions::{Conditions, Fact, Facts};
+use super::{Action, Body, Step, Touch};
+use crate::ir::{
+    Access, BoxSet, Cuboid, Diagnostic, Expr, ExprKind, Field, FieldId, K, Op, Role, Span,
+};
 
-/// The outcomes of the enclosing branches, outermost first.
-type Path = Vec<(FieldId, bool)>;
+/// Elements that are certainly written wherever some facts hold.
+struct Write {
+    facts: Vec<Fact>,
+    cells: BoxSet,
+}
 
-/// For each temporary and path, the elements that are certainly written if the path is taken.
+/// By the temporary, and the last of the facts.
 #[derive(Default)]
-struct Written(FxHashMap<(FieldId, Path), BoxSet>);
+struct Written(FxHashMap<(FieldId, Option<Fact>), Vec<Write>>);
 
 impl Written {
-    fn add(&mut self, field: FieldId, mut path: Path, mut cells: BoxSet) {
+    /// Of the writes under one last fact only the latest count, which keeps the check linear.
+    const RECENT: usize = 16;
+
+    /// What is written under `last` and some of the facts that hold.
+    fn under<'a>(
+        &'a self,
+        field: FieldId,
+        last: Option<Fact>,
+        holds: impl Fn(&Fact) -> bool,
+    ) -> impl Iterator<Item = &'a BoxSet> {
+        let recent = self.0.get(&(field, last)).into_iter().flatten().rev().take(Self::RECENT);
+        recent.filter(move |write| write.facts.iter().all(&holds)).map(|write| &write.cells)
+    }
+
+    fn add(&mut self, field: FieldId, facts: &[Fact], mut cells: BoxSet) {
+        let (mut facts, holding) = (facts.to_vec(), FxHashSet::from_iter(facts));
         // What both branches write is written whatever the condition.
         while !cells.is_empty() {
-            self.0.entry((field, path.clone())).or_default().cover(&cells);
-            let Some((mask, outcome)) = path.pop() else { break };
-            let sibling = [path.as_slice(), &[(mask, !outcome)]].concat();
-            cells = self
-                .0
-                .get(&(field, sibling))
-                .map(|other| other.intersection(&cells))
-                .unwrap_or_default();
+            let last = facts.pop();
+            let writes = self.0.entry((field, last)).or_default();
+            match writes.last_mut().filter(|write| write.facts == facts) {
+                Some(write) => write.cells.cover(&cells),
+                None => writes.push(Write { facts: facts.clone(), cells: cells.clone() }),
+            }
+            let Some((value, outcome)) = last else { break };
+            let mut otherwise = BoxSet::default();
+            self.under(field, Some((value, !outcome)), |fact| holding.contains(fact))
+                .for_each(|other| otherwise.cover(other));
+            cells = cells.intersection(&otherwise);
         }
     }
 
-    fn missing(&self, field: FieldId, path: &[(FieldId, bool)], cells: BoxSet) -> BoxSet {
-        let known =
-            (0..=path.len()).filter_map(|depth| self.0.get(&(field, path[..depth].to_vec())));
-        known.fold(cells, |cells, written| cells.without(written))
+    fn missing(&self, field: FieldId, facts: &[Fact], cells: BoxSet) -> BoxSet {
+        let without = |cells: BoxSet, written| cells.without(written);
+        let cells = self.under(field, None, |_| true).fold(cells, without);
+        if cells.is_empty() {
+            return cells;
+        }
+        let holding = FxHashSet::from_iter(facts);
+        let under = |&fact| self.under(field, Some(fact), |fact| holding.contains(fact));
+        facts.iter().flat_map(under).fold(cells, without)
     }
 }
 
 struct Checker<'a> {
-    body: &'a Body,
+    fields: &'a [Field],
+    masks: FxHashSet<FieldId>,
+    conditions: Conditions,
     written: Written,
     /// What the sweep being checked has written by the end of a level.
     by_sweep: Written,
@@ -47,7 +78,9 @@ struct Checker<'a> {
 
 pub(super) fn warnings(body: &Body) -> Vec<Diagnostic> {
     let mut checker = Checker {
-        body,
+        fields: &body.fields,
+        masks: FxHashSet::default(),
+        conditions: Conditions::default(),
         written: Written::default(),
         by_sweep: Written::default(),
         direction: 0,
@@ -55,55 +88,91 @@ pub(super) fn warnings(body: &Body) -> Vec<Diagnostic> {
         warned: FxHashSet::default(),
         warnings: Vec::new(),
     };
+    body.steps().for_each(|step| checker.find_masks(step));
     for stage in &body.stages {
         checker.direction = stage.order.direction();
         for checking in [false, true].into_iter().skip(usize::from(checker.direction == 0)) {
             checker.checking = checking;
-            stage.steps.iter().for_each(|step| checker.step(step, &step.points, &[]));
+            stage.steps.iter().for_each(|step| checker.step(step, &step.points, &Facts::NONE));
         }
     }
     checker.warnings
 }
 
+/// The part of `bounds` on the levels where `facts` can hold.
+fn on_levels(bounds: Cuboid, facts: &Facts) -> Cuboid {
+    bounds.with(K, facts.levels.within(bounds.range(K)))
+}
+
 impl Checker<'_> {
-    fn step(&mut self, step: &Step, points: &BoxSet, outer: &[(FieldId, bool)]) {
-        let guards = step.guards.iter().map(|guard| (guard.mask, guard.expected));
-        let mut path: Path = outer.iter().copied().chain(guards).collect();
+    fn find_masks(&mut self, step: &Step) {
+        self.masks.extend(step.guards.iter().map(|guard| guard.mask));
+        if let Action::Loop { head, body, .. } = &step.action {
+            head.iter().chain(body).for_each(|inner| self.find_masks(inner));
+        }
+    }
+
+    fn step(&mut self, step: &Step, points: &BoxSet, outer: &Facts) {
+        let mut facts = outer.clone();
+        step.guards.iter().filter_map(|x| self.conditions.of_guard(x)).for_each(|x| facts.add(x));
         match &step.action {
-            Action::Assign(target, _) => {
-                step.reads().for_each(|read| self.read(read, points, &path));
-                let field = &self.body.fields[target.field];
-                for write in step.writes().filter(|_| field.role == Role::Temporary) {
+            Action::Assign(target, value) => {
+                target.indices().chain([value]).for_each(|x| self.expr(x, step, points, &facts));
+                let field = &self.fields[target.field];
+                if field.role == Role::Temporary {
+                    let write = Touch::new(target, true, on_levels(step.bounds, &facts));
+                    let cells = write.cells(&step.bounds.into(), field.axes);
                     let written =
                         if self.checking { &mut self.written } else { &mut self.by_sweep };
-                    written.add(
-                        write.field,
-                        path.clone(),
-                        write.cells(&step.bounds.into(), field.axes),
-                    );
+                    written.add(target.field, &facts.list, cells);
                 }
+                self.conditions.pass(step, self.masks.contains(&target.field));
             }
             Action::Loop { head, condition, body } => {
-                head.iter().for_each(|inner| self.step(inner, points, &path));
-                let test = Action::Assign(Access::here(0, step.span), condition.clone());
-                let test = Step::new(test, Vec::new(), step.bounds, step.span);
-                test.reads().for_each(|read| self.read(read, points, &path));
+                head.iter().for_each(|inner| self.step(inner, points, &facts));
+                self.expr(condition, step, points, &facts);
                 // The body may never run, like a branch whose sibling is empty.
-                path.push((FieldId::MAX - step.span.start as usize, true));
-                body.iter().for_each(|inner| self.step(inner, points, &path));
+                facts.list.push(self.conditions.unknown());
+                body.iter().for_each(|inner| self.step(inner, points, &facts));
             }
         }
     }
 
-    fn read(&mut self, read: &Touch, points: &BoxSet, path: &[(FieldId, bool)]) {
-        let field = &self.body.fields[read.field];
-        let Some(level) = read.level.filter(|_| self.checking && field.role == Role::Temporary)
-        else {
-            return;
+    fn expr(&mut self, expr: &Expr, step: &Step, points: &BoxSet, facts: &Facts) {
+        let mut given = |test: &Expr, outcome: bool, expr: &Expr| {
+            let mut facts = facts.clone();
+            facts.add(&self.conditions.facts(test, outcome));
+            self.expr(expr, step, points, &facts);
         };
-        // The conditions at this point say nothing about another.
-        let path = if read.is_sideways() || level != 0 { &[] } else { path };
-        let mut missing = self.written.missing(read.field, path, read.cells(points, field.axes));
+        let unconditional = match &expr.kind {
+            ExprKind::Apply(Op::Select, operands)
+                if let [test, then, otherwise] = &operands[..] =>
+            {
+                given(test, true, then);
+                given(test, false, otherwise);
+                1
+            }
+            ExprKind::Apply(op @ (Op::And | Op::Or), operands) if let [a, b] = &operands[..] => {
+                given(a, *op == Op::And, b);
+                1
+            }
+            _ => usize::MAX,
+        };
+        expr.children().take(unconditional).for_each(|x| self.expr(x, step, points, facts));
+        if let Some(read) = expr.as_read() {
+            self.read(read, step.bounds, points, facts);
+        }
+    }
+
+    fn read(&mut self, access: &Access, bounds: Cuboid, points: &BoxSet, facts: &Facts) {
+        let field = &self.fields[access.field];
+        let is_checked = self.checking && field.role == Role::Temporary;
+        let Some(level) = access.level.as_offset().filter(|_| is_checked) else { return };
+        let read = Touch::new(access, false, on_levels(bounds, facts));
+        // Most conditions at this point say nothing about another.
+        let everywhere = self.conditions.uniform(&facts.list);
+        let holding = if access.is_here() { &facts.list } else { &everywhere };
+        let mut missing = self.written.missing(read.field, holding, read.cells(points, field.axes));
         if field.axes.has(K) && !missing.is_empty() && self.direction != 0 {
             // The first level of a sweep has nothing behind it, but the others have.
             let first =
@@ -111,7 +180,7 @@ impl Checker<'_> {
             let opening =
                 Cuboid::ALL.with(K, first + i64::from(level)..first + i64::from(level) + 1);
             if !missing.overlaps(opening) || level * self.direction < 0 {
-                missing = self.by_sweep.missing(read.field, &[], missing);
+                missing = self.by_sweep.missing(read.field, &everywhere, missing);
             }
         }
         if !missing.is_empty() && self.warned.insert(field.span) {

@@ -1,6 +1,6 @@
 //! Typed expressions and field accesses.
 
-use super::{DType, FieldId, Scalar, ScalarId, Span};
+use super::{DType, FieldId, Levels, Scalar, ScalarId, Span};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expr {
@@ -113,6 +113,8 @@ pub(crate) struct Access {
     pub level: Level,
     /// One integer for each data dimension.
     pub data: Vec<Expr>,
+    /// The levels of the current point that pass the tests of `K` around it.
+    pub matters_on: Levels,
     pub span: Span,
 }
 
@@ -130,6 +132,14 @@ impl Level {
         match self {
             Self::Offset(offset) => Some(*offset),
             _ => None,
+        }
+    }
+
+    /// The expression that computes it, if one does.
+    pub fn index(&self) -> Option<&Expr> {
+        match self {
+            Self::Offset(_) => None,
+            Self::Relative(expr) | Self::Absolute(expr) => Some(expr),
         }
     }
 
@@ -159,7 +169,8 @@ impl Level {
 
 impl Access {
     pub fn here(field: FieldId, span: Span) -> Self {
-        Self { field, offset: [0, 0], level: Level::Offset(0), data: Vec::new(), span }
+        let (level, matters_on) = (Level::Offset(0), Levels::ALL);
+        Self { field, offset: [0, 0], level, data: Vec::new(), matters_on, span }
     }
 
     /// The same point with the constant data index of component `flat`, in row-major order.
@@ -179,11 +190,7 @@ impl Access {
 
     /// The expressions that choose the level and the component.
     pub fn indices(&self) -> impl Iterator<Item = &Expr> {
-        let level = match &self.level {
-            Level::Offset(_) => None,
-            Level::Relative(expr) | Level::Absolute(expr) => Some(&**expr),
-        };
-        level.into_iter().chain(&self.data)
+        self.level.index().into_iter().chain(&self.data)
     }
 
     pub fn indices_mut(&mut self) -> impl Iterator<Item = &mut Expr> {

@@ -4,6 +4,7 @@ mod boxes;
 mod diagnostic;
 mod expr;
 mod fold;
+mod levels;
 mod narrow;
 mod print;
 mod scalar;
@@ -12,6 +13,7 @@ mod source;
 pub(crate) use boxes::{BoxSet, Cuboid};
 pub(crate) use diagnostic::{Diagnostic, did_you_mean};
 pub(crate) use expr::{Access, Expr, ExprKind, Level, Math, Op};
+pub(crate) use levels::Levels;
 pub use scalar::{DType, Scalar};
 pub(crate) use source::{FileId, Sources, Span};
 
@@ -71,6 +73,9 @@ pub(crate) struct Stencil {
     pub fields: Vec<Field>,
     pub scalars: Vec<ScalarParameter>,
     pub blocks: Vec<Block>,
+    /// Arguments that must not be one storage: a function changes the first, and then reads at
+    /// this place an expression of the second as it was before.
+    pub distinct: Vec<([FieldId; 2], Span)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +111,11 @@ impl Field {
 
     pub fn is_argument(&self) -> bool {
         self.role == Role::Argument
+    }
+
+    /// What arguments have in common that one storage can be passed for.
+    pub fn storage_type(&self) -> (DType, Axes, &[usize]) {
+        (self.dtype, self.axes, &self.data_shape)
     }
 
     /// The number of values at each point.
@@ -245,6 +255,17 @@ impl<'a> Node<'a> {
 }
 
 impl Stmt {
+    /// The statements directly inside this one.
+    pub fn inner_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        let lists: [&mut [Self]; 2] = match &mut self.kind {
+            StmtKind::Assign(..) => [&mut [], &mut []],
+            StmtKind::If { then: first, otherwise: second, .. }
+            | StmtKind::While { head: first, body: second, .. } => [first, second],
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => [body, &mut []],
+        };
+        lists.into_iter().flatten()
+    }
+
     /// Visits every expression and target in the order of evaluation.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
         let (before, condition, after): (&[Stmt], _, [&[Stmt]; 2]) = match &self.kind {
@@ -287,6 +308,16 @@ impl Stencil {
     /// The fields that are arguments; their ids are their indices here.
     pub fn arguments(&self) -> &[Field] {
         &self.fields[..self.fields.partition_point(Field::is_argument)]
+    }
+
+    /// The error for an argument of a function, read at `span`, whose `field` has changed.
+    pub fn stale_argument(&self, field: FieldId, span: Span) -> Diagnostic {
+        let name = &self.fields[field].name;
+        let message = format!(
+            "this reads an argument at another point, but a function has changed `{name}` \
+             since that argument was computed from it"
+        );
+        Diagnostic::error(span, message).note("assign the argument to a temporary, and pass that")
     }
 
     pub fn parameter_name(&self, parameter: Parameter) -> &str {

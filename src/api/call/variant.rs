@@ -66,15 +66,32 @@ pub(super) fn aliases<'a>(
 
 impl Compiled {
     pub(super) fn endless_loop(&self, span: Span) -> Diagnostic {
+        if let Some(stuck) = self.stuck_loop(span) {
+            return stuck;
+        }
         let passes = self.loop_limit;
         let message = format!("this loop has not ended after {passes} passes at some point");
         Diagnostic::error(span, message)
             .note("if it really needs more, raise the limit with `--loop-limit`")
     }
 
+    /// The likely cause, if the loop at `span` tests an argument and runs in the halo.
+    fn stuck_loop(&self, span: Span) -> Option<Diagnostic> {
+        let stuck = self.summary.stuck_loops.iter().find(|stuck| stuck.span == span)?;
+        let name = &self.ir.fields[stuck.argument].name;
+        let message = format!(
+            "this loop tests `{name}`, and cannot end in the halo, where an argument is never written"
+        );
+        let error = Diagnostic::error(span, message)
+            .note("it runs there because a temporary that it writes is read at an offset")
+            .note(format!("copy `{name}` to a temporary, loop on that, and store it afterwards"));
+        Some(error)
+    }
+
     fn fault_report(&self, fault: Fault) -> FaultReport {
         let diagnostic = match fault {
             Fault::Endless(span) => self.endless_loop(span),
+            Fault::CutShort(span) if let Some(stuck) = self.stuck_loop(span) => stuck,
             Fault::CutShort(span) => {
                 Diagnostic::error(span, "the driver ended this loop early, or it never ends").note(
                     "Mesa's software drivers before version 25 stop after 65,535 passes in all; \

@@ -13,6 +13,9 @@ pub(super) fn indices(expr: &ast::Expr) -> &[ast::Expr] {
     }
 }
 
+/// The data shape of what is accessed, and the access to each of its components.
+pub(super) type Components = (Vec<usize>, Vec<Access>);
+
 /// A name with its indices, before they are checked against the field.
 pub(super) struct Indexed<'a> {
     name: &'a ast::ExprName,
@@ -71,6 +74,16 @@ impl<'a> Indexed<'a> {
     }
 }
 
+/// The `a` of `a + b - c`.
+fn leading_term(mut expr: &ast::Expr) -> &ast::Expr {
+    while let ast::Expr::BinOp(sum) = expr
+        && matches!(sum.op, ast::Operator::Add | ast::Operator::Sub)
+    {
+        expr = &sum.left;
+    }
+    expr
+}
+
 fn too_far<T>(span: Span) -> Result<T> {
     refuse(span, format!("an offset is at most {}", limits::OFFSET))
 }
@@ -117,6 +130,12 @@ impl<'a> Lowering<'_, 'a> {
                 let error = Diagnostic::error(span, format!("`{name}` is used, but it is None"));
                 Err(error.label(*cause, format!("the call leaves out `{name}`")).into())
             }
+            Some(Binding::Unassigned(passed)) => {
+                let temporary = self.python.sources.excerpt(*passed);
+                let message =
+                    format!("the temporary `{temporary}` is read before its first assignment");
+                Err(Diagnostic::error(*passed, message).label(span, "read here").into())
+            }
             Some(binding) => Ok(binding.clone()),
             None => refuse_with(
                 span,
@@ -148,18 +167,20 @@ impl<'a> Lowering<'_, 'a> {
         if shift.offset.iter().chain(&shift.level.as_offset()).any(|by| by.abs() > limits::OFFSET) {
             return too_far(span);
         }
-        let (field, shift) = match source.argument {
-            Some(argument) => self.argument_at(argument, shift, span)?,
-            None => (source.field, shift),
-        };
-        let (shape, accesses) = self.components(indexed, field, shift, span)?;
-        let dtype = self.stencil.fields[field].dtype;
-        let items = accesses.into_iter().map(|access| self.bounded(Expr::read(access, dtype)));
+        let (field, shift) = self.source_at(&source, shift, span)?;
+        let components = self.components(indexed, field, shift, span)?;
+        self.read_all(components)
+    }
+
+    pub(super) fn read_all(&mut self, (shape, accesses): Components) -> Result<Tensor> {
+        let items = accesses.into_iter().map(|access| {
+            let dtype = self.stencil.fields[access.field].dtype;
+            self.bounded(Expr::read(access, dtype))
+        });
         Ok(Tensor { shape, items: items.collect::<Result<_>>()? })
     }
 
-    /// The data shape of what `target` names, and its components.
-    pub(super) fn target(&mut self, target: &'a ast::Expr) -> Result<(Vec<usize>, Vec<Access>)> {
+    pub(super) fn target(&mut self, target: &'a ast::Expr) -> Result<Components> {
         let span = self.span(target);
         let Some(indexed) = Indexed::parse(target) else {
             return refuse(span, "only a field or a temporary can be assigned");
@@ -179,6 +200,7 @@ impl<'a> Lowering<'_, 'a> {
             let remedy = format!("write `{name}[0, 0, 0][n] = ...`");
             return refuse_with(span, "`.A` and `.at` are for reads only", remedy);
         }
+        self.note_update(name, &source, span)?;
         self.components(&indexed, source.field, shift, span)
     }
 
@@ -188,11 +210,12 @@ impl<'a> Lowering<'_, 'a> {
         field: FieldId,
         shift: Shift,
         span: Span,
-    ) -> Result<(Vec<usize>, Vec<Access>)> {
+    ) -> Result<Components> {
         let Field { axes, data_shape, .. } = self.stencil.fields[field].clone();
         let offset = [I, J].map(|axis| if axes.has(axis) { shift.offset[axis] } else { 0 });
         let level = if axes.has(K) { shift.level } else { Level::Offset(0) };
-        let mut access = Access { field, offset, level, data: Vec::new(), span };
+        let matters_on = self.context.levels;
+        let mut access = Access { offset, level, matters_on, ..Access::here(field, span) };
         let Some(data) = indexed.data else {
             let count: usize = data_shape.iter().product();
             let each: usize = access.indices().map(expression::size).sum();
@@ -250,7 +273,15 @@ impl<'a> Lowering<'_, 'a> {
         offsets: &'a [ast::Expr],
         span: Span,
     ) -> Result<Shift> {
-        let named: Vec<_> = offsets.iter().map(|offset| self.leading_axis(offset)).collect();
+        let mut named: Vec<_> = offsets.iter().map(|offset| self.leading_axis(offset)).collect();
+        // An integer that is named like an axis can itself be the K offset.
+        if let ([before @ .., last], Some(level)) = (&mut *named, offsets.last())
+            && offsets.len() == self.stencil.fields[source.field].axes.count()
+            && before.iter().all(Option::is_none)
+            && self.is_local_integer(leading_term(level))
+        {
+            *last = None;
+        }
         let is_named = named.iter().any(|&axis| matches!(axis, Some(I | J)))
             || named.iter().all(Option::is_some) && !named.is_empty();
         let along = match is_named {
@@ -306,7 +337,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         // In `f(surface[1, 0])`, the function may index its parameter like `surface` too.
         let Field { axes, data_shape, .. } = &self.stencil.fields[source.field];
-        let of_argument = source.argument.map(|argument| self.arguments[argument].axes);
+        let of_argument = source.argument.map(|argument| self.elsewhere.arguments[argument].axes);
         let fits = |axes: &Axes| axes.count() == offsets.len() && *axes != Axes::NONE;
         if let Some(axes) = Some(*axes).filter(fits).or(of_argument.filter(fits)) {
             return Ok(axes);
@@ -322,15 +353,19 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// The `I` of `I + 1 - N`, which may also be a constant or an external that holds an axis.
-    fn leading_axis(&mut self, mut offset: &'a ast::Expr) -> Option<usize> {
-        while let ast::Expr::BinOp(sum) = offset
-            && matches!(sum.op, ast::Operator::Add | ast::Operator::Sub)
-        {
-            offset = &sum.left;
-        }
-        match dotted_name(offset).map(|_| self.constant(offset)) {
+    fn leading_axis(&mut self, offset: &'a ast::Expr) -> Option<usize> {
+        let term = leading_term(offset);
+        match dotted_name(term).map(|_| self.axis_constant(term)) {
             Some(Ok(Value::Axis(axis))) => Some(axis),
             _ => None,
+        }
+    }
+
+    fn is_local_integer(&self, expr: &ast::Expr) -> bool {
+        match expr.as_name_expr().and_then(|name| self.frame().names.get(name.id.as_str())) {
+            Some(Binding::Field(source)) => self.stencil.fields[source.field].dtype.is_integer(),
+            Some(Binding::Uniform(value)) => value.dtype.is_integer(),
+            _ => false,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Assignments, which also declare temporaries.
 
-use rustc_hash::FxHashSet;
-
+use super::access::Components;
+use super::call::Results;
 use super::*;
 
 impl<'a> Lowering<'_, 'a> {
@@ -12,7 +12,7 @@ impl<'a> Lowering<'_, 'a> {
             return refuse_with(span, "GTScript has no chained assignment", remedy);
         };
         let targets = access::indices(target);
-        let values = self.values(&assign.value)?;
+        let Results { values, only_where } = self.values(&assign.value)?;
         if targets.len() != values.len() {
             let (targets, values) =
                 (counted(targets.len(), "target"), counted(values.len(), "value"));
@@ -24,16 +24,27 @@ impl<'a> Lowering<'_, 'a> {
             let accesses = self.target(target)?;
             stores.extend(self.pair(accesses, value, span)?);
         }
-        self.store(stores, span);
+        match only_where {
+            None => self.store(stores, span),
+            // As in GT4Py, a point that reaches no `return` assigns nothing.
+            Some(condition) => {
+                let (then, ()) = self.collect(|this| this.store(stores, span));
+                self.emit(StmtKind::If { condition, then, otherwise: Vec::new() }, span);
+            }
+        }
         Ok(())
     }
 
     /// `target += value` and the like.
     pub(super) fn update(&mut self, update: &'a ast::StmtAugAssign) -> Result<()> {
         let span = self.span(update);
-        let (old, operand) = (self.expression(&update.target)?, self.expression(&update.value)?);
+        let operand = self.expression(&update.value)?;
+        let target = self.target(&update.target)?;
+        let old = self.read_all(target.clone())?;
         let value = self.binary(update.op, old, operand, span)?;
-        self.assign(&update.target, value, span)
+        let stores = self.pair(target, value, span)?;
+        self.store(stores, span);
+        Ok(())
     }
 
     /// `target: annotation = value`. Only the first assignment's annotation counts.
@@ -105,13 +116,16 @@ impl<'a> Lowering<'_, 'a> {
             let plain = Field::internal(&name.id, dtype, self.span(name));
             let id = self.add_field(Field { axes, data_shape, role, ..plain });
             self.frame_mut().names.insert(&name.id, Binding::field(id));
+            if self.frame().call.is_some() {
+                self.owners.insert(id, (self.context.frame, &name.id));
+            }
         }
     }
 
     /// Matches the components of a target with those of its value; a plain value fills them all.
     fn pair(
         &mut self,
-        (shape, targets): (Vec<usize>, Vec<Access>),
+        (shape, targets): Components,
         value: Tensor,
         span: Span,
     ) -> Result<Vec<(Access, Expr)>> {
@@ -136,15 +150,7 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Emits the stores of one statement, which reads everything before it stores anything.
     fn store(&mut self, mut stores: Vec<(Access, Expr)>, span: Span) {
-        let mut written = FxHashSet::default();
-        let interferes = stores.iter().any(|(target, value)| {
-            let reads_written =
-                |expr: &Expr| expr.as_read().is_some_and(|read| written.contains(&read.field));
-            let stale = target.indices().chain([value]).any(|expr| expr.any(&reads_written));
-            written.insert(target.field);
-            stale
-        });
-        if interferes {
+        if self.interfere(&stores) {
             for (target, value) in &mut stores {
                 let name = format!("new_{}", self.stencil.fields[target.field].name);
                 *value = self.hold(&name, value.clone(), span);
@@ -156,6 +162,39 @@ impl<'a> Lowering<'_, 'a> {
         for (target, value) in stores {
             self.emit(StmtKind::Assign(target, value), span);
         }
+    }
+
+    /// Whether one of `stores` may read what an earlier one writes.
+    fn interfere(&self, stores: &[(Access, Expr)]) -> bool {
+        // The host may pass one storage for any two arguments of a type.
+        let memory = |access: &Access| {
+            let field = &self.stencil.fields[access.field];
+            ((!field.is_argument()).then_some(access.field), field.storage_type())
+        };
+        let component = |access: &Access| -> Option<Vec<i64>> {
+            access.data.iter().map(|index| Some(index.constant()?.integer())).collect()
+        };
+        let mut written = FxHashMap::<_, FxHashSet<_>>::default();
+        stores.iter().any(|(target, value)| {
+            let is_written = |read: &Access| {
+                written.get(&memory(read)).is_some_and(|components| {
+                    let read = component(read);
+                    read.is_none() || components.contains(&read) || components.contains(&None)
+                })
+            };
+            let is_stale = |expr: &Expr| expr.as_read().is_some_and(is_written);
+            let stale = target.indices().chain([value]).any(|expr| expr.any(&is_stale));
+            written.entry(memory(target)).or_default().insert(component(target));
+            stale
+        })
+    }
+
+    /// `value` as it is now, whatever later statements change.
+    pub(super) fn fixed(&mut self, name: &str, mut value: Tensor, span: Span) -> Tensor {
+        for item in value.items.iter_mut().filter(|item| !item.is_uniform()) {
+            *item = self.hold(name, item.clone(), span);
+        }
+        value
     }
 
     /// Evaluates `value` now, into a fresh temporary, and returns a read of that.

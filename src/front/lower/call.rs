@@ -6,25 +6,45 @@ use crate::front::discover;
 /// Each parameter with its argument, unless it keeps its default.
 pub(super) type Passed<'a> = Vec<(&'a ast::ParameterWithDefault, Option<&'a ast::Expr>)>;
 
+/// The values of a call or a tuple.
+#[derive(Default)]
+pub(super) struct Results {
+    pub values: Vec<Tensor>,
+    /// If a function can end without a `return`, the points where it has not.
+    pub only_where: Option<Expr>,
+}
+
+impl From<Vec<Tensor>> for Results {
+    fn from(values: Vec<Tensor>) -> Self {
+        Self { values, only_where: None }
+    }
+}
+
+impl From<Tensor> for Results {
+    fn from(value: Tensor) -> Self {
+        vec![value].into()
+    }
+}
+
 impl<'a> Lowering<'_, 'a> {
     /// A call inside an expression.
-    pub(super) fn call(&mut self, call: &'a ast::ExprCall) -> Result<Vec<Tensor>> {
+    pub(super) fn call(&mut self, call: &'a ast::ExprCall) -> Result<Results> {
         let span = self.span(call);
         let name = call.func.as_name_expr().map_or("", |name| &name.id);
         if let Some((op, count)) = types::operation(name) {
             let operands = self.positional(call, count)?;
-            return Ok(vec![self.operate(op, operands, span)?]);
+            return self.operate(op, operands, span).map(Results::from);
         }
         if let Some(dtype) = types::cast(name, &self.frame().settings) {
-            return Ok(vec![self.conversion(call, dtype)?]);
+            return self.conversion(call, dtype).map(Results::from);
         }
         if name == "__INLINED" {
-            return Ok(vec![Expr::literal(self.constant_truth(call)?, span).into()]);
+            return Ok(Tensor::from(Expr::literal(self.constant_truth(call)?, span)).into());
         }
         let callee = self.constant(&call.func)?;
         let spelled = self.python.sources.excerpt(self.span(&*call.func));
         match callee {
-            Value::Type(to) => Ok(vec![self.conversion(call, to.dtype())?]),
+            Value::Type(to) => self.conversion(call, to.dtype()).map(Results::from),
             _ if discover::as_stencil(self.python, &callee).is_some() => {
                 let message = format!("`{spelled}` is a stencil, so it has no value");
                 refuse_with(span, message, "call it as a statement between computations")
@@ -112,7 +132,8 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// The context of the body of a new frame.
-    pub(super) fn enter(&mut self, frame: Frame<'a>) -> Context {
+    pub(super) fn enter(&mut self, mut frame: Frame<'a>) -> Context {
+        frame.changes = self.changes_in(&frame);
         self.frames.push(frame);
         Context { frame: self.frames.len() - 1, shift: Shift::NONE, ..self.context.clone() }
     }

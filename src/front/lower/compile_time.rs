@@ -2,7 +2,7 @@
 
 use ruff_python_ast::visitor::Visitor;
 
-use super::frame::{Names, imported_module};
+use super::frame::{AxesFirst, Names, imported_module};
 use super::*;
 use crate::front::discover::called_name;
 use crate::front::python::{Cause, Locals};
@@ -13,6 +13,14 @@ impl<'a> Lowering<'_, 'a> {
         let frame = &self.frames[self.context.frame];
         let value = self.python.eval(frame.globals, expr, frame);
         Ok(value.map_err(|failure| failure.needed_at(frame.globals.span(expr)))?)
+    }
+
+    /// The same where an axis or a position may stand, which no temporary hides.
+    pub(super) fn axis_constant(&mut self, expr: &'a ast::Expr) -> Result<Value<'a>> {
+        self.constant(expr).or_else(|error| {
+            let frame = &self.frames[self.context.frame];
+            self.python.eval(frame.globals, expr, &AxesFirst(frame)).map_err(|_| error)
+        })
     }
 
     pub(super) fn mentions_local(&self, expr: &'a ast::Expr) -> bool {
@@ -48,8 +56,9 @@ impl<'a> Lowering<'_, 'a> {
             self.attempt(|this| {
                 let span = this.span(name);
                 this.count(1, span)?;
-                let frame = &this.frames[this.context.frame];
+                let frame = &mut this.frames[this.context.frame];
                 if frame.is_local(&name.id) || types::is_builtin(&name.id) {
+                    frame.read_if_inlined.push(&name.id);
                     return Ok(());
                 }
                 match frame.get(this.python, &name.id, span) {

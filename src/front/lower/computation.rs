@@ -165,7 +165,11 @@ impl<'a> Lowering<'_, 'a> {
         let Some(interval) = items.interval else { return self.without_interval(with) };
         // The body is checked even if the bounds are wrong.
         let bounds = self.attempt(|this| this.interval_bounds(interval));
-        let context = Context { order, ..self.context.clone() };
+        let is_run_time = |bound: &Bound| matches!(bound, Bound::RunTime(_));
+        let has_run_time_bound =
+            bounds.as_ref().is_some_and(|(a, b)| is_run_time(a) || is_run_time(b));
+        let site = self.new_site();
+        let context = Context { order, has_run_time_bound, site, ..self.context.clone() };
         let (body, outcome) = self.collect(|this| {
             this.within(context, |this| match items.horizontal {
                 Some(horizontal) => this.horizontal(horizontal, with),

@@ -3,6 +3,7 @@
 use ast::{CmpOp, Operator};
 
 use super::access::Indexed;
+use super::call::Results;
 use super::tensor::transposed;
 use super::*;
 
@@ -12,13 +13,14 @@ pub(super) fn size(expr: &Expr) -> usize {
 
 impl<'a> Lowering<'_, 'a> {
     /// The values of a tuple, of a function that returns one, or of any other expression.
-    pub(super) fn values(&mut self, expr: &'a ast::Expr) -> Result<Vec<Tensor>> {
+    pub(super) fn values(&mut self, expr: &'a ast::Expr) -> Result<Results> {
         match expr {
             ast::Expr::Tuple(tuple) => {
-                tuple.elts.iter().map(|item| self.expression(item)).collect()
+                let values = tuple.elts.iter().map(|item| self.expression(item));
+                values.collect::<Result<Vec<_>>>().map(Results::from)
             }
             ast::Expr::Call(call) if Indexed::parse(expr).is_none() => self.call(call),
-            _ => Ok(vec![self.expression(expr)?]),
+            _ => self.expression(expr).map(Results::from),
         }
     }
 
@@ -101,27 +103,38 @@ impl<'a> Lowering<'_, 'a> {
                 let op = if chain.op == ast::BoolOp::And { Op::And } else { Op::Or };
                 let mut value = self.expression(&chain.values[0])?;
                 for operand in &chain.values[1..] {
-                    let operand = self.expression(operand)?;
+                    let operand = self.guarded(&value, op == Op::And, operand)?;
                     value = self.componentwise(op, vec![value, operand], span)?;
                 }
                 Ok(value)
             }
             ast::Expr::Compare(chain) => self.comparison(chain, span),
             ast::Expr::If(choice) => {
-                self.operate(Op::Select, [&*choice.test, &choice.body, &choice.orelse], span)
+                let test = self.expression(&choice.test)?;
+                let then = self.guarded(&test, true, &choice.body)?;
+                let otherwise = self.guarded(&test, false, &choice.orelse)?;
+                self.componentwise(Op::Select, vec![test, then, otherwise], span)
             }
-            ast::Expr::Call(call) => match <[Tensor; 1]>::try_from(self.call(call)?) {
-                Ok([value]) => Ok(value),
-                Err(values) => {
-                    let count = values.len();
-                    let message = format!("an expression cannot use a function of {count} results");
-                    refuse_with(span, message, "assign its results to names first")
+            ast::Expr::Call(call) => {
+                let results = self.call(call)?;
+                let values = self.everywhere(results);
+                let (count, remedy) = (values.len(), "assign its results to names first");
+                let message = || format!("an expression cannot use a function of {count} results");
+                match <[Tensor; 1]>::try_from(values) {
+                    Ok([value]) => Ok(value),
+                    Err(_) => refuse_with(span, message(), remedy),
                 }
-            },
+            }
             ast::Expr::Name(_) | ast::Expr::Attribute(_) => self.literal(expr),
             _ if expr.is_literal_expr() => self.literal(expr),
             _ => refuse(span, "GTScript has no such expression"),
         }
+    }
+
+    /// `expr`, which matters only where `test` has this `outcome`.
+    fn guarded(&mut self, test: &Tensor, outcome: bool, expr: &'a ast::Expr) -> Result<Tensor> {
+        let test = test.items.first().filter(|_| test.shape.is_empty());
+        self.assuming(test, outcome, |this| this.expression(expr))
     }
 
     /// The error for an index on anything but the name of a field.
@@ -148,7 +161,7 @@ impl<'a> Lowering<'_, 'a> {
     /// `K`, as seen from the point that is being evaluated.
     fn level(&self, span: Span) -> Expr {
         let here = Level::Absolute(Expr::level(span).into());
-        let shifted = here.then(&self.frame().shift.then(&self.context.shift, span).level, span);
+        let shifted = here.then(&self.total_shift(span).level, span);
         shifted.amount(span).cast(self.frame().settings.integers.named)
     }
 

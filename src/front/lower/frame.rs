@@ -1,8 +1,8 @@
 //! The names of one inlined stencil or function.
 
 use ruff_python_ast::visitor::{self, Visitor};
-use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::returns::Exits;
 use super::*;
 use crate::front::python::{Cause, Eval, Locals, Place, Type};
 
@@ -23,8 +23,22 @@ impl Shift {
         Self { offset, level: self.level.then(&next.level, span) }
     }
 
-    pub fn as_constant(&self) -> Option<[i32; 3]> {
-        Some([self.offset[I], self.offset[J], self.level.as_offset()?])
+    pub fn is_none(&self) -> bool {
+        self.offset == [0, 0] && !self.leaves_level()
+    }
+
+    pub fn leaves_level(&self) -> bool {
+        self.level.as_offset() != Some(0)
+    }
+
+    /// Whether a neighbour may be taken to another level than this point.
+    pub fn varies_sideways(&self) -> bool {
+        self.level.index().is_some_and(|level| level.any(&|expr| expr.as_read().is_some()))
+    }
+
+    /// Its vertical and its horizontal part.
+    pub fn split(self) -> (Self, Self) {
+        (Self { level: self.level, ..Self::NONE }, Self { offset: self.offset, ..Self::NONE })
     }
 }
 
@@ -35,6 +49,8 @@ pub(super) enum Binding {
     Uniform(Expr),
     /// A parameter with the default `None` that the call leaves out.
     Absent(Span),
+    /// A parameter for which the call passes a temporary that has no value yet.
+    Unassigned(Span),
     /// Its declaration had an error.
     Failed,
 }
@@ -54,6 +70,47 @@ impl Binding {
     }
 }
 
+/// The call that a function's frame runs for.
+pub(super) struct Call<'a> {
+    pub expr: &'a ast::ExprCall,
+    /// The caller's.
+    pub context: Context,
+    /// The fields and the [updates](Lowering::updates) from these on are the call's own.
+    pub first_local: FieldId,
+    pub first_update: usize,
+    pub progress: Progress<'a>,
+    /// The frame that this one repeats at another point, and how far away that is.
+    pub twin_of: Option<(FrameId, Shift)>,
+}
+
+/// How far a function has come in its outermost statements.
+pub(super) struct Progress<'a> {
+    pub finished: usize,
+    /// The one that is being lowered, with its open statement list and its context.
+    pub statement: Option<&'a ast::Stmt>,
+    pub list: usize,
+    pub context: Context,
+    pub first_update: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        expr: &'a ast::ExprCall,
+        context: Context,
+        first_local: FieldId,
+        first_update: usize,
+    ) -> Self {
+        let progress = Progress {
+            finished: 0,
+            statement: None,
+            list: 0,
+            context: context.clone(),
+            first_update,
+        };
+        Self { expr, context, first_local, first_update, progress, twin_of: None }
+    }
+}
+
 pub(super) struct Frame<'a> {
     pub def: Def<'a>,
     /// The calling frame and the call.
@@ -62,6 +119,16 @@ pub(super) struct Frame<'a> {
     pub names: FxHashMap<&'a str, Binding>,
     /// The names that the text assigns anywhere.
     pub assigned: FxHashSet<&'a str>,
+    /// Those of them that it assigns with `=`.
+    pub rebound: FxHashSet<&'a str>,
+    /// The names that only a branch dropped by `__INLINED` may read.
+    pub read_if_inlined: Vec<&'a str>,
+    pub changes: Rc<Changes<'a>>,
+    /// `None` for a stencil.
+    pub call: Option<Call<'a>>,
+    /// The same for all frames that evaluate one call, each for another point.
+    pub lineage: usize,
+    pub exits: Option<Exits>,
     /// Where the function is evaluated, relative to the current point.
     pub shift: Shift,
     externals: FxHashSet<&'a str>,
@@ -74,12 +141,16 @@ pub(super) fn imported_module(import: &ast::StmtImportFrom) -> &str {
     module.trim_start_matches("gt4py.").trim_start_matches("cartesian.")
 }
 
-/// The names that a body assigns, imports as externals, and reads.
+/// The names that a body assigns, imports as externals, and reads; its calls and returns.
 #[derive(Default)]
 pub(super) struct Names<'a> {
-    assigned: FxHashSet<&'a str>,
+    rebound: FxHashSet<&'a str>,
+    /// By `+=` and the like.
+    pub updated: FxHashSet<&'a str>,
     externals: FxHashSet<&'a str>,
     pub read: Vec<&'a ast::ExprName>,
+    pub calls: Vec<&'a ast::ExprCall>,
+    pub returns: usize,
 }
 
 impl<'a> Visitor<'a> for Names<'a> {
@@ -88,7 +159,15 @@ impl<'a> Visitor<'a> for Names<'a> {
             ast::Stmt::ImportFrom(import) if imported_module(import) == "__externals__" => {
                 self.externals.extend(import.names.iter().map(|alias| alias.name.as_str()));
             }
-            _ => visitor::walk_stmt(self, stmt),
+            ast::Stmt::AugAssign(update) => {
+                self.updated.extend(root_name(&update.target).map(|name| name.id.as_str()));
+                visitor::walk_expr(self, &update.target);
+                self.visit_expr(&update.value);
+            }
+            _ => {
+                self.returns += usize::from(stmt.is_return_stmt());
+                visitor::walk_stmt(self, stmt);
+            }
         }
     }
 
@@ -97,10 +176,11 @@ impl<'a> Visitor<'a> for Names<'a> {
     fn visit_expr(&mut self, expr: &'a ast::Expr) {
         match expr {
             ast::Expr::Name(name) if name.ctx.is_load() => self.read.push(name),
-            ast::Expr::Name(name) => drop(self.assigned.insert(&name.id)),
+            ast::Expr::Name(name) => drop(self.rebound.insert(&name.id)),
             ast::Expr::Subscript(item) if item.ctx.is_store() => {
-                self.assigned.extend(root_name(expr).map(|name| name.id.as_str()));
+                self.rebound.extend(root_name(expr).map(|name| name.id.as_str()));
             }
+            ast::Expr::Call(call) => self.calls.push(call),
             _ => {}
         }
         visitor::walk_expr(self, expr);
@@ -132,9 +212,23 @@ impl<'a> Frame<'a> {
         let own = python.globals_of(def);
         let globals =
             compiled_at.filter(|at| at.scope == own.scope).unwrap_or(Place { late: true, ..own });
-        let Names { assigned, externals, .. } = names;
-        let (names, shift) = (FxHashMap::default(), Shift::NONE);
-        Self { def, caller, settings, names, assigned, shift, externals, globals }
+        let Names { rebound, updated, externals, .. } = names;
+        Self {
+            def,
+            caller,
+            settings,
+            names: FxHashMap::default(),
+            assigned: &rebound | &updated,
+            rebound,
+            read_if_inlined: Vec::new(),
+            changes: Rc::default(),
+            call: None,
+            lineage: 0,
+            exits: None,
+            shift: Shift::NONE,
+            externals,
+            globals,
+        }
     }
 
     /// Whether `name` is looked up in the module or the closure.
@@ -162,8 +256,8 @@ impl<'a> Locals<'a> for Frame<'a> {
             );
             return Some(known.map(Value::Typed).ok_or_else(|| Failure::invalid(span, message)));
         }
-        if let Some(axis) = AXIS_NAMES.iter().position(|&axis| axis == name) {
-            return Some(Ok(Value::Axis(axis)));
+        if let Some(axis) = axis_named(name) {
+            return Some(axis);
         }
         if self.externals.contains(name) {
             return Some(self.settings.external(python, name, span));
@@ -205,6 +299,19 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// A frame in which `I`, `J` and `K` are the axes, even if it has temporaries of those names.
+pub(super) struct AxesFirst<'f, 'a>(pub &'f Frame<'a>);
+
+impl<'a> Locals<'a> for AxesFirst<'_, 'a> {
+    fn get(&self, python: &mut Python<'a>, name: &str, span: Span) -> Option<Eval<'a>> {
+        axis_named(name).or_else(|| self.0.get(python, name, span))
+    }
+}
+
+fn axis_named<'a>(name: &str) -> Option<Eval<'a>> {
+    AXIS_NAMES.iter().position(|&axis| axis == name).map(|axis| Ok(Value::Axis(axis)))
+}
+
 /// The names that the annotation of a temporary sees, besides the globals.
 pub(super) struct InAnnotation<'f, 'a> {
     pub frame: &'f Frame<'a>,
@@ -225,5 +332,5 @@ impl<'a> Locals<'a> for InAnnotation<'_, 'a> {
 pub(super) fn assigned_in(stmt: &ast::Stmt) -> FxHashSet<&str> {
     let mut names = Names::default();
     names.visit_stmt(stmt);
-    names.assigned
+    &names.rebound | &names.updated
 }

@@ -1,25 +1,19 @@
 //! Inlines GTScript functions.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::frame::Source;
+use super::call::Results;
+use super::elsewhere::Argument;
+use super::frame::{Call, Source};
 use super::*;
 
 /// An expression of scalars up to this size is repeated at each use, and so stays a scalar.
 const LARGEST_REPEATED: usize = 15;
 
-/// An expression that was passed to a function, and that the function may read at offsets.
-pub(super) struct Argument<'a> {
-    name: &'a str,
-    expr: &'a ast::Expr,
-    /// The axes along which it varies.
-    pub axes: Axes,
-    /// The caller's.
-    context: Context,
-    /// The open statement list that runs before the body of the function.
-    prelude: usize,
-    /// The temporaries that hold its value, by the offset at which it was evaluated.
-    values: FxHashMap<[i32; 3], FieldId>,
+/// An argument whose calls have run, but whose value is not yet taken.
+enum Given {
+    Bound(Binding),
+    Value(Tensor),
+    /// Another evaluation of the same call has left its value in this temporary.
+    Known(FieldId, Axes),
 }
 
 impl<'a> Lowering<'_, 'a> {
@@ -27,178 +21,169 @@ impl<'a> Lowering<'_, 'a> {
         &mut self,
         def: Def<'a>,
         call: &'a ast::ExprCall,
-    ) -> Result<Vec<Tensor>> {
+    ) -> Result<Results> {
+        let mut results = self.inline(def, call, |this| this.function_body(def))?;
+        // A later call in the same statement may change what the values read.
+        if self.frame().changes.through_calls {
+            let span = self.span(call);
+            let values = std::mem::take(&mut results.values).into_iter();
+            results.values = values.map(|value| self.fixed(&def.ast.name, value, span)).collect();
+        }
+        Ok(results)
+    }
+
+    pub(super) fn function_frame(
+        &self,
+        def: Def<'a>,
+        settings: Rc<Settings<'a>>,
+        caller: Option<(FrameId, Span)>,
+    ) -> Frame<'a> {
+        Frame::new(self.python, def, Some(self.python.globals_of(def)), settings, caller)
+    }
+
+    /// Binds the parameters of `def` in a new frame, and there runs `body`.
+    pub(super) fn inline(
+        &mut self,
+        def: Def<'a>,
+        call: &'a ast::ExprCall,
+        body: impl FnOnce(&mut Self) -> Result<Results>,
+    ) -> Result<Results> {
         let span = self.span(call);
         let passed = self.pass(def, call)?;
-        let (settings, caller) = (self.frame().settings.clone(), Some((self.context.frame, span)));
-        let globals = Some(self.python.globals_of(def));
-        let mut frame = Frame::new(self.python, def, globals, settings, caller);
-        frame.shift = self.frame().shift.then(&self.context.shift, span);
+        let settings = self.frame().settings.clone();
+        let mut frame = self.function_frame(def, settings, Some((self.context.frame, span)));
+        frame.shift = self.total_shift(span);
+        frame.lineage = self.lineage_of(call);
 
-        let first_local = self.stencil.fields.len();
+        let mut caller = self.context.clone();
+        if caller.is_masked() {
+            caller.loops_before_call.get_or_insert(self.loops_lowered);
+        }
+        let (first_local, first_update) = (self.stencil.fields.len(), self.updates.len());
+        frame.call = Some(Call::new(call, caller.clone(), first_local, first_update));
         let (mut statements, outcome) = self.collect(|this| {
-            for (parameter, value) in passed {
-                let name = parameter.name().as_str();
-                let assigned = frame.assigned.contains(name);
-                let binding = match value {
-                    Some(value) => this.function_argument(name, value, assigned)?,
-                    None => this.default_argument(def, parameter, assigned)?,
-                };
-                frame.names.insert(name, binding);
-            }
-            let context = this.enter(frame);
-            Ok::<_, Halt>(this.collect(|this| this.within(context, |this| this.function_body(def))))
+            this.within(caller, |this| {
+                this.bind_parameters(&mut frame, passed, first_update)?;
+                let context = this.enter(frame);
+                Ok::<_, Halt>(this.collect(|this| this.within(context, body)))
+            })
         });
         let (body, results) = outcome?;
-        let results = results.ok_or(Halt::Reported)?;
+        let results = results?;
         statements.extend(body);
-        if self.context.nesting > 0 {
-            unmask_neighbours(&mut statements, &results, first_local);
+        if self.context.is_masked() {
+            self.unmask_neighbours(&mut statements, &results, first_local, span);
         }
-        statements.into_iter().for_each(|stmt| self.emit(stmt.kind, stmt.span));
+        let innermost = self.open.len() - 1;
+        self.open[innermost].extend(statements);
         Ok(results)
+    }
+
+    /// As in GT4Py, the calls in all the arguments run before the value of any is taken.
+    fn bind_parameters(
+        &mut self,
+        frame: &mut Frame<'a>,
+        passed: call::Passed<'a>,
+        first_update: usize,
+    ) -> Result<()> {
+        let (def, changes) = (frame.def, self.changes_in(frame));
+        let mut all = Vec::new();
+        for (parameter, expr) in passed {
+            let name = parameter.name().as_str();
+            let (rebound, updated) = (frame.rebound.contains(name), changes.updates(name));
+            let given = match expr {
+                Some(expr) => self.given(expr, rebound, updated)?,
+                None => self.default_argument(def, parameter)?,
+            };
+            all.push((parameter, expr, given, rebound, rebound || updated));
+        }
+        for (parameter, expr, given, rebound, changed) in all {
+            let name = parameter.name().as_str();
+            let span = expr.map_or(def.place.span(parameter), |expr| self.span(expr));
+            let binding = match (given, expr) {
+                // The function's first assignment declares it.
+                (Given::Bound(_), _) if rebound => continue,
+                (Given::Bound(binding), _) => binding,
+                (Given::Value(value), _) if changed => {
+                    let copy = self.hold_all(name, value, span);
+                    // No other frame is made before this one is entered.
+                    self.owners.insert(copy, (self.frames.len(), name));
+                    Binding::field(copy)
+                }
+                (Given::Value(value), _) if is_repeated(&value) => {
+                    Binding::Uniform(value.items[0].clone())
+                }
+                (Given::Value(value), Some(expr)) => {
+                    let (field, axes) = self.hold_argument(name, expr, value);
+                    self.bind_expression(name, expr, field, axes, first_update)
+                }
+                (Given::Known(field, axes), Some(expr)) => {
+                    self.bind_expression(name, expr, field, axes, first_update)
+                }
+                (_, None) => unreachable!("a default is a literal"),
+            };
+            frame.names.insert(name, binding);
+        }
+        Ok(())
+    }
+
+    fn bind_expression(
+        &mut self,
+        name: &'a str,
+        expr: &'a ast::Expr,
+        field: FieldId,
+        axes: Axes,
+        first_update: usize,
+    ) -> Binding {
+        let (context, prelude) = (self.context.clone(), self.open.len() - 1);
+        let updates = first_update..self.updates.len();
+        self.elsewhere.arguments.push(Argument { name, expr, axes, context, prelude, updates });
+        let argument = Some(self.elsewhere.arguments.len() - 1);
+        Binding::Field(Source { field, argument, shift: Shift::NONE })
     }
 
     fn default_argument(
         &mut self,
         def: Def<'a>,
         parameter: &'a ast::ParameterWithDefault,
-        assigned: bool,
-    ) -> Result<Binding> {
+    ) -> Result<Given> {
         let default = parameter.default().ok_or(Halt::Reported)?;
         let span = def.place.span(default);
-        let value = match self.default_value(def, default)? {
-            Value::None => return Ok(Binding::Absent(span)),
-            value => self.literal_of(&value, span)?,
-        };
-        Ok(match assigned {
-            true => Binding::field(self.hold_all(parameter.name(), value.into(), span)),
-            false => Binding::Uniform(value),
+        Ok(match self.default_value(def, default)? {
+            Value::None => Given::Bound(Binding::Absent(span)),
+            value => Given::Value(self.literal_of(&value, span)?.into()),
         })
     }
 
-    /// What the parameter `name` means in the body, which may have `assigned` it.
-    fn function_argument(
-        &mut self,
-        name: &'a str,
-        expr: &'a ast::Expr,
-        assigned: bool,
-    ) -> Result<Binding> {
+    /// What is passed to a parameter that the function may have `rebound` with `=`, or `updated`.
+    fn given(&mut self, expr: &'a ast::Expr, rebound: bool, updated: bool) -> Result<Given> {
         let span = self.span(expr);
         if let ast::Expr::Name(passed) = expr
-            && !assigned
             && self.frame().is_local(&passed.id)
-            && let Binding::Field(source) = self.binding(passed)?
         {
-            let shift = source.shift.then(&self.context.shift, span);
-            return Ok(Binding::Field(Source { shift, ..source }));
-        }
-        let value = self.expression(expr)?;
-        if assigned {
-            return Ok(Binding::field(self.hold_all(name, value, span)));
-        }
-        if let Some(uniform) = value.as_uniform()
-            && expression::size(uniform) <= LARGEST_REPEATED
-        {
-            return Ok(Binding::Uniform(uniform.clone()));
-        }
-        let axes = self.axes_read_by(&value);
-        let field = self.hold_all(name, value, span);
-        let (context, prelude) = (self.context.clone(), self.open.len() - 1);
-        let values = FxHashMap::from_iter([([0; 3], field)]);
-        let argument = Some(self.arguments.len());
-        self.arguments.push(Argument { name, expr, axes, context, prelude, values });
-        Ok(Binding::Field(Source { field, argument, shift: Shift::NONE }))
-    }
-
-    fn axes_read_by(&self, value: &Tensor) -> Axes {
-        let reads_along = |axis, expr: &Expr| match &expr.kind {
-            ExprKind::Read(access) => self.stencil.fields[access.field].axes.has(axis),
-            ExprKind::Level => axis == K,
-            _ => false,
-        };
-        let varies = |axis| value.items.iter().any(|item| item.any(&|x| reads_along(axis, x)));
-        Axes([I, J, K].map(varies))
-    }
-
-    /// The temporary that holds an argument's value at `shift`, and the shift that remains.
-    ///
-    /// A temporary extends sideways, but not past its interval, and not in a loop, whose points
-    /// each go their own way. There the argument is evaluated again, at the other point.
-    pub(super) fn argument_at(
-        &mut self,
-        argument: usize,
-        shift: Shift,
-        span: Span,
-    ) -> Result<(FieldId, Shift)> {
-        let Argument { name, expr, ref context, prelude, ref values, .. } =
-            self.arguments[argument];
-        let (again, remaining) = match context.loops {
-            0 => (Shift { offset: [0, 0], ..shift }, Shift { offset: shift.offset, ..Shift::NONE }),
-            _ => (shift, Shift::NONE),
-        };
-        let key = again.as_constant();
-        if let Some(&field) = key.and_then(|key| values.get(&key)) {
-            return Ok((field, remaining));
-        }
-        let context = Context { shift: context.shift.then(&again, span), ..context.clone() };
-        let evaluate = |this: &mut Self| {
-            let value = this.expression(expr)?;
-            Ok::<_, Halt>(this.hold_all(name, value, this.span(expr)))
-        };
-        let (statements, field) = self.collect(|this| this.within(context, evaluate));
-        let field = field?;
-        // A variable level can depend on the function's locals, so it is evaluated in place.
-        let list = key.map_or(self.open.len() - 1, |_| prelude);
-        self.open[list].extend(statements);
-        self.arguments[argument].values.extend(key.map(|key| (key, field)));
-        Ok((field, remaining))
-    }
-
-    fn function_body(&mut self, def: Def<'a>) -> Option<Vec<Tensor>> {
-        let known_errors = self.errors.len();
-        let mut body = self.expand(&def.ast.body);
-        let last = body.pop_if(|stmt| stmt.is_return_stmt());
-        body.into_iter().for_each(|stmt| self.statement(stmt));
-        let result = last.and_then(|stmt| stmt.as_return_stmt()?.value.as_deref());
-        self.attempt(|this| match result {
-            Some(value) => this.values(value),
-            None if this.errors.len() > known_errors => Err(Halt::Reported),
-            None => {
-                let name = &def.ast.name;
-                let message = format!("the function `{name}` must end by returning a value");
-                refuse(this.span(name), message)
+            // Passing a name is not reading it, so one without a value is not yet an error.
+            match self.frame().names.get(passed.id.as_str()) {
+                None => return Ok(Given::Bound(Binding::Unassigned(span))),
+                Some(unusable @ (Binding::Absent(_) | Binding::Unassigned(_))) => {
+                    return Ok(Given::Bound(unusable.clone()));
+                }
+                Some(Binding::Field(source)) if !rebound => {
+                    let shift = source.shift.then(&self.context.shift, span);
+                    return Ok(Given::Bound(Binding::Field(Source { shift, ..*source })));
+                }
+                Some(_) => {}
             }
-        })
+        }
+        if expr.is_none_literal_expr() {
+            return Ok(Given::Bound(Binding::Absent(span)));
+        }
+        match self.known_argument(expr).filter(|_| !rebound && !updated) {
+            Some((field, axes)) => Ok(Given::Known(field, axes)),
+            None => self.expression(expr).map(Given::Value),
+        }
     }
 }
 
-/// Frees from the caller's masks the statements whose results the function reads at other points.
-fn unmask_neighbours(statements: &mut [Stmt], results: &[Tensor], first_local: FieldId) {
-    let is_local = |access: &&Access| access.field >= first_local;
-    let mut wanted = FxHashSet::default();
-    let mut note = |read: Option<&Access>| {
-        let elsewhere = read.filter(is_local).filter(|read| !read.is_here());
-        wanted.extend(elsewhere.map(|read| read.field));
-    };
-    for item in results.iter().flat_map(|result| &result.items) {
-        item.walk(&mut |expr| note(expr.as_read()));
-    }
-    for stmt in statements.iter() {
-        stmt.walk(&mut |node| note(node.as_read()));
-    }
-
-    for stmt in statements.iter_mut().rev() {
-        let mut needed = false;
-        stmt.walk(&mut |node| {
-            needed |= matches!(node, Node::Write(target) if wanted.contains(&target.field));
-        });
-        if !needed {
-            continue;
-        }
-        stmt.walk(&mut |node| wanted.extend(node.as_read().filter(is_local).map(|x| x.field)));
-        if !matches!(stmt.kind, StmtKind::Unmasked(_)) {
-            stmt.kind = StmtKind::Unmasked(vec![stmt.clone()]);
-        }
-    }
+fn is_repeated(value: &Tensor) -> bool {
+    value.as_uniform().is_some_and(|uniform| expression::size(uniform) <= LARGEST_REPEATED)
 }

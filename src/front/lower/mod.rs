@@ -5,30 +5,36 @@ mod assign;
 mod call;
 mod compile_time;
 mod computation;
+mod elsewhere;
 mod expression;
 mod frame;
 mod function;
 mod position;
+mod returns;
 mod signature;
 mod statement;
 mod stencil_call;
 mod tensor;
 mod types;
+mod unmask;
+mod updates;
 mod warnings;
 
 use std::rc::Rc;
 
 use ruff_python_ast as ast;
 use ruff_text_size::Ranged;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::discover::Found;
 use super::python::{Def, Failure, Python, Value};
 use super::settings::{Declared, Settings};
 use super::{Lowered, Outcome, limits};
 use crate::ir::{self, *};
+use elsewhere::{Elsewhere, Site};
 use frame::{Binding, Frame, FrameId, Shift};
-use function::Argument;
 use tensor::Tensor;
+use updates::Changes;
 
 /// Why lowering a statement was given up.
 enum Halt {
@@ -64,26 +70,56 @@ struct Context {
     frame: FrameId,
     /// Moves every read, while an argument of a function is worked out for another point.
     shift: Shift,
+    site: Site,
     order: Order,
+    has_run_time_bound: bool,
     /// Branches, loops and regions around it.
     nesting: usize,
     loops: usize,
+    /// Where the tests of `K` around it pass.
+    levels: Levels,
+    /// [`Lowering::loops_lowered`] at the start of the outermost call that stands under a mask.
+    loops_before_call: Option<usize>,
+    /// The innermost function whose only `return` it follows.
+    after_only_return: Option<FrameId>,
+}
+
+impl Context {
+    /// Whether some points of the interval may leave it out.
+    fn is_masked(&self) -> bool {
+        self.nesting > 0 || self.has_run_time_bound
+    }
+
+    /// For code that is written here, but will stand at `place`.
+    fn take_masks_of(&mut self, place: &Self) {
+        (self.nesting, self.loops) = (place.nesting, place.loops);
+    }
 }
 
 struct Lowering<'p, 'a> {
     python: &'p mut Python<'a>,
     stencil: ir::Stencil,
     frames: Vec<Frame<'a>>,
-    arguments: Vec<Argument<'a>>,
     context: Context,
     /// The statement lists under construction, innermost last; none outside an interval.
     open: Vec<Vec<Stmt>>,
     operations: usize,
+    loops_lowered: usize,
+    /// The frame and the name of each temporary of a function.
+    owners: FxHashMap<FieldId, (FrameId, &'a str)>,
+    /// The integer and bool temporaries that are derived from `K`.
+    level_counters: FxHashSet<FieldId>,
+    /// The fields that functions have changed for their callers, in order.
+    updates: Vec<FieldId>,
+    changes: FxHashMap<(*const ast::StmtFunctionDef, *const Settings<'a>), Rc<Changes<'a>>>,
+    elsewhere: Elsewhere<'a>,
     errors: Vec<Diagnostic>,
     /// The first place where a literal widens `float32` arithmetic.
     widening_literal: Option<Span>,
     /// The first place where an integer is raised to a negative constant.
     vanishing_power: Option<Span>,
+    /// The first function whose value is used although it can end without one.
+    missing_return: Option<Span>,
 }
 
 pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
@@ -103,22 +139,35 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
             fields: Vec::new(),
             scalars: Vec::new(),
             blocks: Vec::new(),
+            distinct: Vec::new(),
         },
-        frames: vec![frame],
-        arguments: Vec::new(),
+        frames: Vec::new(),
         context: Context {
             frame: 0,
             shift: Shift::NONE,
+            site: Site::default(),
             order: Order::Parallel,
+            has_run_time_bound: false,
             nesting: 0,
             loops: 0,
+            levels: Levels::ALL,
+            loops_before_call: None,
+            after_only_return: None,
         },
         open: Vec::new(),
         operations: 0,
+        loops_lowered: 0,
+        owners: FxHashMap::default(),
+        level_counters: FxHashSet::default(),
+        updates: Vec::new(),
+        changes: FxHashMap::default(),
+        elsewhere: Elsewhere::default(),
         errors: Vec::new(),
         widening_literal: None,
         vanishing_power: None,
+        missing_return: None,
     };
+    lowering.enter(frame);
     lowering.signature(def);
     lowering.stencil_body(&def.ast.body);
     if !lowering.errors.is_empty() {
@@ -127,6 +176,7 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
     let mut warnings = lowering.unread_temporaries();
     warnings.extend(lowering.ambiguous_globals());
     warnings.extend(lowering.vanishing_power.map(warnings::vanishing_power));
+    warnings.extend(lowering.missing_return.map(warnings::missing_return));
     Ok(Lowered { warnings, widening: lowering.widened_by_literal(), stencil: lowering.stencil })
 }
 
@@ -149,6 +199,12 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn emit(&mut self, kind: StmtKind, span: Span) {
+        if let StmtKind::Assign(target, value) = &kind
+            && !value.dtype.is_float()
+            && value.follows_level(&|field| self.level_counters.contains(&field))
+        {
+            self.level_counters.insert(target.field);
+        }
         let innermost = self.open.last_mut().expect("statements are lowered inside an interval");
         innermost.push(Stmt { kind, span });
     }
@@ -164,6 +220,23 @@ impl<'a> Lowering<'_, 'a> {
         let outer = std::mem::replace(&mut self.context, context);
         let result = work(self);
         self.context = outer;
+        result
+    }
+
+    /// Runs `work` for the levels on which `test` can have this `outcome`.
+    fn assuming<T>(
+        &mut self,
+        test: Option<&Expr>,
+        outcome: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let counts_levels = |field| self.level_counters.contains(&field);
+        let passing =
+            test.map_or(Levels::ALL, |test| Levels::passing(test, outcome, &counts_levels));
+        let levels = self.context.levels.intersection(passing);
+        let outer = std::mem::replace(&mut self.context.levels, levels);
+        let result = work(self);
+        self.context.levels = outer;
         result
     }
 

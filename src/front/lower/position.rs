@@ -37,7 +37,7 @@ impl<'a> Lowering<'_, 'a> {
     fn single_level(&mut self, level: &'a ast::Expr, span: Span) -> Result<(Bound, Bound)> {
         if let Some(Bound::Constant(at)) = self.level_bound(level)?
             && at != Position::END
-            && (!at.from_end || matches!(self.constant(level)?, Value::Position(..)))
+            && (!at.from_end || matches!(self.axis_constant(level)?, Value::Position(..)))
         {
             return Ok((Bound::Constant(at), Bound::Constant(at.shifted(1))));
         }
@@ -47,7 +47,8 @@ impl<'a> Lowering<'_, 'a> {
 
     fn level_bound(&mut self, expr: &'a ast::Expr) -> Result<Option<Bound>> {
         let span = self.span(expr);
-        if !self.mentions_local(expr) {
+        if !self.mentions_local(expr) || matches!(self.axis_constant(expr), Ok(Value::Position(..)))
+        {
             let at = self.position(expr, K)?;
             if at.is_some_and(|at| at.offset != 0 && at.from_end != (at.offset < 0)) {
                 return refuse(span, "this bound lies outside the domain");
@@ -68,7 +69,7 @@ impl<'a> Lowering<'_, 'a> {
 
     /// A constant position along `axis`, or `None` for Python's `None`.
     fn position(&mut self, expr: &'a ast::Expr, axis: usize) -> Result<Option<Position>> {
-        let (span, value, name) = (self.span(expr), self.constant(expr)?, AXIS_NAMES[axis]);
+        let (span, value, name) = (self.span(expr), self.axis_constant(expr)?, AXIS_NAMES[axis]);
         match (&value, value.as_integer()) {
             (Value::None, _) => Ok(None),
             (Value::Position(along, at), _) if *along == axis => Ok(Some(*at)),

@@ -20,11 +20,6 @@ fn unsupported(stmt: &ast::Stmt, span: Span) -> Diagnostic {
         ast::Stmt::Break(_) | ast::Stmt::Continue(_) => {
             ("GTScript has no `break` or `continue`", "put the test into the condition of the loop")
         }
-        ast::Stmt::Return(_) => (
-            "`return` can only be the last statement of a function",
-            "assign the result to a name in each branch, and return that; \
-             a stencil writes its results to fields",
-        ),
         ast::Stmt::Assert(_) => {
             ("GTScript has no `assert`", "`compile_assert(...)` checks constants")
         }
@@ -39,9 +34,8 @@ fn unsupported(stmt: &ast::Stmt, span: Span) -> Diagnostic {
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn statements(&mut self, body: &'a [ast::Stmt]) {
-        for stmt in self.expand(body) {
-            self.statement(stmt);
-        }
+        let body = self.expand(body);
+        self.sequence(&body, None);
     }
 
     pub(super) fn statement(&mut self, stmt: &'a ast::Stmt) {
@@ -65,6 +59,7 @@ impl<'a> Lowering<'_, 'a> {
             ast::Stmt::AnnAssign(declaration) => self.annotated(declaration),
             ast::Stmt::If(branch) => self.branch(&clauses(branch), span),
             ast::Stmt::While(repeat) => self.repeat(repeat),
+            ast::Stmt::Return(exit) => self.early_return(exit),
             ast::Stmt::With(with) => match self.with_items(with)? {
                 WithItems { computation: None, interval: None, horizontal: Some(call) } => {
                     self.horizontal(call, with)
@@ -79,7 +74,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// The statements that `work` emits inside one more branch, loop or region.
-    fn nested<T>(
+    pub(super) fn nested<T>(
         &mut self,
         loops: usize,
         span: Span,
@@ -95,7 +90,7 @@ impl<'a> Lowering<'_, 'a> {
             let limit = limits::LOOP_NESTING;
             return refuse(span, format!("loops nest more than {limit} deep here"));
         }
-        let context = Context { nesting, loops, ..self.context.clone() };
+        let context = Context { nesting, loops, site: self.new_site(), ..self.context.clone() };
         Ok(self.collect(|this| this.within(context, work)))
     }
 
@@ -112,9 +107,12 @@ impl<'a> Lowering<'_, 'a> {
             return Ok(());
         };
         let condition = self.attempt(|this| this.condition(test));
-        let (then, ()) = self.nested(0, span, |this| this.statements(body))?;
+        let test = condition.as_ref();
+        let (then, ()) =
+            self.nested(0, span, |this| this.assuming(test, true, |this| this.statements(body)))?;
         let next = rest.first().and_then(|clause| clause.0).map_or(span, |test| self.span(test));
-        let (otherwise, outcome) = self.nested(0, span, |this| this.branch(rest, next))?;
+        let (otherwise, outcome) = self
+            .nested(0, span, |this| this.assuming(test, false, |this| this.branch(rest, next)))?;
         let condition = condition.ok_or(Halt::Reported)?;
         self.emit(StmtKind::If { condition, then, otherwise }, span);
         outcome
@@ -127,7 +125,10 @@ impl<'a> Lowering<'_, 'a> {
         }
         let (head, condition) =
             self.nested(1, span, |this| this.attempt(|this| this.condition(&repeat.test)))?;
-        let (body, ()) = self.nested(1, span, |this| this.statements(&repeat.body))?;
+        let (body, ()) = self.nested(1, span, |this| {
+            this.assuming(condition.as_ref(), true, |this| this.statements(&repeat.body));
+        })?;
+        self.loops_lowered += 1;
         let condition = condition.ok_or(Halt::Reported)?;
         self.emit(StmtKind::While { head, condition, body }, span);
         Ok(())
@@ -151,8 +152,11 @@ impl<'a> Lowering<'_, 'a> {
         }
         let regions: Vec<_> =
             call.arguments.args.iter().map(|x| self.attempt(|this| this.region(x))).collect();
-        let before = self.operations;
-        let (body, ()) = self.nested(0, span, |this| this.statements(&with.body))?;
+        let (before, exits) = (self.operations, self.exits());
+        let (mut body, ()) = self.nested(0, span, |this| this.statements(&with.body))?;
+        if self.exits() > exits && regions.len() > 1 {
+            body = vec![Stmt { kind: self.unless_returned(body, span), span }];
+        }
         self.count((self.operations - before).saturating_mul(regions.len() - 1), span)?;
         for region in regions.into_iter().flatten() {
             self.emit(StmtKind::Region(region, body.clone()), span);

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use ruff_python_ast::visitor::{self, Visitor};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
 use crate::front::python::dotted_name;
@@ -63,6 +62,11 @@ pub(super) fn vanishing_power(span: Span) -> Diagnostic {
         .note("make the base a float, as in `10.0 ** -2`")
 }
 
+pub(super) fn missing_return(span: Span) -> Diagnostic {
+    Diagnostic::warning(span, "this function can end without a `return`")
+        .note("its value is undefined there, except that `x = f(...)` leaves `x` as it is")
+}
+
 impl Lowering<'_, '_> {
     /// Remembers the operations that do not do what they would in Python or NumPy.
     pub(super) fn note_pitfalls(&mut self, op: Op, a: &Expr, b: &Expr, span: Span) {
@@ -82,6 +86,13 @@ impl Lowering<'_, '_> {
         // Inlined copies of a temporary share its span, and one of them being read is enough.
         let mut settled = FxHashSet::default();
         self.stencil.walk(&mut |node| settled.extend(node.as_read().map(|x| fields[x.field].span)));
+        for frame in &self.frames {
+            for name in &frame.read_if_inlined {
+                if let Some(Binding::Field(source)) = frame.names.get(name) {
+                    settled.insert(fields[source.field].span);
+                }
+            }
+        }
         let warning = |Field { name, span, .. }: &Field| {
             let arguments = self.stencil.arguments().iter().map(|field| field.name.as_str());
             let otherwise = "it is not an argument, so its value is lost; \
