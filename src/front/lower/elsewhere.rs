@@ -21,7 +21,7 @@ pub(super) struct Argument<'a> {
     pub context: Context,
     /// The open statement list that runs before the body of the function.
     pub prelude: usize,
-    /// The entries of [`Lowering::updates`] that the call's arguments made.
+    /// The entries of [`Lowering::updates`] between its first read and the body of the function.
     pub updates: Range<usize>,
 }
 
@@ -148,8 +148,9 @@ impl<'a> Lowering<'_, 'a> {
         let Argument { name, expr, ref context, prelude, ref updates, .. } =
             self.elsewhere.arguments[argument];
         let (mut context, mut updates) = (context.clone(), updates.clone());
-        let shifts = [&self.frames[context.frame].shift, &context.shift, &shift];
+        let shifts = [&self.frames[context.frame].shift, &context.shift];
         let extends = context.loops == 0
+            && context.site.moved(&shift).is_some()
             && !shifts.into_iter().any(Shift::varies_sideways)
             && !self.has_masked_loop(&context);
         let (again, remaining) = if extends { shift.split() } else { (shift, Shift::NONE) };
@@ -157,7 +158,12 @@ impl<'a> Lowering<'_, 'a> {
             return Ok((here, remaining));
         }
 
-        let again = self.shielded(again, span);
+        let mut again = self.shielded(again, span);
+        if again.varies_sideways()
+            && let Level::Relative(level) | Level::Absolute(level) = &mut again.level
+        {
+            **level = self.hold("level", (**level).clone(), span);
+        }
         context.shift = context.shift.then(&again, span);
         let list;
         (context.site, list) = match context.site.moved(&again) {

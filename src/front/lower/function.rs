@@ -63,7 +63,7 @@ impl<'a> Lowering<'_, 'a> {
         frame.call = Some(Call::new(call, caller.clone(), first_local, first_update));
         let (mut statements, outcome) = self.collect(|this| {
             this.within(caller, |this| {
-                this.bind_parameters(&mut frame, passed, first_update)?;
+                this.bind_parameters(&mut frame, passed)?;
                 let context = this.enter(frame);
                 Ok::<_, Halt>(this.collect(|this| this.within(context, body)))
             })
@@ -80,24 +80,23 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// As in GT4Py, the calls in all the arguments run before the value of any is taken.
-    fn bind_parameters(
-        &mut self,
-        frame: &mut Frame<'a>,
-        passed: call::Passed<'a>,
-        first_update: usize,
-    ) -> Result<()> {
+    fn bind_parameters(&mut self, frame: &mut Frame<'a>, passed: call::Passed<'a>) -> Result<()> {
         let (def, changes) = (frame.def, self.changes_in(frame));
         let mut all = Vec::new();
         for (parameter, expr) in passed {
             let name = parameter.name().as_str();
             let (rebound, updated) = (frame.rebound.contains(name), changes.updates(name));
+            let before = (self.updates.len(), self.frames.len());
             let given = match expr {
                 Some(expr) => self.given(expr, rebound, updated)?,
                 None => self.default_argument(def, parameter)?,
             };
-            all.push((parameter, expr, given, rebound, rebound || updated));
+            // Only the calls in it have read anything so far.
+            let first_read = (self.frames.len() > before.1).then_some(before.0);
+            all.push((parameter, expr, given, first_read, rebound, rebound || updated));
         }
-        for (parameter, expr, given, rebound, changed) in all {
+        for (parameter, expr, given, first_read, rebound, changed) in all {
+            let first_update = first_read.unwrap_or(self.updates.len());
             let name = parameter.name().as_str();
             let span = expr.map_or(def.place.span(parameter), |expr| self.span(expr));
             let binding = match (given, expr) {

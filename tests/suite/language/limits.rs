@@ -79,6 +79,17 @@ fn functions_that_double() {
 }
 
 #[test]
+fn nested_filters_cost_each_level_once() {
+    let smooth = "@gtscript.function\ndef smooth(x):\n    return x[0, 0, -1] + x[0, 0, 1]\n";
+    let calls = format!("out = {}a * a{}", "smooth(".repeat(20), ")".repeat(20));
+    for source in [stencil_of([calls]), functions(20, "smooth(f(x))")] {
+        let stencil = Stencil::from_source(&(smooth.to_owned() + &source), "main").unwrap();
+        assert_eq!(stencil.fields()[0].halo[2], [20, 20]);
+        assert!(stencil.to_string().lines().count() < 1000);
+    }
+}
+
+#[test]
 fn deep_calls() {
     assert_gives(&functions(60, "f(x) + 1.0"), 61.0);
     assert_refused(&functions(70, "f(x) + 1.0"), "calls nest more than 64");

@@ -39,6 +39,49 @@ fn an_endless_loop_names_its_line_and_the_device_goes_on() {
 }
 
 #[test]
+fn a_loop_that_cannot_end_in_the_halo_says_so() {
+    let source = "
+def drain(water: Field[np.float32], out: Field[np.float32]):
+    with computation(PARALLEL), interval(...):
+        passes = 0
+        while water < 3:
+            water += 1
+            passes += 1
+        out = passes[1, 0, 0]
+";
+    let drain = Compiler::new().loop_limit(100).compile_source(source, None).unwrap();
+    for device in [Device::reference(), Device::gpu().unwrap()] {
+        let (water, out) = (field(&device), field(&device));
+        let outcome = drain.call(args! { water, out }).and_then(|()| device.synchronize());
+        assert_refused(
+            outcome,
+            ErrorKind::EndlessLoop,
+            "tests `water`, and cannot end in the halo",
+        );
+    }
+}
+
+#[test]
+fn a_storage_passed_twice_cannot_change_an_argument_that_is_read_later() {
+    let bump = stencil(
+        "
+@gtscript.function
+def bumped_at(x, y, n):
+    x += 1
+    return y[0, 0, n]
+
+def bump(a: Field[np.float32], b: Field[np.float32], out: Field[np.float32], *, n: int):
+    with computation(PARALLEL), interval(...):
+        out = bumped_at(a, b + 5, n)
+",
+    );
+    let [a, b, out] = [(); 3].map(|()| field(&Device::reference()));
+    bump.call(args! { a, b, out, n = 1 }).unwrap();
+    assert_all(&out, 5.0);
+    assert_refused(bump.call(args! { a, b = &a, out, n = 1 }), ErrorKind::Call, "has changed `a`");
+}
+
+#[test]
 fn an_endless_loop_ends_under_the_default_limit_too() {
     let n = field(&Device::gpu().unwrap());
     stencil(COUNT).call(args! { n, step = 0, end = 1 }).unwrap();
