@@ -59,6 +59,7 @@ mod plan;
 mod python;
 mod reference;
 mod schedule;
+mod spirv;
 mod wgsl;
 
 pub use api::args::{Arg, Args, Arguments, ToArg};

@@ -1,9 +1,5 @@
 // Powers and roots.
 
-fn sqrt_real(x: real) -> real {
-    return sqrt(x);
-}
-
 // An estimate, cut so that its square is exact, and one step of Halley's cubic iteration.
 @ordinary
 fn cbrt_real(x: real) -> real {

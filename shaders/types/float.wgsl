@@ -90,11 +90,11 @@ fn le_real(a: real, b: real) -> bool {
 }
 
 fn min_real(a: real, b: real) -> real {
-    return select(a, b, lt_real(b, a) | isnan_real(b));
+    return select(b, a, lt_real(a, b) | isnan_real(a));
 }
 
 fn max_real(a: real, b: real) -> real {
-    return select(a, b, lt_real(a, b) | isnan_real(b));
+    return select(b, a, lt_real(b, a) | isnan_real(a));
 }
 
 // Signs
@@ -203,9 +203,18 @@ fn from_integer_real(n: vec2<u32>) -> real {
     return negate_if_real(encode_real(x.significand, x.exponent + BIAS_real), negative);
 }
 
-// x truncated to a signed 64-bit integer; arbitrary if that overflows.
+// The 64-bit integer for an x that does not fit: the end of the range on its side, or 0 for NaN.
+// The high word is the same for 32 bits.
+fn beyond_integers_real(x: real) -> vec2<u32> {
+    let end = vec2(~0u, ~SIGN_u32) ^ vec2(u32(i32(words_real(x).y) >> 31u));
+    return select(end, vec2(0u), vec2(isnan_real(x)));
+}
+
+// x truncated to a signed 64-bit integer, or the nearest that there is.
 fn to_integer_real(x: real) -> vec2<u32> {
     let exponent = exponent_field_real(x) - BIAS_real;
-    let magnitude = wide_shift_right_u32(significand_real(x), u32(63 - exponent));
-    return wide_negate_if_u32(select(magnitude, vec2(0u), vec2(exponent < 0)), is_negative_real(x));
+    let shifted = wide_shift_right_u32(significand_real(x), u32(63 - exponent));
+    let magnitude = select(shifted, vec2(0u), vec2(exponent < 0));
+    let whole = wide_negate_if_u32(magnitude, is_negative_real(x));
+    return select(beyond_integers_real(x), whole, vec2(exponent < 63));
 }

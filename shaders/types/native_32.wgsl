@@ -8,36 +8,33 @@ fn from_words_f32(words: vec2<u32>) -> f32 {
     return bitcast<f32>(words.y);
 }
 
-// The run-time zero hides the value from the driver, which could otherwise assume it finite.
+// Hidden from the driver, which could otherwise assume it finite.
 fn from_bits_f32(bits: u32) -> f32 {
-    return bitcast<f32>(bits ^ params.zero);
+    return keep_f32(bitcast<f32>(bits));
 }
 
-// x, hidden from the driver's algebra, which turns (x + y) - y into x.
-fn keep_f32(x: f32) -> f32 {
-    return from_bits_f32(bitcast<u32>(x));
-}
-
-// WGSL lets a / b be 2.5 ulp off. This is correctly rounded if a, b and the result are normal.
-fn div_f32(a: f32, b: f32) -> f32 {
-    let divisor = i32(significand_f32(b).y >> 8u);
-    let significand = i32(significand_f32(a).y >> 8u);
-    let doubled = significand < divisor;
-    let dividend = significand << u32(doubled);
-
-    // The remainders are small, so the products may wrap.
+// The significand of p / q, or of 2 p / q if p is `short`. Its last bit stands for all lower ones.
+// The device's own division gives an estimate, and the remainder, which may wrap, corrects it.
+fn quotient_f32(p: vec2<u32>, q: vec2<u32>, short: u32) -> vec2<u32> {
+    let dividend = i32(p.y >> (8u - short));
+    let divisor = i32(q.y >> 8u);
     let inverse = 1.0 / f32(divisor);
-    let estimate = i32(f32(dividend) * 0x1p23 * inverse);
-    let remainder = (dividend << 23u) - estimate * divisor;
-    let correction = i32(floor(f32(remainder) * inverse));
-    let quotient = estimate + correction + i32(2 * (remainder - correction * divisor) > divisor);
+    let estimate = i32(f32(dividend) * 0x1p24 * inverse);
+    let remainder = (dividend << 24u) - estimate * divisor;
+    let correction = i32(floor(f32(remainder) * inverse + 0.5));
+    let rest = remainder - correction * divisor;
+    return vec2(0u, (u32(estimate + correction - i32(rest < 0)) << 7u) | u32(rest != 0));
+}
 
-    let field = exponent_field_f32(a) - exponent_field_f32(b) + BIAS_f32 - i32(doubled);
-    let fields = vec3(exponent_field_f32(a), exponent_field_f32(b), field);
-    let normal = all((fields > vec3(0)) & (fields < vec3(255)));
-    let magnitude = bitcast<f32>(((field - 1) << 23u) + quotient);
-    let negative = is_negative_f32(a) != is_negative_f32(b);
-    return select(a / b, negate_if_f32(magnitude, negative), normal);
+// The rounded root of p, or of 2 p if `odd`, with its leading one above the fraction of an f32.
+fn root_f32(p: vec2<u32>, odd: u32) -> vec2<u32> {
+    let n = i32(p.y >> (8u - odd));
+    let estimate = i32(sqrt(f32(n) * 0x1p23));
+    let remainder = (n << 23u) - estimate * estimate;
+    let root = estimate + i32(floor(f32(remainder) / f32(2 * estimate)));
+    // It is now the right one or its neighbour, and (root + 1/2)^2 is root (root + 1) + 1/4.
+    let rest = (n << 23u) - root * root;
+    return vec2(0u, u32(root + i32(rest > root) - i32(rest <= -root)));
 }
 
 // Drivers disagree on the signed % of negative numbers, so this divides magnitudes.
@@ -70,5 +67,5 @@ fn i32_to_f32(n: i32) -> f32 {
 
 // Mesa turns a conversion there and back into trunc, which keeps the sign of zero.
 fn f32_to_i32(x: f32) -> i32 {
-    return i32(x) ^ i32(params.zero);
+    return select(i32(beyond_integers_f32(x).y), i32(x) ^ i32(params.zero), within_f32(x, 0x1p31));
 }

@@ -46,5 +46,6 @@ fn i64_to_f32(n: i64) -> f32 {
 
 // Mesa turns a conversion there and back into trunc, which keeps the sign of zero.
 fn f32_to_i64(x: f32) -> i64 {
-    return i64(x) ^ i64(params.zero);
+    let beyond = from_words_i64(beyond_integers_f32(x));
+    return select(beyond, i64(x) ^ i64(params.zero), within_f32(x, 0x1p63));
 }

@@ -78,16 +78,6 @@ fn sub_f64(a: f64, b: f64) -> f64 {
     return add_f64(a, neg_f64(b));
 }
 
-// More than the exponent of any product or quotient can make up for.
-const BEYOND_RANGE_f64: i32 = 8192;
-
-// The result of a product or quotient, unless its operands make it infinite or NaN.
-fn conclude_f64(x: Unpacked_u32, negative: bool, infinite: bool, invalid: bool) -> f64 {
-    let exponent = x.exponent + i32(infinite) * BEYOND_RANGE_f64;
-    let result = pack_f64(Unpacked_u32(x.significand, exponent), negative);
-    return select(result, nan_f64(), vec2(invalid));
-}
-
 fn mul_f64(a: f64, b: f64) -> f64 {
     let p = unpack_f64(a);
     let q = unpack_f64(b);
@@ -119,34 +109,23 @@ fn divide_step_f64(so_far: Division_f64, divisor: vec2<u32>, inverse: u32) -> Di
     return Division_f64(quotient, wide_sub_u32(shifted, wide_product_low_u32(digit, divisor)));
 }
 
-fn div_f64(a: f64, b: f64) -> f64 {
-    let p = unpack_f64(a);
-    let q = unpack_f64(b);
-    let short = u32(wide_less_u32(p.significand, q.significand));
-    let dividend = short_shift_right_u32(p.significand, 11u - short);
-    let divisor = short_shift_right_u32(q.significand, 11u);
+fn quotient_f64(p: vec2<u32>, q: vec2<u32>, short: u32) -> vec2<u32> {
+    let dividend = short_shift_right_u32(p, 11u - short);
+    let divisor = short_shift_right_u32(q, 11u);
 
-    let inverse = word_reciprocal_u32(q.significand.y);
+    let inverse = word_reciprocal_u32(q.y);
     let halfway = divide_step_f64(Division_f64(vec2(0u), dividend), divisor, inverse);
     let division = divide_step_f64(halfway, divisor, inverse);
     let one_more = !wide_less_u32(division.remainder, divisor);
     let quotient = wide_add_u32(division.quotient, vec2(u32(one_more), 0u));
     let exact = all(division.remainder == select(vec2(0u), divisor, vec2(one_more)));
-    let significand = short_shift_left_u32(quotient, 9u) | vec2(u32(!exact), 0u);
-
-    let vanishes = is_zero_f64(a) | isinf_f64(b);
-    let infinite = isinf_f64(a) | is_zero_f64(b);
-    let exponent = p.exponent - q.exponent - i32(short) - i32(vanishes) * BEYOND_RANGE_f64;
-    let invalid = !ordered_f64(a, b) | (vanishes & infinite);
-    let result = Unpacked_u32(significand, exponent);
-    return conclude_f64(result, is_negative_f64(a ^ b), infinite, invalid);
+    return short_shift_left_u32(quotient, 9u) | vec2(u32(!exact), 0u);
 }
 
 // Heron's rule on an integer n in [2^52, 2^54), with the root growing from 16 to 29 to 53 bits.
 // Each stage is kept below the true root, so that no remainder is negative.
-fn sqrt_f64(x: f64) -> f64 {
-    let p = unpack_f64(x);
-    let n = short_shift_right_u32(p.significand, 11u - u32(p.exponent & 1));
+fn root_f64(p: vec2<u32>, odd: u32) -> vec2<u32> {
+    let n = short_shift_right_u32(p, 11u - odd);
 
     let leading = short_shift_right_u32(n, 22u).x;
     let line = leading / 98304u + 23211u;
@@ -163,11 +142,7 @@ fn sqrt_f64(x: f64) -> f64 {
     // The true root exceeds root + 1/2 just when n 2^52 exceeds root (root + 1).
     let midpoint = wide_add_u32(wide_product_low_u32(root, root), root);
     let up = wide_sub_u32(midpoint, vec2(0u, n.x << 20u)).y >> 31u;
-    let result = wide_add_u32(root, vec2(up, u32((p.exponent >> 1u) + BIAS_f64 - 1) << 20u));
-
-    let positive = select(x, result, vec2(isfinite_f64(x)));
-    let signed = select(positive, nan_f64(), vec2(is_negative_f64(x)));
-    return select(signed, x, vec2(is_zero_f64(x)));
+    return wide_add_u32(root, vec2(up, 0u));
 }
 
 // Whole numbers
@@ -219,7 +194,8 @@ fn i32_to_f64(n: i32) -> f64 {
 }
 
 fn f64_to_i32(x: f64) -> i32 {
-    return i32(to_integer_f64(x).x);
+    let fits = exponent_field_f64(x) < BIAS_f64 + 31;
+    return i32(select(beyond_integers_f64(x).y, to_integer_f64(x).x, fits));
 }
 
 fn i64_to_f64(n: i64) -> f64 {

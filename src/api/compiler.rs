@@ -166,18 +166,15 @@ impl Compiler {
         Self { loop_limit: passes, ..self }
     }
 
-    /// Lets the compiler treat floats as real numbers. Division by a constant, a scalar or a loop
-    /// invariant becomes multiplication, products with a constant zero vanish, and `f32` division
-    /// is the device's own. Results may change in their last digits, and NaN and infinity may be
-    /// lost. The reference device ignores it.
+    /// Lets the compiler and the driver treat floats as real numbers: they may regroup and fuse
+    /// operations, multiply by reciprocals, and drop products with zero. Results may then change
+    /// with the device, the strategy and the number of ranks, and NaN and infinity may be lost. The
+    /// reference device ignores it.
     pub fn fast_math(self, fast_math: bool) -> Self {
         Self { fast_math, ..self }
     }
 
-    /// Keeps the driver from fusing or regrouping arithmetic, which it does differently in kernels
-    /// of different shapes. The bits of a result then depend on neither the strategy nor the number
-    /// of ranks. It costs an integer operation for each one on floats, and overrides
-    /// [`fast_math`](Self::fast_math).
+    /// Keeps floats strict, as they are by default, even if [`fast_math`](Self::fast_math) is set.
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self { reproducible, ..self }
     }

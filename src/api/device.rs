@@ -243,3 +243,43 @@ impl fmt::Debug for Device {
         write!(f, "Device({self})")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array3;
+
+    use super::*;
+    use crate::{Stencil, args};
+
+    /// Hardware needs these corrections, and the software drivers would otherwise never run them.
+    #[test]
+    fn corrected_quotients_and_roots_have_the_hosts_bits() -> Result<()> {
+        let mut gpu = gpu::open(false, None, 0)?;
+        gpu.target.exact_division = false;
+        let grid = Device(Some(Arc::new(gpu))).storage([1 << 12, 1 << 8, 1]);
+        let source = "def both(x: Field[float], y: Field[float]):
+            with computation(PARALLEL), interval(...):
+                x, y = x / y, sqrt(y)";
+        let mut state = 1_u64;
+        let mut random = || {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            state >> 32
+        };
+        // Long runs of ones and zeros put results next to ties, and give zeros and infinities.
+        let mut operand = || {
+            let (bits, run) = (random() << 32 | random(), u64::MAX >> (random() % 64));
+            f64::from_bits([bits, bits | run, bits & !run][random() as usize % 3])
+        };
+        let [a, b] =
+            [(); 2].map(|()| Array3::from_shape_simple_fn([1 << 12, 1 << 8, 1], &mut operand));
+        let (x, y) = (grid.from_array(&a)?, grid.from_array(&b)?);
+        Stencil::from_source(source, None)?.call(args! { x, y })?;
+        for (got, expected) in [(x, &a / &b), (y, b.sqrt())] {
+            let got: Array3<f64> = got.to_array()?;
+            let differs =
+                |(a, b): &(&f64, &f64)| a.to_bits() != b.to_bits() && !(a.is_nan() && b.is_nan());
+            assert_eq!(got.iter().zip(&expected).find(differs), None);
+        }
+        Ok(())
+    }
+}

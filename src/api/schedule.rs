@@ -6,7 +6,8 @@ use crate::analysis::{self, Alias, Body};
 use crate::ir::{Diagnostic, I, J, K};
 use crate::plan::{self, ArgumentShape, CallShape, Layout, Plan};
 use crate::schedule::{self, Request, Strategy, TooLarge};
-use crate::wgsl;
+use crate::spirv::{self, FloatControls};
+use crate::{gpu, wgsl};
 
 /// A kind of GPU, for [`Stencil::preview`](crate::Stencil::preview).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +39,7 @@ impl From<Target> for plan::Target {
             binding_bytes,
             software: false,
             ieee_comparisons: vulkan,
+            ieee_algebra: vulkan,
             exact_division: false,
             caps_loops: false,
         }
@@ -73,9 +75,33 @@ pub struct Schedule {
     pub stack_bytes: u64,
     /// The shader, with an entry point for each distinct dispatch. Any release may change it.
     pub wgsl: String,
+    fast_math: bool,
 }
 
 impl Schedule {
+    /// The shader as SPIR-V for Vulkan 1.2. Unless the stencil has fast-math, this forbids the
+    /// driver to regroup floats or assume that they are finite, which WGSL cannot say.
+    ///
+    /// ```
+    /// # use gridwind::{Stencil, Target};
+    /// # let source = "def twice(a: Field[float]):
+    /// #     with computation(PARALLEL), interval(...):
+    /// #         a += a";
+    /// let schedule = Stencil::from_source(source, None)?.preview(Target::Vulkan, [8, 8, 8])?;
+    /// assert_eq!(schedule.spirv()?[0], 0x0723_0203);
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If [`wgsl`](Self::wgsl) was changed to something that naga refuses.
+    pub fn spirv(&self) -> Result<Vec<u32>> {
+        let controls = FloatControls { keeps_specials: [true; 2], ..<_>::default() };
+        let strict = (!self.fast_math).then_some(controls);
+        let options = spirv::Options { strict, robust_buffers: false };
+        let words = spirv::Shader::parse(&self.wgsl).and_then(|shader| shader.whole(options));
+        Ok(words.map_err(|error| gpu::Error::Driver(error.to_string()))?)
+    }
+
     pub(super) fn preview(compiled: &Compiled, target: Target, domain: [usize; 3]) -> Result<Self> {
         let domain = super::call::checked_domain(compiled, domain, true)?;
         let body = compiled.analyse(domain, &[])?;
@@ -137,18 +163,9 @@ impl Compiled {
         strategy: Strategy,
     ) -> Result<(Plan, Schedule)> {
         let Self { ir: stencil, sources, disabled, .. } = self;
-        let Self { fast_math, reproducible, loop_limit, .. } = *self;
-        let request = Request {
-            stencil,
-            sources,
-            shape,
-            target,
-            strategy,
-            disabled,
-            fast_math,
-            reproducible,
-            loop_limit,
-        };
+        let Self { fast_math, loop_limit, .. } = *self;
+        let request =
+            Request { stencil, sources, shape, target, strategy, disabled, fast_math, loop_limit };
         let plan = schedule::plan(body, &request).map_err(|limit| {
             let cause = match limit {
                 TooLarge::Domain => {
@@ -172,6 +189,7 @@ impl Compiled {
                 .collect(),
             stack_bytes: plan.stack.iter().sum(),
             wgsl: wgsl::write(&plan),
+            fast_math,
         };
         Ok((plan, schedule))
     }

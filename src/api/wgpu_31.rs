@@ -30,9 +30,9 @@ use crate::gpu::Gpu;
 use crate::{Result, Storage};
 
 /// Runs stencils on the application's own device, within the features and limits that it was
-/// opened with. Request `SHADER_F64`, `SHADER_INT64` and `PIPELINE_CACHE` where the adapter has
-/// them, and `TIMESTAMP_QUERY` for profiles. The device's handlers for errors and for its loss stay
-/// the application's.
+/// opened with. Request `SHADER_F64`, `SHADER_INT64`, `PASSTHROUGH_SHADERS` and `PIPELINE_CACHE`
+/// where the adapter has them, and `TIMESTAMP_QUERY` for profiles. The device's handlers for errors
+/// and for its loss stay the application's.
 ///
 /// # Errors
 /// If the device is lost or out of memory.

@@ -7,6 +7,7 @@ use wgpu::{Backend, Backends, DeviceType, Features};
 
 use super::{Error, Gpu, Result};
 use crate::plan::{ALIGNMENT, Target};
+use crate::spirv::FloatControls;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Description {
@@ -17,23 +18,33 @@ pub(crate) struct Description {
 }
 
 impl Description {
-    pub(super) fn new(info: &wgpu::AdapterInfo, features: Features, limits: &wgpu::Limits) -> Self {
+    /// `floats` are the controls that its shaders get, if any.
+    pub(super) fn new(
+        info: &wgpu::AdapterInfo,
+        features: Features,
+        limits: &wgpu::Limits,
+        floats: FloatControls,
+    ) -> Self {
         let llvmpipe = info.name.contains("llvmpipe");
         let mesa: Option<u32> = info
             .driver_info
             .split_once("Mesa ")
             .and_then(|(_, version)| version.split('.').next()?.parse().ok());
         let native_i64 = features.contains(Features::SHADER_INT64);
+        // The maths library takes floats apart as 64-bit integers.
+        let native_f64 = features.contains(Features::SHADER_F64) && native_i64;
+        let [narrow, wide] = floats.keeps_specials;
         // Indices are `i32`, and drivers compute byte offsets in 32 bits.
         let largest_binding = limits.max_storage_buffer_binding_size.min(1 << 31);
         let target = Target {
-            // The maths library takes floats apart as 64-bit integers.
-            native_f64: features.contains(Features::SHADER_F64) && native_i64,
+            native_f64,
             native_i64,
             storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
             binding_bytes: largest_binding / ALIGNMENT * ALIGNMENT,
             software: info.device_type == DeviceType::Cpu,
             ieee_comparisons: info.backend == Backend::Vulkan,
+            // Mesa 22 drops signed zeros in spite of the controls, and 26 is known not to.
+            ieee_algebra: narrow && (wide || !native_f64) && mesa.is_none_or(|major| major >= 26),
             exact_division: llvmpipe && info.backend == Backend::Vulkan,
             caps_loops: llvmpipe && mesa.is_none_or(|major| major < 25),
         };
@@ -76,7 +87,7 @@ const PREFERENCE: [Backends; 2] = [Backends::PRIMARY, Backends::SECONDARY];
 
 pub(crate) fn describe_all() -> Vec<Description> {
     let describe = |adapter: wgpu::Adapter| {
-        Description::new(&adapter.get_info(), adapter.features(), &adapter.limits())
+        Description::new(&adapter.get_info(), adapter.features(), &adapter.limits(), <_>::default())
     };
     PREFERENCE.into_iter().flat_map(adapters).map(describe).collect()
 }
@@ -84,6 +95,7 @@ pub(crate) fn describe_all() -> Vec<Description> {
 /// What gridwind uses where an adapter has it.
 const OPTIONAL_FEATURES: Features = Features::SHADER_F64
     .union(Features::SHADER_INT64)
+    .union(Features::PASSTHROUGH_SHADERS)
     .union(Features::PIPELINE_CACHE)
     .union(Features::TIMESTAMP_QUERY)
     .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);

@@ -10,6 +10,7 @@ mod context;
 mod fault;
 mod journal;
 mod launch;
+mod passthrough;
 mod pipeline;
 mod pipeline_cache;
 mod pool;
@@ -33,6 +34,7 @@ pub(crate) use fault::FaultReport;
 pub use journal::Activity;
 pub(crate) use journal::{Event, Journal, Label};
 pub(crate) use launch::Launches;
+use passthrough::Passthrough;
 pub(crate) use pipeline::{Executable, Module};
 use pipeline_cache::PipelineCache;
 use pool::Pool;
@@ -80,8 +82,10 @@ pub(crate) struct Gpu {
     /// Whoever needs both locks takes this one first, and then the pool.
     recorder: Mutex<Recorder>,
     pool: Mutex<Pool<wgpu::Buffer>>,
-    /// By their WGSL, so that plans that differ only in their parameters compile once.
-    pipelines: Mutex<FxHashMap<String, Weak<pipeline::Pipelines>>>,
+    passthrough: Option<Passthrough>,
+    /// By their WGSL and whether they have fast-math, so that plans that differ only in their
+    /// parameters compile once.
+    pipelines: Mutex<FxHashMap<(String, bool), Weak<pipeline::Pipelines>>>,
     pipeline_cache: Option<PipelineCache>,
     /// By name.
     routines: Mutex<FxHashMap<&'static str, pipeline::Pipeline>>,
@@ -112,8 +116,10 @@ impl Gpu {
         queue: wgpu::Queue,
         cache_dir: Option<&Path>,
     ) -> Result<Self> {
+        let passthrough = Passthrough::of(&device);
+        let floats = passthrough.map(|passthrough| passthrough.floats).unwrap_or_default();
         let description =
-            Description::new(&device.adapter_info(), device.features(), &device.limits());
+            Description::new(&device.adapter_info(), device.features(), &device.limits(), floats);
         let target = description.target;
         let context = Context::new(device, queue);
         let largest_slab = target.binding_bytes.min(context.limits.max_buffer_size);
@@ -125,6 +131,7 @@ impl Gpu {
             context,
             description,
             target,
+            passthrough,
             journal: Journal::new(),
             pipelines: Mutex::default(),
             routines: Mutex::default(),

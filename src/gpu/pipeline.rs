@@ -7,8 +7,9 @@ use std::sync::{Arc, Weak};
 use wgpu::{BindGroupLayoutEntry, BufferBindingType};
 
 use super::fault::WORD_BYTES;
-use super::{Activity, FaultReport, Gpu, Label, Result, lock};
+use super::{Activity, Error, FaultReport, Gpu, Label, Passthrough, Result, lock};
 use crate::plan::*;
+use crate::spirv::Shader;
 
 pub(super) type Pipeline = (wgpu::ComputePipeline, wgpu::BindGroupLayout);
 
@@ -16,7 +17,7 @@ pub(super) type Pipeline = (wgpu::ComputePipeline, wgpu::BindGroupLayout);
 pub(super) type Pipelines = Vec<Pipeline>;
 
 /// The name of a function in a shader, and its bindings.
-type EntryPoint = (String, Vec<BindGroupLayoutEntry>);
+pub(super) type EntryPoint = (String, Vec<BindGroupLayoutEntry>);
 
 /// A plan that is compiled for one device.
 pub(crate) struct Executable {
@@ -30,12 +31,33 @@ pub(crate) struct Executable {
 /// WGSL with the entry points of one or more plans. It is parsed when the first needs it.
 pub(crate) struct Module<'a> {
     wgsl: &'a str,
-    parsed: OnceCell<wgpu::ShaderModule>,
+    for_wgpu: OnceCell<wgpu::ShaderModule>,
+    for_passthrough: OnceCell<Result<Shader>>,
 }
 
 impl<'a> Module<'a> {
     pub fn new(wgsl: &'a str) -> Self {
-        Self { wgsl, parsed: OnceCell::new() }
+        Self { wgsl, for_wgpu: OnceCell::new(), for_passthrough: OnceCell::new() }
+    }
+
+    fn translate(
+        &self,
+        device: &wgpu::Device,
+        name: &str,
+        entry_point: &EntryPoint,
+        strict: Option<Passthrough>,
+    ) -> Result<wgpu::ShaderModule> {
+        let Some(passthrough) = strict else {
+            let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(self.wgsl.into()));
+            let parse =
+                || device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+            return Ok(self.for_wgpu.get_or_init(parse).clone());
+        };
+        let refused = |error| Error::Driver(format!("naga cannot translate `{name}`: {error}"));
+        let parsed = self.for_passthrough.get_or_init(|| Shader::parse(self.wgsl).map_err(refused));
+        passthrough
+            .module(device, parsed.as_ref().map_err(Error::clone)?, entry_point)
+            .map_err(refused)
     }
 }
 
@@ -51,17 +73,19 @@ impl Gpu {
         faults: Vec<FaultReport>,
     ) -> Result<Executable> {
         let count = plan.dispatches.len();
-        let known = lock(&self.pipelines).get(wgsl).and_then(Weak::upgrade);
+        let key = (wgsl.to_owned(), plan.fast_math);
+        let known = lock(&self.pipelines).get(&key).and_then(Weak::upgrade);
         let pipelines = match known {
             Some(pipelines) => pipelines,
             None => {
                 let describe = |index| (entry_point(index), layout_entries(&plan, index));
                 let entry_points: Vec<_> = (0..count).map(describe).collect();
+                let strict = self.passthrough.filter(|_| !plan.fast_math);
                 let pipelines =
-                    Arc::new(self.create_pipelines(&plan.name, module, &entry_points)?);
+                    Arc::new(self.create_pipelines(&plan.name, module, &entry_points, strict)?);
                 let mut known = lock(&self.pipelines);
                 known.retain(|_, pipelines| pipelines.strong_count() > 0);
-                known.insert(wgsl.to_owned(), Arc::downgrade(&pipelines));
+                known.insert(key, Arc::downgrade(&pipelines));
                 pipelines
             }
         };
@@ -78,13 +102,11 @@ impl Gpu {
         name: &str,
         module: &Module,
         entry_points: &[EntryPoint],
+        strict: Option<Passthrough>,
     ) -> Result<Pipelines> {
         let (device, label) = (&self.context.device, Some(name));
-        let parse = || {
-            let source = wgpu::ShaderSource::Wgsl(module.wgsl.into());
-            device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source })
-        };
-        let create = |(entry_point, entries): &EntryPoint, cache: Option<&wgpu::PipelineCache>| {
+        let create = |entry @ (entry_point, entries): &EntryPoint,
+                      cache: Option<&wgpu::PipelineCache>| {
             let group = device
                 .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
             let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -95,24 +117,26 @@ impl Gpu {
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: Some(&layout),
-                module: module.parsed.get_or_init(parse),
+                module: &module.translate(device, name, entry, strict)?,
                 entry_point: Some(entry_point),
                 compilation_options: <_>::default(),
                 cache,
             });
-            (pipeline, group)
+            Ok((pipeline, group))
         };
         let create_all = |cache: Option<&wgpu::PipelineCache>| {
             entry_points.iter().map(|entry_point| create(entry_point, cache)).collect()
         };
         let compile = || match &self.pipeline_cache {
             Some(on_disk) => {
-                on_disk.with(device, (module.wgsl, entry_points), |cache| create_all(Some(cache)))
+                on_disk.with(device, (module.wgsl, entry_points, strict.is_some()), |cache| {
+                    create_all(Some(cache))
+                })
             }
             None => create_all(None),
         };
         let label = Label::new(Activity::Compile, name, 0);
-        self.journal.time(label, || self.context.guarded(0, compile))
+        self.journal.time(label, || self.context.guarded(0, compile)?)
     }
 }
 

@@ -95,8 +95,9 @@ impl Gpu {
         ];
         let wgsl = (routine.wgsl)();
         let entry_points = [(routine.name.to_owned(), entries)];
-        let pipeline =
-            self.create_pipelines(routine.name, &Module::new(&wgsl), &entry_points)?.remove(0);
+        let pipeline = self
+            .create_pipelines(routine.name, &Module::new(&wgsl), &entry_points, None)?
+            .remove(0);
         lock(&self.routines).insert(routine.name, pipeline.clone());
         Ok(pipeline)
     }

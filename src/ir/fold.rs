@@ -56,6 +56,10 @@ impl Op {
             Self::Sub => a - b,
             Self::Mul => a * b,
             Self::Div => a / b,
+            // The powers that have a correctly rounded form get it on every backend.
+            Self::Pow if b == 2.0 => a * a,
+            Self::Pow if b == -1.0 => 1.0 / a,
+            Self::Pow if b == 0.5 && a.is_finite() => a.sqrt().abs(),
             Self::Pow => a.powf(b),
             Self::Min if a < b || a.is_nan() => a,
             Self::Max if a > b || a.is_nan() => a,

@@ -49,6 +49,12 @@ impl DType {
         self != Self::Bool && !self.is_float()
     }
 
+    /// The value of this integer type that is nearest to `value`.
+    pub(crate) fn saturate(self, value: i64) -> i64 {
+        let unused = 64 - 8 * self.size();
+        value.clamp(i64::MIN >> unused, i64::MAX >> unused)
+    }
+
     /// The type that holds an element in a storage: shaders cannot address less than 32 bits.
     pub(crate) fn widened(self) -> Self {
         self.max(Self::I32)
@@ -103,13 +109,13 @@ impl Scalar {
         Self { dtype, bits }
     }
 
-    /// `value` converted to `dtype`; integers truncate.
+    /// `value` converted to `dtype`; integers truncate and saturate, and take NaN as 0.
     pub(crate) fn from_float(value: f64, dtype: DType) -> Self {
         match dtype {
             DType::F64 => Self { dtype, bits: value.to_bits() },
             DType::F32 => Self { dtype, bits: f64::from(value as f32).to_bits() },
             DType::Bool => Self::from(value != 0.0),
-            _ => Self::from_integer(value as i64, dtype),
+            _ => Self::from_integer(dtype.saturate(value as i64), dtype),
         }
     }
 

@@ -64,8 +64,6 @@ pub(crate) enum Instruction {
     Quotient(ValueId, u32),
     /// An `i32` wrapped to the range of a narrower type.
     Wrap(ValueId, DType),
-    /// The same float, hidden from the driver's algebra.
-    Opaque(ValueId),
     /// All that one access moves. It is `stable` if no store of the kernel can change it.
     Load {
         place: Place,
@@ -84,9 +82,7 @@ impl Instruction {
     pub fn operands(&self) -> &[ValueId] {
         match self {
             Self::Apply(_, operands) => operands,
-            Self::Quotient(x, _) | Self::Wrap(x, _) | Self::Opaque(x) | Self::Lane(x, _) => {
-                std::slice::from_ref(x)
-            }
+            Self::Quotient(x, _) | Self::Wrap(x, _) | Self::Lane(x, _) => std::slice::from_ref(x),
             Self::Load { place, .. } => std::slice::from_ref(&place.index),
             _ => &[],
         }

@@ -26,7 +26,9 @@ pub(crate) struct Target {
     pub software: bool,
     /// Whether comparisons respect NaN. Metal's fast-math, for one, does not promise that.
     pub ieee_comparisons: bool,
-    /// Whether `/` rounds `f32` correctly; WGSL lets it be 2.5 ulp off.
+    /// Whether the driver computes floats as they are written. If not, operands are hidden from it.
+    pub ieee_algebra: bool,
+    /// Whether `/` and `sqrt` round correctly. WGSL lets them be a few ulp off, and `f64` more.
     pub exact_division: bool,
     /// Whether the driver silently ends loops after some number of passes.
     pub caps_loops: bool,
@@ -55,6 +57,7 @@ pub(crate) struct ArgumentShape {
 pub(crate) struct Plan {
     pub name: String,
     pub target: Target,
+    pub fast_math: bool,
     pub buffers: Vec<Buffer>,
     pub bindings: Vec<Binding>,
     pub kernels: Vec<Kernel>,

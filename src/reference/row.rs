@@ -40,11 +40,12 @@ impl Row {
                     DType::Bool => {
                         Integers($values.into_iter().map(|x| i64::from(x as f64 != 0.0)).collect())
                     }
-                    _ => wrapped($values.into_iter().map(|x| x as i64).collect(), dtype),
+                    _ => Integers($values.into_iter().map(|x| dtype.saturate(x as i64)).collect()),
                 }
             };
         }
         match self {
+            Integers(values) if dtype.is_integer() => wrapped(values, dtype),
             Integers(values) => convert!(values),
             Singles(values) => convert!(values),
             Doubles(values) => convert!(values),
@@ -83,13 +84,6 @@ where
         Op::Abs => update(a, b, |a, _| a.abs()),
         Op::Min => update(a, b, |a, b| if a < b || a.is_nan() { a } else { b }),
         Op::Max => update(a, b, |a, b| if a > b || a.is_nan() { a } else { b }),
-        Op::Pow => {
-            update(
-                a,
-                b,
-                |a, b| if b == narrow(2.0) { a * a } else { narrow(a.into().powf(b.into())) },
-            )
-        }
         _ => update(a, b, |a, b| narrow(op.on_floats(a.into(), b.into()))),
     }
 }

@@ -77,7 +77,6 @@ pub(crate) struct Request<'a> {
     pub strategy: Strategy,
     pub disabled: &'a [Pass],
     pub fast_math: bool,
-    pub reproducible: bool,
     pub loop_limit: u32,
 }
 
@@ -156,10 +155,16 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
     Ok(Plan {
         name: request.stencil.name.clone(),
         target: match request.fast_math {
-            // The driver's own division and comparisons will do.
-            true => Target { exact_division: true, ieee_comparisons: true, ..request.target },
+            // Whatever the driver makes of floats will do.
+            true => Target {
+                exact_division: true,
+                ieee_comparisons: true,
+                ieee_algebra: true,
+                ..request.target
+            },
             false => request.target,
         },
+        fast_math: request.fast_math,
         parameters: parameters(&buffers, &kernels, request.stencil),
         buffers,
         bindings,

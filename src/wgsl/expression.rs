@@ -121,7 +121,28 @@ impl Speller {
     }
 
     /// `op` on `operands` of the types `from`, with a result of type `to`.
-    pub fn operation(&mut self, op: Op, operands: &[Text], from: &[DType], to: DType) -> Text {
+    pub fn operation(&mut self, op: Op, operands: Vec<Text>, from: &[DType], to: DType) -> Text {
+        let is_exposed = from[0].is_float() && !self.is_software(from[0]);
+        if self.target.ieee_algebra || !is_exposed {
+            return self.plain_operation(op, &operands, from, to);
+        }
+        match op {
+            Op::Add => self.call("sum", to, &operands),
+            Op::Sub => self.call("difference", to, &operands),
+            Op::Mul => self.call("product", to, &operands),
+            _ => {
+                let hide = |((operand, &dtype), keep): ((Text, &DType), _)| match dtype.is_float() {
+                    true => self.call(keep, dtype, &[operand]),
+                    false => operand,
+                };
+                let operands = operands.into_iter().zip(from).zip(["keep", "keep_other"]);
+                let hidden: Vec<_> = operands.map(hide).collect();
+                self.plain_operation(op, &hidden, from, to)
+            }
+        }
+    }
+
+    fn plain_operation(&mut self, op: Op, operands: &[Text], from: &[DType], to: DType) -> Text {
         let dtype = from[0];
         let infix = |symbol: &str| {
             Text::compound(format!("{} {symbol} {}", operands[0].operand(), operands[1].operand()))
@@ -162,9 +183,8 @@ impl Speller {
             Op::Add if native => return infix("+"),
             Op::Sub if native => return infix("-"),
             Op::Mul if native => return infix("*"),
-            Op::Div if native && (dtype == DType::F64 || self.target.exact_division) => {
-                return infix("/");
-            }
+            Op::Div if native && self.target.exact_division => return infix("/"),
+            Op::Math(Math::Sqrt) if native && self.target.exact_division => return builtin("sqrt"),
             Op::Less if trusted => return infix("<"),
             Op::LessEqual if trusted => return infix("<="),
             Op::Equal if trusted => return infix("=="),

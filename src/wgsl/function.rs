@@ -163,7 +163,7 @@ impl Function<'_> {
             Instruction::Apply(op, ids) => {
                 let from: Vec<DType> =
                     ids.iter().map(|&operand| self.values[operand].dtype).collect();
-                self.speller.operation(*op, &operands, &from, *dtype)
+                self.speller.operation(*op, operands, &from, *dtype)
             }
             Instruction::Quotient(_, divisor) => {
                 Text::simple(format!("i32(u32({}) / {divisor}u)", operands[0].text))
@@ -173,7 +173,6 @@ impl Function<'_> {
                 operands[0].operand(),
                 32 - 8 * narrow.size()
             )),
-            Instruction::Opaque(_) => self.speller.call("keep", *dtype, &operands),
             Instruction::Load { place, .. } => Text::simple(self.place(*place)),
             Instruction::Lane(loaded, lane) => {
                 self.speller.lane(&operands[0], *lane, *dtype, self.width(*loaded))

@@ -47,10 +47,12 @@ macro_rules! shader {
 }
 
 /// The sources that every device shares.
-const PORTABLE: [&str; 11] = [
+const PORTABLE: [&str; 13] = [
     shader!("types/wide"),
     shader!("types/float"),
+    shader!("types/guarded"),
     shader!("types/native_32"),
+    shader!("maths/division"),
     shader!("maths/coefficients"),
     shader!("maths/rounding"),
     shader!("maths/exponential"),

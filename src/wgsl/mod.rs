@@ -46,7 +46,7 @@ pub(crate) fn write(plan: &Plan) -> String {
     write_together(&[plan])
 }
 
-/// One module for some plans of one target, whose dispatches are numbered one after the other.
+/// One module for some plans of one device, whose dispatches are numbered one after the other.
 /// They use the same binding numbers, which is valid because no entry point reaches two plans.
 pub(crate) fn write_together(plans: &[&Plan]) -> String {
     let dispatches = || plans.iter().flat_map(|plan| &plan.dispatches);
@@ -65,6 +65,8 @@ pub(crate) fn write_together(plans: &[&Plan]) -> String {
     }
     let mut entry_points = entry_points.iter();
     for plan in plans {
+        // Plans differ in whether they have fast-math.
+        speller.target = plan.target;
         let (globals, functions) = name_globals(plan, &mut names, shared);
         let mut text = declarations(plan, &globals, &mut speller);
         for (kernel, name) in plan.kernels.iter().zip(&functions) {

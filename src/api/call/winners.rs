@@ -19,8 +19,7 @@ impl Entry {
     pub fn new(compiled: &Compiled, key: &Key, gpu: &Gpu) -> Self {
         let (adapter, Compiled { ir, disabled, fast_math, .. }) = (&gpu.description, compiled);
         let hash = |text: &str| rustc_hash::FxBuildHasher.hash_one(text);
-        let call =
-            (&key.shape, &key.aliases, gpu.target, disabled, fast_math, compiled.reproducible);
+        let call = (&key.shape, &key.aliases, gpu.target, disabled, fast_math);
         let heading = format!(
             "gridwind {}\nadapter {}, {}, {}\nstencil {} {:016x}\ndomain {:?}\n",
             env!("CARGO_PKG_VERSION"),

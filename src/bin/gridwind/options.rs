@@ -113,7 +113,7 @@ pub struct Source {
     /// Treat floats as real numbers: faster division, but NaN and the last digits may change
     #[arg(long)]
     fast_math: bool,
-    /// Keep the driver from regrouping arithmetic, so that no bit depends on the number of ranks
+    /// Compute floats as they are written, which is the default
     #[arg(long, conflicts_with = "fast_math")]
     reproducible: bool,
     /// Use this one of the strategies that `--tune` tries; 0 is the default

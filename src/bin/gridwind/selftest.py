@@ -1,7 +1,8 @@
 """The stencils of `gridwind selftest`. Each runs with `Real` as float32 and as float64.
 
 Every field starts with values in [0.5, 1.5), except those named `special`, which also hold zeros,
-infinities and NaN, and integers, which take any value.
+infinities, NaN and large numbers, those named `wide`, which have either sign and many exponents,
+and integers, which take any value. A stencil named `strict` must be right to the bit.
 """
 
 # ruff: noqa: F821, F841
@@ -9,6 +10,7 @@ import numpy as np
 
 Real = np.float64
 Volume = Field[Real]
+SMALLEST_NORMAL = Real(2.0**-1022 if Real is np.float64 else 2.0**-126)
 
 
 @gtscript.function
@@ -90,3 +92,77 @@ def hyperbolics(a: Volume, out: Volume):
 def gamma_and_erf(a: Volume, out: Volume):
     with computation(PARALLEL), interval(...):
         out = gamma(a) + erf(a) + erfc(0.5 * a)
+
+
+def strict_grouping(a: Volume, wide: Volume, guard: Volume, cancelled: Volume, factors: Volume):
+    with computation(PARALLEL), interval(...):
+        guard = a / (1.0 - floor(a) + 1e-20)
+        cancelled = (a + wide) - wide
+        factors = wide * 0.1 * 10.0 + (0.5 * a + 0.5 * wide)
+
+
+def strict_products(a: Volume, b: Volume, unfused: Volume, cross: Volume, common: Volume):
+    with computation(PARALLEL), interval(...):
+        unfused = a * b - 1.0
+        cross = a * b - b * a
+        common = a * b + a * a[1, 0, 0]
+
+
+def strict_quotients(
+    wide: Volume, wide_too: Volume, out: Volume, constant: Volume, ones: Volume, *, dx: Real = 49.0
+):
+    with computation(PARALLEL), interval(...):
+        out = wide / wide_too
+        constant = wide / 49.0 + wide_too / dx
+        ones = (wide * 2.0) / wide / 2.0 + 1.0 / (1.0 / wide_too) / wide_too
+
+
+def strict_roots(wide: Volume, special: Volume, out: Volume, squared: Volume, power: Volume):
+    with computation(PARALLEL), interval(...):
+        out = sqrt(abs(wide))
+        squared = sqrt(special) * sqrt(special)
+        power = special**0.5
+
+
+def strict_zeros(special: Volume, added: Volume, taken: Volume, scaled: Volume, negated: Volume):
+    with computation(PARALLEL), interval(...):
+        added = special + 0.0
+        taken = 0.0 - special
+        scaled = special * 0.0
+        negated = -(special - special[1, 0, 0])
+
+
+def strict_nan_and_infinity(special: Volume, own: Volume, ratio: Volume, least: Volume):
+    with computation(PARALLEL), interval(...):
+        other = special[1, 0, 0]
+        own = special - special + (special > 0.0) * other
+        ratio = special / other
+        least = special if special < other else other
+
+
+def strict_comparisons(special: Volume, flags: Field[np.int32]):
+    with computation(PARALLEL), interval(...):
+        other = special[1, 0, 0]
+        flags = 1 * (special == special) + 2 * (not special < other) + 4 * (special - other < 0.0)
+        flags += 8 * (special + other > other) + 16 * (special * special >= 0.0)
+
+
+def strict_conversions(
+    special: Volume,
+    wide: Volume,
+    byte: Field[np.int8],
+    short: Field[np.int16],
+    word: Field[np.int32],
+    long: Field[np.int64],
+):
+    with computation(PARALLEL), interval(...):
+        wide = float64(float32(wide)) + float32(long) + float32(word)
+        byte = special
+        short = special
+        word = special
+        long = special
+
+
+def _subnormals(kept: Field[bool], *, smallest: Real = SMALLEST_NORMAL, half: Real = 0.5):
+    with computation(PARALLEL), interval(...):
+        kept = smallest * half / half == smallest

@@ -2,8 +2,9 @@
 
 use std::error::Error;
 
+use gridwind::Schedule;
 use naga::Module;
-use naga::back::{glsl, hlsl, msl, spv};
+use naga::back::{glsl, hlsl, msl};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::options::{Language, Target, Wgsl};
@@ -14,16 +15,16 @@ type Translation = std::result::Result<Vec<u8>, Box<dyn Error>>;
 pub fn show(options: &Wgsl) -> Result {
     let stencil = options.source.compile()?;
     let (_, schedule) = options.preview.of(&stencil, stencil.least_domain())?;
-    match translate(schedule.wgsl, options.preview.target, options.emit) {
+    match translate(schedule, options.preview.target, options.emit) {
         Ok(shader) => print(shader),
         Err(cause) => Err(Failure::new(format!("naga cannot translate the shader: {cause}"))),
     }
 }
 
-fn translate(wgsl: String, target: Target, language: Language) -> Translation {
+fn translate(schedule: Schedule, target: Target, language: Language) -> Translation {
     let (supported, write): (_, fn(&Module, &ModuleInfo) -> Translation) = match language {
-        Language::Wgsl => return Ok(wgsl.into_bytes()),
-        Language::Spirv => (spv::supported_capabilities(), write_spirv),
+        Language::Wgsl => return Ok(schedule.wgsl.into_bytes()),
+        Language::Spirv => return Ok(bytemuck::pod_collect_to_vec(&schedule.spirv()?)),
         Language::Msl => (msl::supported_capabilities() - Capabilities::FLOAT64, write_msl),
         Language::Hlsl => (hlsl::supported_capabilities(), write_hlsl),
         Language::Glsl => (glsl::supported_capabilities(), write_glsl),
@@ -33,7 +34,7 @@ fn translate(wgsl: String, target: Target, language: Language) -> Translation {
         Target::Metal => Capabilities::FLOAT64,
         Target::Dx12 | Target::Baseline => Capabilities::FLOAT64 | Capabilities::SHADER_INT64,
     };
-    let module = naga::front::wgsl::parse_str(&wgsl)?;
+    let module = naga::front::wgsl::parse_str(&schedule.wgsl)?;
     match Validator::new(ValidationFlags::all(), supported - lacking).validate(&module) {
         Ok(info) => write(&module, &info),
         Err(error) => {
@@ -41,11 +42,6 @@ fn translate(wgsl: String, target: Target, language: Language) -> Translation {
             Err(format!("{error}; {remedy}").into())
         }
     }
-}
-
-fn write_spirv(module: &Module, info: &ModuleInfo) -> Translation {
-    let words = spv::write_vec(module, info, &spv::Options::default(), None)?;
-    Ok(bytemuck::pod_collect_to_vec(&words))
 }
 
 fn write_msl(module: &Module, info: &ModuleInfo) -> Translation {

@@ -40,8 +40,6 @@ pub(super) enum Sees {
 pub(super) struct Graph {
     /// Whether floats may be rewritten as if they were real numbers.
     fast_math: bool,
-    /// Whether the result of each operation on floats is hidden from the driver's algebra.
-    reproducible: bool,
     /// An effect takes a number among the values, which orders it with them.
     values: Vec<Value>,
     effects: FxHashMap<ValueId, Effect>,
@@ -75,8 +73,8 @@ fn full_range(dtype: DType) -> RangeInclusive<i64> {
 }
 
 impl Graph {
-    pub fn new(fast_math: bool, reproducible: bool) -> Self {
-        Self { fast_math, reproducible, ..Self::default() }
+    pub fn new(fast_math: bool) -> Self {
+        Self { fast_math, ..Self::default() }
     }
 
     fn push(&mut self, instruction: Instruction, dtype: DType, depth: usize) -> ValueId {

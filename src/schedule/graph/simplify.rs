@@ -1,5 +1,5 @@
-//! Builds operations: folds constants, keeps integers narrow, and guards floats against rewrites
-//! by the driver that would change them.
+//! Builds operations: folds constants and keeps integers narrow. Without fast-math, a rewrite of
+//! floats must hold for zeros of both signs, infinities and NaN too.
 
 use super::*;
 use crate::ir::Math;
@@ -25,7 +25,8 @@ impl Graph {
         }
         if dtype.is_integer() && dtype < DType::I32 {
             let wide = self.apply(op, &operands, DType::I32);
-            return self.wrap(wide, dtype);
+            let saturates = self.dtype(operands[0]).is_float();
+            return if saturates { self.saturate(wide, dtype) } else { self.wrap(wide, dtype) };
         }
         let special = match (op, self.dtype(operands[0])) {
             (Op::Cast, _) => self.cast(operands[0], dtype),
@@ -33,9 +34,7 @@ impl Graph {
             (_, DType::F32 | DType::F64) => self.on_floats(op, &operands, dtype),
             _ => Some(self.on_integers(op, &operands, dtype)),
         };
-        let value = special.unwrap_or_else(|| self.node(Instruction::Apply(op, operands), dtype));
-        let computes = matches!(self.values[value].instruction, Instruction::Apply(..));
-        if self.reproducible && computes && dtype.is_float() { self.opaque(value) } else { value }
+        special.unwrap_or_else(|| self.node(Instruction::Apply(op, operands), dtype))
     }
 
     pub fn binary(&mut self, op: Op, a: ValueId, b: ValueId) -> ValueId {
@@ -82,19 +81,9 @@ impl Graph {
             let narrow = self.select(condition, a, b);
             return self.apply(Op::Cast, &[narrow], dtype);
         }
-        // Mesa turns `a if a < b else b` into a minimum, which treats NaN differently.
-        let picks_extreme = dtype.is_float()
-            && self
-                .as_applied(condition)
-                .is_some_and(|(_, x)| x.contains(&then) && x.contains(&otherwise));
-        let otherwise = if picks_extreme { self.opaque(otherwise) } else { otherwise };
         let id = self.node(Instruction::Apply(Op::Select, vec![condition, then, otherwise]), dtype);
         let (a, b) = (&self.ranges[then], &self.ranges[otherwise]);
         self.assume(id, *a.start().min(b.start())..=*a.end().max(b.end()))
-    }
-
-    fn opaque(&mut self, value: ValueId) -> ValueId {
-        self.node(Instruction::Opaque(value), self.dtype(value))
     }
 
     fn fits(&self, id: ValueId, dtype: DType) -> bool {
@@ -108,6 +97,11 @@ impl Graph {
         }
         let id = self.node(Instruction::Wrap(value, dtype), DType::I32);
         self.assume(id, full_range(dtype))
+    }
+
+    fn saturate(&mut self, value: ValueId, dtype: DType) -> ValueId {
+        let raised = self.with_index(Op::Max, value, *full_range(dtype).start());
+        self.with_index(Op::Min, raised, *full_range(dtype).end())
     }
 
     /// The `i32` that an `i64` is known to equal.
@@ -152,31 +146,15 @@ impl Graph {
         let &[a, b] = operands else { return None };
         let constant = |id| self.as_constant(id).map(Scalar::float);
         match (op, constant(a), constant(b)) {
-            (Op::Mul | Op::Div, _, Some(1.0)) => return Some(a),
-            (Op::Mul, Some(1.0), _) => return Some(b),
-            (Op::Pow, _, exponent) => return self.power(a, exponent?, dtype),
+            (Op::Mul | Op::Div, _, Some(1.0)) => Some(a),
+            (Op::Mul, Some(1.0), _) => Some(b),
+            (Op::Pow, _, exponent) => self.power(a, exponent?, dtype),
             (Op::Div, _, Some(divisor)) if has_exact_reciprocal(divisor, dtype) => {
-                return Some(self.times_reciprocal(a, b));
+                Some(self.times_reciprocal(a, b))
             }
-            _ if self.fast_math => return self.on_reals(op, a, b),
-            _ => {}
+            _ if self.fast_math => self.on_reals(op, a, b),
+            _ => None,
         }
-        // Drivers cancel what algebra cancels, which loses NaN, infinity and compensated sums.
-        let hidden = match op {
-            Op::Mul | Op::Div if constant(a) == Some(0.0) => 0,
-            Op::Mul | Op::Div if constant(b) == Some(0.0) => 1,
-            Op::Add | Op::Sub if self.is_sum_with(a, b) => 0,
-            Op::Add | Op::Sub if self.is_sum_with(b, a) => 1,
-            Op::Sub | Op::Div | Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual if a == b => 1,
-            _ => return None,
-        };
-        let mut operands = vec![a, b];
-        operands[hidden] = self.opaque(operands[hidden]);
-        Some(self.node(Instruction::Apply(op, operands), dtype))
-    }
-
-    fn is_sum_with(&self, sum: ValueId, term: ValueId) -> bool {
-        matches!(self.as_applied(sum), Some((Op::Add | Op::Sub, terms)) if terms.contains(&term))
     }
 
     fn times_reciprocal(&mut self, a: ValueId, divisor: ValueId) -> ValueId {
@@ -200,11 +178,24 @@ impl Graph {
         }
     }
 
+    /// Unlike the root, `x ** 0.5` is 0 at -0 and infinite at minus infinity.
+    fn half_power(&mut self, base: ValueId, dtype: DType) -> ValueId {
+        if self.fast_math {
+            return self.apply(Op::Math(Math::Sqrt), &[base], dtype);
+        }
+        let is_infinite = self.apply(Op::IsInf, &[base], DType::Bool);
+        let root = self.apply(Op::Math(Math::Sqrt), &[base], dtype);
+        let signed = self.select(is_infinite, base, root);
+        self.apply(Op::Abs, &[signed], dtype)
+    }
+
     fn power(&mut self, base: ValueId, exponent: f64, dtype: DType) -> Option<ValueId> {
         if exponent == 0.5 {
-            return Some(self.apply(Op::Math(Math::Sqrt), &[base], dtype));
+            return Some(self.half_power(base, dtype));
         }
-        if exponent.fract() != 0.0 || exponent.abs() > LARGEST_EXPANDED_POWER {
+        // A denominator can overflow, or be flushed to zero, where the power itself has a value.
+        let least = if self.fast_math { -LARGEST_EXPANDED_POWER } else { -1.0 };
+        if exponent.fract() != 0.0 || !(least..=LARGEST_EXPANDED_POWER).contains(&exponent) {
             return None;
         }
         let one = self.constant(Scalar::from_integer(1, dtype));

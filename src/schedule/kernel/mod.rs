@@ -86,7 +86,7 @@ pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kerne
 impl<'a, 'p> Builder<'a, 'p> {
     fn new(draft: &Draft, shape: &Shape, patches: &[Patch], planner: &'a mut Planner<'p>) -> Self {
         let (grid, hull) = (&shape.grid, shape.grid.hull());
-        let mut graph = Graph::new(planner.request.fast_math, planner.request.reproducible);
+        let mut graph = Graph::new(planner.request.fast_math);
         let [i, j, k] = grid.point(patches, &mut graph);
         let row = |j| (0..grid.tile[I] as i32).map(move |i| [i, j]);
         let has_interior = grid.is_one_box() && planner.request.enabled(Pass::Interior);

@@ -17,7 +17,7 @@ fn public_functions(native: Native) -> Vec<String> {
     add(
         "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sqrt cbrt exp log log10
          gamma erf erfc floor ceil trunc round round_away abs keep pow powi mod min max div
-         isnan isinf isfinite eq ne lt le from_bits",
+         isnan isinf isfinite eq ne lt le from_bits keep_other sum difference product",
         &["f32", "f64"],
     );
     add("mod pow", &["i32", "i64"]);
@@ -78,8 +78,8 @@ fn all_functions_link_together_in_one_order() {
 fn only_what_is_used_is_linked() {
     assert_eq!(link([], NATIVE), "");
     assert_eq!(
-        link(["sqrt_f64"], NATIVE),
-        "fn sqrt_f64(x: f64) -> f64 {\n    return sqrt(x);\n}\n"
+        link(["floor_f64"], NATIVE),
+        "fn floor_f64(x: f64) -> f64 {\n    return floor(x);\n}\n"
     );
 }
 

@@ -1,4 +1,4 @@
-//! Software float64 and int64 match the host bit for bit.
+//! Software float64 and int64, and corrected float32, match the host bit for bit.
 
 use std::fmt::Debug;
 
@@ -79,9 +79,22 @@ fn float_arithmetic() {
     samples.check("x * y", |x, y| x * y);
     samples.check("x / y", |x, y| x / y);
     samples.check("sqrt(x)", |x, _| x.sqrt());
+    samples.check("x ** 0.5", |x, _| if x.is_infinite() { x.abs() } else { x.sqrt().abs() });
     samples.check("x % y", modulo);
     samples.check("-abs(x)", |x, _| -x.abs());
     samples.check(COMPARISONS, comparisons);
+}
+
+#[test]
+fn single_precision_quotients_and_roots() {
+    let limits = [0.0, 1e-45, f32::MIN_POSITIVE, 1.0, 2.0, 49.0, f32::MAX, f32::INFINITY, f32::NAN];
+    let around = |x: f32| [x, x.next_up(), x.next_down(), -x];
+    let specials: Vec<_> = limits.into_iter().flat_map(around).collect();
+    let float =
+        |random: &mut Random| f32::from_bits(pattern(random) as u32 ^ (random.bits() as u32) << 23);
+    let samples = Samples::new(&specials, |random| (float(random), float(random)));
+    samples.check("x / y", |x, y| x / y);
+    samples.check("sqrt(x)", |x, _| x.sqrt());
 }
 
 #[test]
@@ -94,10 +107,12 @@ fn float_rounding_and_conversions() {
     samples.check("round_away_from_zero(x)", |x, _| x.round());
     samples.check("float32(x)", |x, _| x as f32);
     samples.check("float64(float32(x))", |x, _| f64::from(x as f32));
-    // A float that does not fit may give any integer.
-    let within = |x: f64, limit: f64| if x.abs() < limit { x } else { 0.0 };
-    samples.check("int32(x) if abs(x) < 2e9 else 0", |x, _| within(x, 2e9) as i32);
-    samples.check("int64(x) if abs(x) < 9e18 else 0", |x, _| within(x, 9e18) as i64);
+    samples.check("int8(x)", |x, _| x as i8);
+    samples.check("int16(x)", |x, _| x as i16);
+    samples.check("int32(x)", |x, _| x as i32);
+    samples.check("int64(x)", |x, _| x as i64);
+    samples.check("int32(float32(x))", |x, _| x as f32 as i32);
+    samples.check("int64(float32(x))", |x, _| x as f32 as i64);
 }
 
 #[test]

@@ -40,6 +40,25 @@ fn levels(device: &Device) -> [Storage; 3] {
 }
 
 #[test]
+fn fast_math_in_one_stencil_of_a_program_leaves_the_others_strict() {
+    let source = "
+def cancel(x: Field[np.float32], big: Field[np.float32]):
+    with computation(PARALLEL), interval(...):
+        x = (x + big) - big
+";
+    let compile = |fast| gridwind::Compiler::new().fast_math(fast).compile_source(source, None);
+    let (fast, strict) = (compile(true).unwrap(), compile(false).unwrap());
+    for device in devices() {
+        let filled = |value| device.storage([2, 2, 2]).full::<f32>(value).unwrap();
+        let (first, x, big) = (filled(1.0), filled(1.0), filled(1e20));
+        let steps = Program::builder().call(&fast, args! { x = &first, big });
+        steps.call(&strict, args! { x, big }).build().unwrap().run(1, ()).unwrap();
+        let x: ArrayD<f32> = x.to_array().unwrap();
+        assert!(x.iter().all(|&x| x == 0.0), "{x} on {device}");
+    }
+}
+
+#[test]
 fn a_program_does_what_the_same_loop_of_plain_calls_does() {
     let (wave, shift, halo) = (stencil("wave"), stencil("shift"), Halo::periodic([I, J]));
     let domain = [16, 48, 3];
