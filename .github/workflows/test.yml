@@ -10,6 +10,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      - uses: mamba-org/setup-micromamba@v2
       - run: rustup default 1.95 && rustup component add clippy rustfmt
       - run: .ci/run
 

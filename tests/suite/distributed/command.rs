@@ -106,8 +106,7 @@ fn check_cases(group: &str) {
     for folder in folders {
         let (run, is_valid) = (Run::of_case(&folder), folder.join("expected.npz").exists());
         for (backend, counts) in [("gpu", &counts[..1]), ("reference", &counts[1..])] {
-            let files =
-                run.with(&format!("--reproducible --backend {backend}")).assert_same_on(counts);
+            let files = run.with(&format!("--backend {backend}")).assert_same_on(counts);
             assert_eq!(files.len(), usize::from(is_valid), "{}", folder.display());
         }
         counts.rotate_left(1);
