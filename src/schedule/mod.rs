@@ -154,16 +154,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
 
     Ok(Plan {
         name: request.stencil.name.clone(),
-        target: match request.fast_math {
-            // Whatever the driver makes of floats will do.
-            true => Target {
-                exact_division: true,
-                ieee_comparisons: true,
-                ieee_algebra: true,
-                ..request.target
-            },
-            false => request.target,
-        },
+        target: request.target,
         fast_math: request.fast_math,
         parameters: parameters(&buffers, &kernels, request.stencil),
         buffers,

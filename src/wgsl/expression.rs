@@ -27,6 +27,8 @@ impl Text {
 
 pub(super) struct Speller {
     pub target: Target,
+    /// Whether anything that the driver makes of floats will do.
+    pub fast_math: bool,
     /// The library functions that the module calls.
     pub linked: BTreeSet<String>,
     pub mentions_f64: bool,
@@ -122,8 +124,9 @@ impl Speller {
 
     /// `op` on `operands` of the types `from`, with a result of type `to`.
     pub fn operation(&mut self, op: Op, operands: Vec<Text>, from: &[DType], to: DType) -> Text {
-        let is_exposed = from[0].is_float() && !self.is_software(from[0]);
-        if self.target.ieee_algebra || !is_exposed {
+        // Whatever its float controls, lavapipe folds a quotient in which it finds a constant zero.
+        let trusted = self.target.ieee_algebra && !(op == Op::Div && self.target.exact_division);
+        if self.fast_math || trusted || !from[0].is_float() || self.is_software(from[0]) {
             return self.plain_operation(op, &operands, from, to);
         }
         match op {
@@ -154,7 +157,9 @@ impl Speller {
             ))
         };
         let native = !self.is_software(dtype);
-        let trusted = native && (!dtype.is_float() || self.target.ieee_comparisons);
+        let trusted =
+            native && (!dtype.is_float() || self.target.ieee_comparisons || self.fast_math);
+        let divides = native && (self.target.exact_division || self.fast_math);
         let function = match op {
             // With a single condition, GLSL would branch, which Mesa is slow to compile.
             Op::Select if self.is_software(to) => {
@@ -183,8 +188,8 @@ impl Speller {
             Op::Add if native => return infix("+"),
             Op::Sub if native => return infix("-"),
             Op::Mul if native => return infix("*"),
-            Op::Div if native && self.target.exact_division => return infix("/"),
-            Op::Math(Math::Sqrt) if native && self.target.exact_division => return builtin("sqrt"),
+            Op::Div if divides => return infix("/"),
+            Op::Math(Math::Sqrt) if divides => return builtin("sqrt"),
             Op::Less if trusted => return infix("<"),
             Op::LessEqual if trusted => return infix("<="),
             Op::Equal if trusted => return infix("=="),

@@ -55,7 +55,8 @@ pub(crate) fn write_together(plans: &[&Plan]) -> String {
     let mut names =
         Names::reserving(&entry_points.iter().map(String::as_str).chain(fixed).collect::<Vec<_>>());
     let (target, shared) = (plans[0].target, plans.len() > 1);
-    let mut speller = Speller { target, linked: <_>::default(), mentions_f64: false };
+    let mut speller =
+        Speller { target, fast_math: false, linked: <_>::default(), mentions_f64: false };
 
     let mut parts = Vec::from_iter(shared.then(|| SHARED_PARAMS.to_owned()));
     if dispatches().any(|dispatch| dispatch.can_fault) {
@@ -65,8 +66,7 @@ pub(crate) fn write_together(plans: &[&Plan]) -> String {
     }
     let mut entry_points = entry_points.iter();
     for plan in plans {
-        // Plans differ in whether they have fast-math.
-        speller.target = plan.target;
+        speller.fast_math = plan.fast_math;
         let (globals, functions) = name_globals(plan, &mut names, shared);
         let mut text = declarations(plan, &globals, &mut speller);
         for (kernel, name) in plan.kernels.iter().zip(&functions) {

@@ -132,6 +132,12 @@ def strict_zeros(special: Volume, added: Volume, taken: Volume, scaled: Volume, 
         negated = -(special - special[1, 0, 0])
 
 
+def strict_division_by_zero(special: Volume, n: Field[np.int32], by_zero: Volume, of_zero: Volume):
+    with computation(PARALLEL), interval(...):
+        by_zero = special / 0.0
+        of_zero = (n - n) / special
+
+
 def strict_nan_and_infinity(special: Volume, own: Volume, ratio: Volume, least: Volume):
     with computation(PARALLEL), interval(...):
         other = special[1, 0, 0]
