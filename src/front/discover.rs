@@ -2,61 +2,18 @@
 
 use std::rc::Rc;
 
-use ruff_python_ast::{Expr, Stmt};
+use ruff_python_ast::Expr;
+use rustc_hash::FxHashSet;
 
-use super::python::{Cause, Configured, Def, Dict, Place, Python, ScopeId, Value};
+pub(super) use super::python::called_name;
+use super::python::{
+    Cause, Configured, Def, Definition, Place, Python, Role, ScopeId, Value, has_computation,
+};
 use crate::ir::{Diagnostic, Span, did_you_mean};
 
 pub(super) struct Found<'a> {
     pub name: String,
     pub stencil: Configured<'a>,
-}
-
-/// The name that `expr` calls, without any module before it.
-pub(super) fn called_name(expr: &Expr) -> Option<&str> {
-    match &*expr.as_call_expr()?.func {
-        Expr::Name(name) => Some(&name.id),
-        Expr::Attribute(attribute) => Some(&attribute.attr),
-        _ => None,
-    }
-}
-
-fn has_computation(body: &[Stmt]) -> bool {
-    body.iter().any(|stmt| match stmt {
-        Stmt::With(with) => with.items.iter().any(|item| {
-            matches!(called_name(&item.context_expr), Some("computation" | "interval"))
-        }),
-        Stmt::If(branch) => {
-            has_computation(&branch.body)
-                || branch.elif_else_clauses.iter().any(|clause| has_computation(&clause.body))
-        }
-        _ => false,
-    })
-}
-
-/// What the decorators of a definition say.
-enum Decorated<'a> {
-    Stencil(Dict<'a>),
-    Function,
-    /// With the keywords of a project's own decorators, which usually hand them on to GT4Py.
-    Otherwise(Dict<'a>),
-}
-
-fn decorated<'a>(python: &mut Python<'a>, def: Def<'a>) -> Decorated<'a> {
-    let mut keywords = Dict::default();
-    for decorator in &def.ast.decorator_list {
-        let value = python.eval(def.place, &decorator.expression, &()).unwrap_or(Value::None);
-        if let Some(options) = value.stencil_options() {
-            return Decorated::Stencil(options);
-        }
-        if value.is_library("gtscript.function") {
-            return Decorated::Function;
-        }
-        if let Expr::Call(call) = &decorator.expression {
-            python.add_keywords(&mut keywords, def.place, &call.arguments, &());
-        }
-    }
-    Decorated::Otherwise(keywords)
 }
 
 /// Whether `def` takes fields and does nothing but call stencils.
@@ -103,33 +60,32 @@ fn as_stencil_within<'a>(
         Value::Def(def) => *def,
         _ => return None,
     };
-    let (options, compiled_at) = match decorated(python, def) {
-        Decorated::Stencil(options) => (options, Some(python.globals_of(def))),
-        Decorated::Otherwise(options)
+    match python.role(def).clone() {
+        Role::Stencil(stencil) => Some(Configured { def, ..(*stencil).clone() }),
+        Role::Plain(options)
             if has_computation(&def.ast.body) || only_calls_stencils(python, def, depth) =>
         {
-            (options, None)
+            Some(Configured { def, options: Rc::new(options), compiled_at: None })
         }
-        _ => return None,
-    };
-    Some(Configured { def, options: Rc::new(options), compiled_at })
+        _ => None,
+    }
 }
 
 fn collect<'a>(python: &mut Python<'a>, scope: ScopeId, prefix: &str, found: &mut Vec<Found<'a>>) {
-    for stmt in python.definitions(scope) {
-        let (name, inner) = match stmt {
-            Stmt::ClassDef(class) => (&class.name, python.class_scope(scope, class)),
-            Stmt::FunctionDef(ast) => {
-                let def = Value::Def(Def { ast, place: python.before(scope, ast), marked: false });
-                if let Some(stencil) = as_stencil(python, &def) {
-                    found.push(Found { name: format!("{prefix}{}", ast.name), stencil });
+    for definition in python.definitions(scope) {
+        let (name, inner) = match definition {
+            Definition::Class(name, inner) => (name, Some(inner)),
+            Definition::Function(def) => {
+                if let Some(stencil) = as_stencil(python, &Value::Def(def)) {
+                    found.push(Found { name: format!("{prefix}{}", def.ast.name), stencil });
                     continue;
                 }
-                (&ast.name, python.function_scope(scope, ast))
+                (def.ast.name.as_str(), python.factory_scope(def))
             }
-            _ => continue,
         };
-        collect(python, inner, &format!("{prefix}{name}."), found);
+        if let Some(inner) = inner {
+            collect(python, inner, &format!("{prefix}{name}."), found);
+        }
     }
 }
 
@@ -138,14 +94,16 @@ fn collect<'a>(python: &mut Python<'a>, scope: ScopeId, prefix: &str, found: &mu
 pub(super) fn all<'a>(python: &mut Python<'a>, root: ScopeId) -> Vec<Found<'a>> {
     let mut found = Vec::new();
     collect(python, root, "", &mut found);
+    let mut handed_over = FxHashSet::default();
     for name in python.names_bound_to_calls(root) {
-        let value = python.lookup(python.end_of(root), &name, Span::default());
+        let value = python.lookup(python.end_of(root), name, Span::default());
         let Ok(Value::Stencil(stencil)) = value else { continue };
-        found.retain(|other| {
-            other.stencil.compiled_at.is_some() || !other.stencil.def.is(stencil.def)
-        });
-        found.push(Found { name: name.to_string(), stencil: (*stencil).clone() });
+        handed_over.insert(std::ptr::from_ref(stencil.def.ast));
+        found.push(Found { name: name.to_owned(), stencil: (*stencil).clone() });
     }
+    found.retain(|Found { stencil, .. }| {
+        stencil.compiled_at.is_some() || !handed_over.contains(&std::ptr::from_ref(stencil.def.ast))
+    });
     found
 }
 

@@ -1,209 +1,228 @@
-//! Attributes: of modules, classes, enums and the instances that need no Python to build.
+//! The user's classes, and their instances.
 
-use ruff_python_ast::Expr;
+use std::rc::Rc;
 
-use super::value::{Member, define_hint};
-use super::*;
-use crate::ir::did_you_mean;
+use ruff_python_ast as ast;
+use ruff_text_size::Ranged;
+use rustc_hash::FxHashSet;
 
-/// A class with one of these runs code of its own to make an instance or to read it.
-const SPECIAL_METHODS: [&str; 4] = ["__new__", "__init__", "__post_init__", "__getattribute__"];
+use super::calls::Arguments;
+use super::dataclasses::Fields;
+use super::enums::{Members, Mixture};
+use super::equality::Key;
+use super::escape::Node;
+use super::eval::Context;
+use super::functions::Binding;
+use super::heap::Nature;
+use super::library::lists;
+use super::scope::{Definition, ScopeKind};
+use super::syntax::{Declarations, is_special};
+use super::value::{Kind, Object};
+use super::{Python, ScopeId, Value};
+use crate::ir::Span;
+
+pub(super) type ClassId = usize;
+
+/// Python's ways to change how an instance is made, or what its attributes are.
+const HOOKS: &str = "__new__ __del__ __getattribute__ __setattr__ __delattr__ __slots__ __class__
+    __dict__ __get__ __set__ __delete__ __set_name__ __init_subclass__";
+
+/// Bases that leave attributes alone.
+const INERT_BASES: &str =
+    "builtins.object abc.ABC typing.Generic typing.Protocol typing.NamedTuple";
+
+pub(super) fn is_hook(name: &str) -> bool {
+    is_special(name) && lists(HOOKS, name)
+}
+
+pub(super) struct Class<'a> {
+    pub name: &'a str,
+    pub ast: &'a ast::StmtClassDef,
+    pub scope: ScopeId,
+    /// It and its ancestors, in the order in which attributes are looked for.
+    pub lineage: Rc<[ClassId]>,
+    /// Leads to its instances and those of its subclasses.
+    pub instances: Node,
+    /// Whether it is not known what calling it does.
+    pub is_opaque: bool,
+    /// Those of a dataclass or a named tuple.
+    pub fields: Option<Rc<Fields<'a>>>,
+    /// Those of an enum.
+    pub members: Option<Members<'a>>,
+}
+
+fn library_path<'v>(value: &'v Value) -> Option<&'v str> {
+    match value {
+        Value::Library(path) => Some(path),
+        other => other.as_unknown()?.origin.as_deref(),
+    }
+}
 
 impl<'a> Python<'a> {
-    fn bases(&mut self, class: ScopeId) -> Vec<Eval<'a>> {
-        let ScopeKind::Class(ast, outer) = self.scopes[class].kind else { return Vec::new() };
-        ast.bases().iter().map(|base| self.eval(outer, base, &())).collect()
+    pub(super) fn class_value(&self, class: ClassId) -> Value<'a> {
+        Value::Object(Object {
+            kind: Kind::Class(class),
+            ..self.scopes[self.classes[class].scope].variables
+        })
     }
 
-    /// If the class is an enum, whether its members also are their values.
-    pub fn enum_kind(&mut self, class: ScopeId) -> Option<bool> {
-        let bases: Vec<_> = self.bases(class).into_iter().flatten().collect();
-        let is_enum =
-            |base: &Value| matches!(base, Value::Library(path) if path.starts_with("enum."));
-        let is_opaque = |base: &Value| base.is_library("enum.Enum") || base.is_library("enum.Flag");
-        bases.iter().any(is_enum).then(|| !bases.iter().all(is_opaque))
-    }
+    pub(super) fn define_class(&mut self, cx: Context<'_, 'a>, ast: &'a ast::StmtClassDef) {
+        let decorators = self.decorators(cx, &ast.decorator_list);
+        let header =
+            ast.arguments.as_ref().map_or_else(Arguments::default, |it| self.arguments(cx, it));
+        let (scope, span) =
+            (self.add_scope(ScopeKind::Class, Some(cx.scope), cx.file), cx.span(&ast.name));
+        self.declare(scope, &Declarations::of(&ast.body));
+        self.building_scope(scope, |python| python.execute_all(Context { scope, ..cx }, &ast.body));
+        self.scopes[cx.scope].definitions.insert(ast.start(), Definition::Class(&ast.name, scope));
 
-    pub(super) fn member(
-        &mut self,
-        place: Place,
-        expr: &'a Expr,
-        name: &str,
-        transparent: bool,
-    ) -> Eval<'a> {
-        let span = place.span(expr);
-        let counts = |base: &Eval| {
-            base.as_ref().is_ok_and(|b| b.is_library("enum.Enum") || b.is_library("enum.IntEnum"))
-        };
-        let value = match expr {
-            Expr::Call(call)
-                if self.eval(place, &call.func, &())?.is_library("enum.auto")
-                    && self.bases(place.scope).iter().any(counts) =>
-            {
-                let mut highest = 0;
-                for earlier in self.members(place, span)? {
-                    let value = earlier.value.as_integer();
-                    highest = highest.max(value.ok_or_else(|| Failure::needs_python(span))?);
-                }
-                Value::Int(highest + 1)
+        let class = self.build_class(ast, scope, &header, span);
+        let mut value = self.class_value(class);
+        for (decorator, _, span) in decorators.into_iter().rev() {
+            let decorated = self.apply(cx, &decorator, &Arguments::of([value.clone()]), span);
+            // Nothing can replace the members of an enum, so its decorators only register it.
+            if self.classes[class].members.is_none() {
+                value = decorated;
             }
-            _ => match self.eval(place, expr, &())? {
-                alias @ Value::Member(_) => return Ok(alias),
-                value => value,
-            },
-        };
-        let member = Member { class: place.scope, name: name.into(), value, transparent };
-        Ok(Value::Member(member.into()))
+        }
+        self.bind(cx.scope, &ast.name, value, span);
     }
 
-    /// The members of the enum around `place` that are bound before it.
-    pub(super) fn members(
+    fn build_class(
         &mut self,
-        place: Place,
+        ast: &'a ast::StmtClassDef,
+        scope: ScopeId,
+        header: &Arguments<'a>,
         span: Span,
-    ) -> Result<Vec<Rc<Member<'a>>>, Failure> {
-        let mut names: Vec<_> = self.scopes[place.scope].bindings.named.keys().cloned().collect();
-        names.sort();
-        let mut members = Vec::new();
-        for name in names.iter().filter(|name| !name.starts_with('_')) {
-            if let Some(Value::Member(member)) = self.lookup_in(place, name, span).transpose()? {
-                members.push(member);
+    ) -> ClassId {
+        let (class, variables) = (self.classes.len(), self.scopes[scope].variables);
+        let (mut lineage, mut mixture) = (vec![class], Mixture::default());
+        let mut is_understood = header.only_positional().is_some();
+        let mut has_other_bases = false;
+        for base in &header.positional {
+            base.reach().into_iter().for_each(|base| self.heap.link(variables.node, base));
+            if let Value::Object(Object { kind: Kind::Class(base), .. }) = base {
+                lineage.extend(self.classes[*base].lineage.iter());
+                mixture.inherit(self.classes[*base].members.as_ref());
+            } else if !library_path(base).is_some_and(|path| lists(INERT_BASES, path)) {
+                is_understood &= mixture.add(base);
+                has_other_bases = true;
             }
         }
-        Ok(members)
+        self.steps += lineage.len();
+        // Where two bases share an ancestor, the order is another.
+        let mut seen = FxHashSet::default();
+        is_understood &= lineage.iter().all(|&ancestor| seen.insert(ancestor));
+        lineage.retain(|ancestor| seen.remove(ancestor));
+        is_understood &= mixture.is_enum() || !has_other_bases;
+        is_understood &= lineage[1..].iter().all(|&base| !self.classes[base].is_opaque);
+
+        let is_opaque = !is_understood || self.heap.names(variables.node).any(is_hook);
+        let (instances, lineage) = (self.heap.graph.add(Vec::new()), lineage.into());
+        self.classes.push(Class {
+            name: &ast.name,
+            ast,
+            scope,
+            lineage,
+            instances,
+            is_opaque,
+            fields: None,
+            members: None,
+        });
+        self.register_methods(class);
+        if is_understood && mixture.is_enum() {
+            self.build_enum(class, mixture, span);
+        } else if !is_understood {
+            self.surrender(span, &[header.values(), vec![self.class_value(class)]].concat());
+        } else if header.positional.iter().any(|base| base.is_library("typing.NamedTuple")) {
+            self.collect_fields(class, true, span);
+        }
+        class
     }
 
-    /// Whether the class has the constructor of a dataclass or named tuple; `None` if it has any
-    /// constructor other than that or the default one.
-    fn stores_arguments(&mut self, class: ScopeId) -> Option<bool> {
-        let ScopeKind::Class(ast, outer) = self.scopes[class].kind else { return None };
-        let named = &self.scopes[class].bindings.named;
-        if SPECIAL_METHODS.iter().any(|&method| named.contains_key(method)) {
-            return None;
-        }
-        let mut makers = self.bases(class);
-        for ast::Decorator { expression, .. } in &ast.decorator_list {
-            let decorator = expression.as_call_expr().map_or(expression, |call| &call.func);
-            makers.push(self.eval(outer, decorator, &()));
-        }
-        match makers.as_slice() {
-            _ if !ast.keywords().is_empty() => None,
-            [] => Some(false),
-            [Ok(Value::Library(maker))] => {
-                matches!(&**maker, "dataclasses.dataclass" | "typing.NamedTuple").then_some(true)
+    /// Operators, `print` and the like call some methods unseen, so those escape at once.
+    fn register_methods(&mut self, class: ClassId) {
+        let Class { scope, instances, .. } = self.classes[class];
+        let variables = self.scopes[scope].variables;
+        for (key, entry) in self.entries(variables) {
+            let (Key::Text(name), Some(node)) = (key, entry.value.reach()) else { continue };
+            let is_implicit = self.binding(&entry.value) == Some(Binding::Property)
+                || &*name == "write"
+                || is_special(&name) && !lists("__init__ __post_init__ __call__", &name);
+            if is_implicit && self.binding(&entry.value).is_some() {
+                self.update_function(node, |it| {
+                    it.implicit = Some((instances, variables.node.contents()))
+                });
+                self.heap.escape(node);
+                self.heap.woken.push(node);
             }
-            _ => None,
+            self.method_names.insert(name);
         }
     }
 
-    /// `Class(*positional, **keywords)`, if that needs no Python.
-    pub(super) fn instance(
+    /// What the user's code has bound `name` to in the class itself.
+    pub(super) fn own_method(&mut self, class: ClassId, name: &str) -> Option<Value<'a>> {
+        let entry = self.read(self.scopes[self.classes[class].scope].variables, &Key::text(name));
+        entry.filter(|entry| entry.added > 0).map(|entry| entry.value)
+    }
+
+    /// `Class(*arguments)`, unless that is unknown code.
+    pub(super) fn instantiate(
         &mut self,
-        class: ScopeId,
-        positional: Vec<Eval<'a>>,
-        keywords: Dict<'a>,
+        cx: Context<'_, 'a>,
+        class: ClassId,
+        arguments: &Arguments<'a>,
+        span: Span,
     ) -> Option<Value<'a>> {
-        let ScopeKind::Class(ast, _) = self.scopes[class].kind else { return None };
-        let has_arguments = !positional.is_empty() || !keywords.entries.is_empty();
-        if !self.stores_arguments(class)? && has_arguments {
+        if self.classes[class].members.is_some() {
+            return Some(self.member_by_value(class, arguments, span));
+        }
+        let lineage = self.classes[class].lineage.clone();
+        self.steps += lineage.len();
+        if lineage.iter().any(|&ancestor| self.classes[ancestor].is_opaque) {
             return None;
         }
-        let mut attributes = keywords;
-        let mut fields = ast.body.iter().filter_map(Stmt::as_ann_assign_stmt);
-        for value in positional {
-            let field = fields.next()?;
-            // Markers such as `ClassVar[float]` and `field(kw_only=True)` change the order.
-            let has_options = field.value.as_deref().is_some_and(Expr::is_call_expr);
-            if field.annotation.is_subscript_expr() || has_options {
+        let (mut initialiser, mut fields) = (None, None);
+        for &ancestor in lineage.iter() {
+            initialiser = self.own_method(ancestor, "__init__").map(|it| (it, arguments.clone()));
+            fields = self.classes[ancestor].fields.clone().filter(|_| initialiser.is_none());
+            if initialiser.is_some() || fields.is_some() {
+                break;
+            }
+        }
+        let attributes = match &fields {
+            Some(fields) => fields.bind(arguments)?,
+            None if initialiser.is_some() || arguments.values().is_empty() => Vec::new(),
+            None => return None,
+        };
+        if fields.is_some() {
+            let finisher = lineage.iter().find_map(|&it| self.own_method(it, "__post_init__"));
+            initialiser = finisher.map(|it| (it, Arguments::default()));
+        }
+
+        let is_frozen = self.classes[class].fields.as_ref().is_some_and(|it| it.is_frozen);
+        if !is_frozen && fields.is_some_and(|it| it.is_frozen) {
+            return None;
+        }
+        let instance = self.allocate(
+            Kind::Instance(Some(class)),
+            if is_frozen { Nature::Frozen } else { Nature::Data },
+        );
+        self.heap.link(instance.node, self.scopes[self.classes[class].scope].variables.node);
+        lineage.iter().for_each(|&it| self.heap.link(self.classes[it].instances, instance.node));
+        let length = self.heap.journal.len();
+        attributes
+            .into_iter()
+            .for_each(|(name, value)| self.put_named(instance, name, value, span));
+        self.heap.settle(instance.node, length);
+        if let Some((function, mut arguments)) = initialiser {
+            // It would not be followed, and so leave the instance as it is.
+            if self.is_query {
                 return None;
             }
-            attributes.insert(Value::Str(field.target.as_name_expr()?.id.as_str().into()), value);
+            arguments.positional.insert(0, Value::Object(instance));
+            self.apply(cx, &function, &arguments, span);
         }
-        Some(Value::Object(Object::Instance { attributes, class: Some(class) }.into()))
-    }
-
-    fn object_attribute(&mut self, object: &Object<'a>, name: &str, span: Span) -> Eval<'a> {
-        match object {
-            Object::Amended { owner, name: variable, place } => {
-                let assigned = self.lookup_in(*place, &format!("{variable}.{name}"), span);
-                assigned.unwrap_or_else(|| self.attribute(owner, name, span))
-            }
-            Object::Instance { attributes, class } => match (attributes.named(name), class) {
-                (Some(value), _) => value,
-                (None, Some(class)) => match self.namespace_attribute(*class, name, span)? {
-                    // A property or a bound method.
-                    Value::Def(_) => Err(Failure::needs_python(span)),
-                    value => Ok(value),
-                },
-                (None, None) => {
-                    let failure = Failure::invalid(span, format!("this object has no `{name}`"));
-                    Err(failure.notes(did_you_mean(name, attributes.names())))
-                }
-            },
-        }
-    }
-
-    /// `owner.name`
-    pub fn attribute(&mut self, owner: &Value<'a>, name: &str, span: Span) -> Eval<'a> {
-        self.enter(span)?;
-        let found = self.attribute_of_value(owner, name, span);
-        self.leave();
-        found
-    }
-
-    fn attribute_of_value(&mut self, owner: &Value<'a>, name: &str, span: Span) -> Eval<'a> {
-        match (owner, name) {
-            (Value::Namespace(scope), _) => self.namespace_attribute(*scope, name, span),
-            (Value::Object(object), _) => self.object_attribute(object, name, span),
-            (Value::Library(path), _) => Ok(library::attribute(path, name)),
-            (Value::Member(member), "value") => Ok(member.value.clone()),
-            (Value::Member(member), "name") => Ok(Value::Str(member.name.clone())),
-            (Value::Type(_), "type") | (Value::Def(_), "__func__") => Ok(owner.clone()),
-            (Value::Field(field), "dtype") => {
-                field.element.clone().map(Value::Type).map_err(|_| Failure::needs_python(span))
-            }
-            _ => Err(Failure::needs_python(span)),
-        }
-    }
-
-    fn namespace_attribute(&mut self, scope: ScopeId, name: &str, span: Span) -> Eval<'a> {
-        let end = self.end_of(scope);
-        let owner = match &self.scopes[scope].kind {
-            ScopeKind::Module(module) => {
-                let owner = format!("the module `{}`", module.name);
-                match self.lookup_bound(end, name, span) {
-                    // `from . import name` in a package asks the package for that very name.
-                    found @ (None | Some(Err(Failure { cause: Cause::Cycle, .. }))) => {
-                        if let Some(found) = self.submodule(scope, name).or(found) {
-                            return found;
-                        }
-                    }
-                    Some(found) => return found,
-                }
-                owner
-            }
-            ScopeKind::Class(class, _) => {
-                let owner = format!("the class `{}`", class.name);
-                match self.lookup_in(end, name, span) {
-                    Some(Err(failure)) => return self.defined(0, name).unwrap_or(Err(failure)),
-                    Some(found) => return found,
-                    None => {}
-                }
-                for base in self.bases(scope) {
-                    if let base @ Value::Namespace(_) = base? {
-                        match self.attribute(&base, name, span) {
-                            Err(Failure { cause: Cause::Unbound, .. }) => {}
-                            found => return found,
-                        }
-                    }
-                }
-                owner
-            }
-            ScopeKind::Function(_) => return Err(Failure::needs_python(span)),
-        };
-        let known = self.scopes[scope].bindings.named.keys();
-        let similar = did_you_mean(name, known.map(|name| &**name));
-        let failure = Failure::new(Cause::Unbound, span, format!("{owner} has no `{name}`"));
-        Err(failure.notes([similar.unwrap_or_else(|| define_hint(name))]))
+        Some(Value::Object(instance))
     }
 }

@@ -1,9 +1,13 @@
-//! Constant expressions.
+//! Expressions.
 
-use ruff_python_ast::{BoolOp, Expr, Number};
+use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr, Number, Operator, UnaryOp};
+use ruff_text_size::Ranged;
 
-use super::*;
-use crate::ir::Position;
+use super::scope::ScopeKind;
+use super::syntax::operands;
+use super::value::{Kind, Unknown};
+use super::{Cause, Eval, Failure, Python, ScopeId, Value, arithmetic, dotted_name, span_in};
+use crate::ir::{FileId, Span};
 
 /// Names that hide the variables of the module: those of the stencil around an expression.
 pub(crate) trait Locals<'a> {
@@ -16,286 +20,287 @@ impl<'a> Locals<'a> for () {
     }
 }
 
+/// Where code stands.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'l, 'a> {
+    pub scope: ScopeId,
+    pub file: FileId,
+    pub locals: &'l dyn Locals<'a>,
+}
+
+impl Context<'_, '_> {
+    pub fn span(self, node: impl Ranged) -> Span {
+        span_in(self.file, node)
+    }
+}
+
+fn number<'a>(literal: &Number) -> Option<Value<'a>> {
+    match literal {
+        Number::Float(value) => Some(Value::Float(*value)),
+        Number::Int(value) => (value.as_u64().map(i128::from))
+            .or_else(|| value.to_string().replace('_', "").parse().ok())
+            .map(Value::Int),
+        Number::Complex { .. } => None,
+    }
+}
+
 impl<'a> Python<'a> {
-    pub fn eval(&mut self, place: Place, expr: &'a Expr, locals: &dyn Locals<'a>) -> Eval<'a> {
-        self.enter(place.span(expr))?;
-        let value = self.eval_node(place, expr, locals);
-        self.leave();
+    pub(super) fn context<'l>(&self, scope: ScopeId) -> Context<'l, 'a> {
+        Context { scope, file: self.scopes[scope].file, locals: &() }
+    }
+
+    pub(super) fn evaluate(&mut self, cx: Context<'_, 'a>, expr: &'a Expr) -> Value<'a> {
+        let value = self.nested(cx.span(expr), |python| python.evaluate_node(cx, expr));
+        value.unwrap_or_else(|error| Failure::from(error).into())
+    }
+
+    fn evaluate_node(&mut self, cx: Context<'_, 'a>, expr: &'a Expr) -> Value<'a> {
+        let span = cx.span(expr);
+        match expr {
+            Expr::NoneLiteral(_) => Value::None,
+            Expr::EllipsisLiteral(_) => Value::Ellipsis,
+            Expr::BooleanLiteral(literal) => Value::Bool(literal.value),
+            Expr::StringLiteral(literal) => Value::Str(literal.value.to_str().into()),
+            Expr::NumberLiteral(literal) => {
+                number(&literal.value).unwrap_or_else(|| self.unknown(span, &[]))
+            }
+            Expr::Name(name) => match cx.locals.get(self, &name.id, span) {
+                Some(local) => local.unwrap_or_else(Value::from),
+                None => self.load(cx.scope, &name.id, span),
+            },
+            Expr::Named(named) => {
+                let value = self.evaluate(cx, &named.value);
+                let is_own =
+                    |&scope: &ScopeId| !matches!(self.scopes[scope].kind, ScopeKind::Comprehension);
+                let scope = self.enclosing(cx.scope).find(is_own).unwrap_or(cx.scope);
+                self.assign(Context { scope, ..cx }, &named.target, value.clone());
+                value
+            }
+            Expr::Attribute(attribute) => self.dotted(cx, expr).unwrap_or_else(|| {
+                let owner = self.evaluate(cx, &attribute.value);
+                let value = self.attribute(&owner, &attribute.attr, span);
+                with_hint_for_attribute(value, &owner, expr)
+            }),
+            Expr::Tuple(tuple) => self.display(cx, None, &tuple.elts, span),
+            Expr::List(list) => self.display(cx, Some(Kind::List), &list.elts, span),
+            Expr::Set(set) => self.display(cx, Some(Kind::Set), &set.elts, span),
+            Expr::Dict(dict) => self.dict_display(cx, dict),
+            Expr::UnaryOp(unary) => {
+                let operand = self.evaluate(cx, &unary.operand);
+                let result = match unary.op {
+                    UnaryOp::Not => self.truth_of(&operand).map(|truth| Value::Bool(!truth)),
+                    op => arithmetic::unary(op, &operand),
+                };
+                result.unwrap_or_else(|| self.derived(span, &[operand]))
+            }
+            Expr::BinOp(binary) => {
+                let left = self.evaluate(cx, &binary.left);
+                let right = self.evaluate(cx, &binary.right);
+                self.binary(binary.op, left, right, span)
+            }
+            Expr::BoolOp(chain) => self.short_circuit(cx, chain),
+            Expr::Compare(chain) => self.comparisons(cx, chain),
+            Expr::If(choice) => self.choice(cx, choice),
+            Expr::Subscript(subscript) => {
+                let owner = self.evaluate(cx, &subscript.value);
+                let index = self.evaluate(cx, &subscript.slice);
+                self.item(&owner, index, span)
+            }
+            Expr::Call(call) => self.call(cx, call).0,
+            Expr::Lambda(lambda) => self.lambda(cx, lambda),
+            Expr::ListComp(ast::ExprListComp { elt, generators, .. })
+            | Expr::SetComp(ast::ExprSetComp { elt, generators, .. })
+            | Expr::Generator(ast::ExprGenerator { elt, generators, .. }) => {
+                self.comprehension(cx, expr, generators, &[elt])
+            }
+            Expr::DictComp(comprehension) => {
+                let results: Vec<_> = comprehension
+                    .key
+                    .as_deref()
+                    .into_iter()
+                    .chain([&*comprehension.value])
+                    .collect();
+                self.comprehension(cx, expr, &comprehension.generators, &results)
+            }
+            _ => {
+                let operands: Vec<_> =
+                    operands(expr).into_iter().map(|it| self.evaluate(cx, it)).collect();
+                match expr {
+                    Expr::FString(_) | Expr::Slice(_) => {
+                        self.unknown_reaching(span, &operands, None)
+                    }
+                    _ => self.surrender(span, &operands),
+                }
+            }
+        }
+    }
+
+    /// `a.b.c`, if an option or a stand-in gives it a value as a whole.
+    pub(super) fn dotted(&mut self, cx: Context<'_, 'a>, expr: &'a Expr) -> Option<Value<'a>> {
+        let has_stand_ins =
+            self.module(self.module_scope(cx.scope)).is_some_and(|it| it.has_stand_ins);
+        if !self.is_query && !has_stand_ins && self.options.defines.is_empty() {
+            return None;
+        }
+        let (name, span) = (dotted_name(expr)?, cx.span(expr));
+        match cx.locals.get(self, &name, span) {
+            Some(local) => Some(local.unwrap_or_else(Value::from)),
+            None => self.load_bound(cx.scope, &name, span),
+        }
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        op: Operator,
+        left: Value<'a>,
+        right: Value<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        match self
+            .combine(op, &left, &right, span)
+            .map(Ok)
+            .or_else(|| arithmetic::binary(op, &left, &right, span))
+        {
+            Some(Ok(result)) => result,
+            Some(Err(failure)) => self.fail(span, failure),
+            None => self.derived(span, &[left, right]),
+        }
+    }
+
+    /// The value of `test`, as a bool if that is known.
+    pub(super) fn test(&mut self, cx: Context<'_, 'a>, test: &'a Expr) -> Result<bool, Value<'a>> {
+        let value = self.evaluate(cx, test);
+        self.truth_of(&value).ok_or_else(|| self.unknown_reaching(cx.span(test), &[value], None))
+    }
+
+    /// The result of an expression that is `first`, or else one of `rest`, which may be evaluated.
+    fn undecided(
+        &mut self,
+        cx: Context<'_, 'a>,
+        first: Value<'a>,
+        rest: &'a [Expr],
+        span: Span,
+    ) -> Value<'a> {
+        let cause = self.unknown(span, &[first]);
+        let mut results = self.perhaps(Some(&cause), span, |python| {
+            Vec::from_iter(rest.iter().map(|operand| python.evaluate(cx, operand)))
+        });
+        results.insert(0, cause);
+        self.unknown(span, &results)
+    }
+
+    fn short_circuit(&mut self, cx: Context<'_, 'a>, chain: &'a ast::ExprBoolOp) -> Value<'a> {
+        let mut value = Value::None;
+        for (index, operand) in chain.values.iter().enumerate() {
+            value = self.evaluate(cx, operand);
+            let rest = &chain.values[index + 1..];
+            match self.truth_of(&value) {
+                _ if rest.is_empty() => {}
+                Some(truth) if truth == (chain.op == BoolOp::Or) => break,
+                Some(_) => {}
+                None => return self.undecided(cx, value, rest, cx.span(chain)),
+            }
+        }
         value
     }
 
-    pub fn truth(
-        &mut self,
-        place: Place,
-        expr: &'a Expr,
-        locals: &dyn Locals<'a>,
-    ) -> Result<bool, Failure> {
-        let value = self.eval(place, expr, locals)?;
-        value.truth().ok_or_else(|| Failure::needs_python(place.span(expr)))
-    }
-
-    fn eval_node(&mut self, place: Place, expr: &'a Expr, locals: &dyn Locals<'a>) -> Eval<'a> {
-        let span = place.span(expr);
-        let unknown = || Failure::needs_python(span);
-        match expr {
-            Expr::NoneLiteral(_) => Ok(Value::None),
-            Expr::EllipsisLiteral(_) => Ok(Value::Ellipsis),
-            Expr::BooleanLiteral(literal) => Ok(Value::Bool(literal.value)),
-            Expr::StringLiteral(literal) => Ok(Value::Str(literal.value.to_str().into())),
-            Expr::NumberLiteral(literal) => match &literal.value {
-                Number::Float(value) => Ok(Value::Float(*value)),
-                Number::Int(value) => (value.as_u64().map(i128::from))
-                    .or_else(|| value.to_string().replace('_', "").parse().ok())
-                    .map(Value::Int)
-                    .ok_or_else(|| Failure::invalid(span, "this integer is too large")),
-                Number::Complex { .. } => {
-                    Err(Failure::invalid(span, "there are no complex numbers"))
+    fn comparisons(&mut self, cx: Context<'_, 'a>, chain: &'a ast::ExprCompare) -> Value<'a> {
+        let (mut left, mut result, span) =
+            (self.evaluate(cx, &chain.left), Value::None, cx.span(chain));
+        for (index, (op, right)) in chain.ops.iter().zip(&chain.comparators).enumerate() {
+            let right = self.evaluate(cx, right);
+            self.steps += left.weight().min(right.weight());
+            let outcome = match op {
+                CmpOp::In | CmpOp::NotIn => {
+                    self.contains(&right, &left).map(|it| Value::Bool(it == (*op == CmpOp::In)))
                 }
-            },
-            Expr::Name(name) => {
-                let local = locals.get(self, &name.id, span);
-                local.unwrap_or_else(|| self.lookup(place, &name.id, span))
-            }
-            Expr::Attribute(attribute) => {
-                let owner = match dotted_name(expr) {
-                    Some(name) => return self.dotted(place, attribute, &name, locals),
-                    None => self.eval(place, &attribute.value, locals)?,
-                };
-                self.attribute(&owner, &attribute.attr, span)
-            }
-            Expr::Tuple(ast::ExprTuple { elts, .. })
-            | Expr::List(ast::ExprList { elts, .. })
-            | Expr::Set(ast::ExprSet { elts, .. }) => {
-                if elts.iter().any(Expr::is_starred_expr) {
-                    return Err(unknown());
-                }
-                Ok(Value::Tuple(elts.iter().map(|item| self.eval(place, item, locals)).collect()))
-            }
-            Expr::Dict(literal) => {
-                let mut dict = Dict::default();
-                for item in &literal.items {
-                    let value = self.eval(place, &item.value, locals);
-                    match item.key.as_ref().map(|key| self.eval(place, key, locals)) {
-                        Some(Ok(key)) => dict.insert(key, value),
-                        Some(Err(failure)) => dict.spread(Err(failure), span),
-                        None => dict.spread(value, place.span(&item.value)),
-                    }
-                }
-                Ok(Value::Dict(dict.into()))
-            }
-            Expr::UnaryOp(unary) => {
-                arithmetic::unary(unary.op, &self.eval(place, &unary.operand, locals)?, span)
-            }
-            Expr::BinOp(binary) => {
-                let left = self.eval(place, &binary.left, locals)?;
-                let right = self.eval(place, &binary.right, locals)?;
-                arithmetic::binary(binary.op, &left, &right, span)
-            }
-            Expr::BoolOp(chain) => {
-                let mut value = Value::None;
-                for operand in &chain.values {
-                    value = self.eval(place, operand, locals)?;
-                    if value.truth().ok_or_else(unknown)? == (chain.op == BoolOp::Or) {
-                        break;
-                    }
-                }
-                Ok(value)
-            }
-            Expr::Compare(chain) => {
-                let mut left = self.eval(place, &chain.left, locals)?;
-                for (op, right) in chain.ops.iter().zip(&chain.comparators) {
-                    let right = self.eval(place, right, locals)?;
-                    if !arithmetic::compare(*op, &left, &right).ok_or_else(unknown)? {
-                        return Ok(Value::Bool(false));
-                    }
-                    left = right;
-                }
-                Ok(Value::Bool(true))
-            }
-            Expr::If(choice) => {
-                let holds = self.truth(place, &choice.test, locals)?;
-                self.eval(place, if holds { &choice.body } else { &choice.orelse }, locals)
-            }
-            Expr::Subscript(subscript) => {
-                let owner = self.eval(place, &subscript.value, locals)?;
-                let index = self.eval(place, &subscript.slice, locals)?;
-                self.subscript(&owner, index, span)
-            }
-            Expr::Call(call) => self.call(place, call, locals),
-            _ => Err(unknown()),
-        }
-    }
-
-    /// `a.b.c`, which an option or an assignment may give a value as a whole.
-    fn dotted(
-        &mut self,
-        place: Place,
-        attribute: &'a ast::ExprAttribute,
-        name: &str,
-        locals: &dyn Locals<'a>,
-    ) -> Eval<'a> {
-        let span = place.span(attribute);
-        let local = locals.get(self, name, span);
-        if let Some(value) = local.or_else(|| self.lookup_bound(place, name, span)) {
-            return value;
-        }
-        let owner = self.eval(place, &attribute.value, locals).map_err(|failure| {
-            let option = match failure.cause {
-                Cause::NoModule => "--define",
-                Cause::NoExternal => "--external",
-                _ => return failure,
+                _ => arithmetic::compare(*op, &left, &right),
             };
-            failure.notes([format!("`{option} {name}=VALUE` gives just this attribute")])
-        })?;
-        self.attribute(&owner, &attribute.attr, span)
+            let Some(outcome) = outcome else {
+                let unknown = self.unknown_reaching(span, &[left, right], None);
+                return self.undecided(cx, unknown, &chain.comparators[index + 1..], span);
+            };
+            (left, result) = (right, outcome);
+            if result.truth() == Some(false) {
+                break;
+            }
+        }
+        result
     }
 
-    fn subscript(&mut self, owner: &Value<'a>, index: Value<'a>, span: Span) -> Eval<'a> {
-        let found = match (owner, &index) {
-            (Value::Library(path), _) => return library::subscript(path, index, span),
-            (Value::Namespace(_), Value::Str(name)) => return self.attribute(owner, name, span),
-            (Value::Dict(dict), _) => dict.get(&index),
-            (Value::Tuple(items), _) => index.as_integer().and_then(|at| {
-                let at = if at < 0 { at + items.len() as i128 } else { at };
-                items.get(usize::try_from(at).ok()?).cloned()
-            }),
-            (Value::Axis(axis), _) => index
-                .as_integer()
-                .filter(|at| at.unsigned_abs() <= limits::OFFSET as u128)
-                .map(|at| Ok(Value::Position(*axis, Position::from_index(at as i32)))),
-            _ => return Err(Failure::needs_python(span)),
+    fn choice(&mut self, cx: Context<'_, 'a>, choice: &'a ast::ExprIf) -> Value<'a> {
+        let test = match self.test(cx, &choice.test) {
+            Ok(holds) => {
+                return self.evaluate(cx, if holds { &choice.body } else { &choice.orelse });
+            }
+            Err(test) => test,
         };
-        found.unwrap_or_else(|| Err(Failure::invalid(span, "there is no such item")))
+        let mut among = self.alternatives(Some(&test), cx.span(choice));
+        let [a, b] = [&choice.body, &choice.orelse]
+            .map(|it| self.alternative(&mut among, |python| python.evaluate(cx, it)));
+        self.merge(&mut among);
+        self.unknown(cx.span(choice), &[test, a, b])
     }
 
-    /// `dict(start, *arguments)`, as `dict` and `update` build it.
-    pub(super) fn updated_dict(
+    fn comprehension(
         &mut self,
-        place: Place,
-        start: Option<Value<'a>>,
-        arguments: &'a ast::Arguments,
-        locals: &dyn Locals<'a>,
+        cx: Context<'_, 'a>,
+        whole: &'a Expr,
+        clauses: &'a [ast::Comprehension],
+        results: &[&'a Expr],
     ) -> Value<'a> {
-        let (mut dict, span) = (Dict::default(), place.span(arguments));
-        start.into_iter().for_each(|start| dict.spread(Ok(start), span));
-        for argument in &arguments.args {
-            dict.spread(self.eval(place, argument, locals), span);
-        }
-        self.add_keywords(&mut dict, place, arguments, locals);
-        Value::Dict(dict.into())
-    }
-
-    pub fn add_keywords(
-        &mut self,
-        dict: &mut Dict<'a>,
-        place: Place,
-        arguments: &'a ast::Arguments,
-        locals: &dyn Locals<'a>,
-    ) {
-        for keyword in &arguments.keywords {
-            let value = self.eval(place, &keyword.value, locals);
-            match &keyword.arg {
-                Some(name) => dict.insert(Value::Str(name.as_str().into()), value),
-                None => dict.spread(value, place.span(keyword)),
+        let span = cx.span(whole);
+        let outermost = clauses.first().map(|clause| self.evaluate(cx, &clause.iter));
+        let made = self.heap.graph.add(Vec::new());
+        let mut passes = self.alternatives(None, span);
+        passes.may_run_later = whole.is_generator_expr();
+        self.repeatedly(passes, span, |python| {
+            let inner = Context {
+                scope: python.add_scope(ScopeKind::Comprehension, Some(cx.scope), cx.file),
+                ..cx
+            };
+            let mut source = outermost.clone();
+            for clause in clauses {
+                let source = source.take().unwrap_or_else(|| python.evaluate(inner, &clause.iter));
+                let item = python.derived(span, &[source]);
+                python.building_scope(inner.scope, |python| {
+                    python.assign(inner, &clause.target, item)
+                });
+                clause.ifs.iter().for_each(|test| drop(python.evaluate(inner, test)));
             }
-        }
-    }
-
-    fn call(&mut self, place: Place, call: &'a ast::ExprCall, locals: &dyn Locals<'a>) -> Eval<'a> {
-        let span = place.span(call);
-        let unknown = || Failure::needs_python(span);
-        if let Some(found) = self.dict_get(place, call, locals) {
-            return found;
-        }
-        let mut callee = match self.eval(place, &call.func, locals) {
-            // Whatever a function from an unknown module does, it takes Python to do it.
-            Err(Failure { cause: Cause::NoModule, .. }) if !call.func.is_name_expr() => {
-                return Err(unknown());
-            }
-            Ok(Value::Def(_)) => return Err(unknown()),
-            callee => callee?,
-        };
-        if callee.is_library("builtins.dict") {
-            return Ok(self.updated_dict(place, None, &call.arguments, locals));
-        }
-        if call.arguments.args.iter().any(Expr::is_starred_expr) {
-            return Err(unknown());
-        }
-        let arguments = call.arguments.args.iter();
-        let mut positional: Vec<_> = arguments.map(|x| self.eval(place, x, locals)).collect();
-        if callee.is_library("functools.partial") && !positional.is_empty() {
-            callee = positional.remove(0)?;
-            callee.stencil_options().ok_or_else(unknown)?;
-        }
-        let stencil_options = callee.stencil_options();
-        let mut keywords = stencil_options.clone().unwrap_or_default();
-        self.add_keywords(&mut keywords, place, &call.arguments, locals);
-        match stencil_options {
-            Some(_) => library::stencil(keywords, &positional, place),
-            None => self.apply(&callee, positional, keywords, span)?.ok_or_else(unknown),
-        }
-    }
-
-    /// `table.get(key, default)`, if the call is that.
-    fn dict_get(
-        &mut self,
-        place: Place,
-        call: &'a ast::ExprCall,
-        locals: &dyn Locals<'a>,
-    ) -> Option<Eval<'a>> {
-        let method = call.func.as_attribute_expr().filter(|method| &method.attr == "get")?;
-        let (key, default) = call.arguments.args.split_first()?;
-        // This is the only evaluation of the owner, or a chain of calls would double at each link.
-        let table = match self.eval(place, &method.value, locals) {
-            Ok(Value::Dict(table)) => table,
-            _ => return Some(Err(Failure::needs_python(place.span(call)))),
-        };
-        Some(self.eval(place, key, locals).and_then(|key| match (table.get(&key), default) {
-            (Some(found), _) => found,
-            (None, [default, ..]) => self.eval(place, default, locals),
-            (None, []) => Ok(Value::None),
-        }))
-    }
-
-    /// The result of calling a type, a class or a library function, if it is known.
-    fn apply(
-        &mut self,
-        callee: &Value<'a>,
-        positional: Vec<Eval<'a>>,
-        keywords: Dict<'a>,
-        span: Span,
-    ) -> Result<Option<Value<'a>>, Failure> {
-        match callee {
-            Value::Namespace(class) if self.enum_kind(*class).is_none() => {
-                return Ok(self.instance(*class, positional, keywords));
-            }
-            _ if callee.is_library("types.SimpleNamespace") && positional.is_empty() => {
-                let object = Object::Instance { attributes: keywords, class: None };
-                return Ok(Some(Value::Object(object.into())));
-            }
-            _ if callee.is_library("dataclasses.field") => {
-                return keywords.named("default").transpose();
-            }
-            _ => {}
-        }
-        let positional: Vec<_> = positional.into_iter().collect::<Result<_, _>>()?;
-        if !keywords.entries.is_empty() || keywords.unknown.is_some() {
-            let dtype = keywords.named("dtype").filter(|_| keywords.entries.len() == 1);
-            return Ok(match (callee, dtype.transpose()?) {
-                (Value::Library(path), Some(Value::Type(dtype))) => {
-                    library::call_with_dtype(path, &positional, dtype, span)
+            for result in results {
+                if let Some(held) = python.evaluate(inner, result).reach() {
+                    python.heap.link(made, held);
                 }
-                _ => None,
-            });
-        }
-        Ok(match (callee, positional.as_slice()) {
-            (Value::Type(to), [value]) => library::convert(*to, value),
-            (Value::Library(path), _) => library::call(path, &positional, span),
-            (Value::Namespace(class), [value]) => {
-                let mut members = self.members(self.end_of(*class), span)?.into_iter();
-                members.find(|member| member.value.equals(value) == Some(true)).map(Value::Member)
             }
-            _ => None,
-        })
+        });
+        self.unknown_reaching(span, &[], Some(made))
     }
+
+    /// Runs `bind`, which gives the new `scope` its first variables.
+    pub(super) fn building_scope(&mut self, scope: ScopeId, bind: impl FnOnce(&mut Self)) {
+        let length = self.heap.journal.len();
+        bind(self);
+        self.heap.settle(self.scopes[scope].variables.node, length);
+    }
+}
+
+/// Tells that an option can give just the attribute, where its whole `owner` is missing.
+fn with_hint_for_attribute<'a>(value: Value<'a>, owner: &Value<'a>, expr: &Expr) -> Value<'a> {
+    const MOST_PARTS: usize = 6;
+    let option = match owner.as_unknown().map(|owner| owner.failure.cause) {
+        Some(Cause::NoModule) => "--define",
+        Some(Cause::NoExternal) => "--external",
+        _ => return value,
+    };
+    // A chain of assignments would otherwise pile up a note for each.
+    let is_near = |unknown: &&Unknown| match &unknown.origin {
+        Some(origin) => origin.split('.').count() <= MOST_PARTS,
+        None => option == "--external",
+    };
+    let Some((unknown, name)) = value.as_unknown().filter(is_near).zip(dotted_name(expr)) else {
+        return value;
+    };
+    let note = format!("`{option} {name}=VALUE` gives just this attribute");
+    Unknown { failure: (*unknown.failure).clone().notes([note]).into(), ..unknown.clone() }.into()
 }

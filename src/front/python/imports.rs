@@ -1,245 +1,297 @@
-//! Finding, reading and parsing modules.
+//! Running modules, and `import`.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use ruff_python_ast as ast;
-use ruff_python_parser::{Mode, ParseError, ParseOptions};
 
-use super::scope::Bindings;
-use super::value::define_hint;
-use super::*;
-use crate::front::Input;
+use super::containers::STEPS_PER_COPY;
+use super::equality::Key;
+use super::eval::Context;
+use super::failure::define_hint;
+use super::files::{Found, Parsed};
+use super::library::{self, lists};
+use super::scope::ScopeKind;
+use super::value::{Kind, Object, Unknown};
+use super::{Cause, Failure, Python, ScopeId, Value};
+use crate::front::{Input, limits};
+use crate::ir::Span;
 
-const PACKAGE_FILE: &str = "__init__.py";
-
-/// Bytes that are not UTF-8 do no harm in comments and strings, and are a syntax error elsewhere.
-fn read(path: &Path) -> Result<String, Diagnostic> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| {
-            Diagnostic::unplaced(format!("cannot read {}: {cause}", path.display()))
-        })?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-fn too_large(name: &str) -> Diagnostic {
-    let limit = limits::FILE_BYTES >> 20;
-    let message = format!("{name} is larger than the limit of {limit} MiB for a source file");
-    Diagnostic::unplaced(message)
-}
-
-fn syntax_error(error: &ParseError, file: FileId, text: &str) -> Diagnostic {
-    let span = Span { file, start: error.start().into(), end: error.end().into() };
-    let cause = error.error.to_string().replace(char::is_control, "\u{fffd}");
-    let remedy = match text[span.start as usize..].chars().next() {
-        Some('\0' | '\u{fffd}') => Some("a source file must be text, saved as UTF-8".into()),
-        Some(c) if !c.is_ascii() => Some(format!("the character is U+{:04X}", u32::from(c))),
-        _ => None,
-    };
-    Diagnostic::error(span, format!("invalid Python: {cause}")).notes(remedy)
-}
+/// Modules that are not modelled, but whose import is known to succeed.
+const STANDARD: &str = "abc argparse collections configparser contextlib copy datetime decimal
+    fractions importlib inspect io itertools json logging numbers operator pathlib pickle platform
+    pprint random re shutil string subprocess tempfile textwrap time warnings";
 
 impl<'a> Python<'a> {
-    /// Reads the file that holds the stencils, and sets up the search for its imports.
+    /// Reads and interprets the file that holds the stencils.
     pub fn open(&mut self, input: Input) -> Result<ScopeId, Failure> {
-        let path = match input {
-            Input::File(path) => path,
-            Input::Text(text) => {
-                self.search_path = self.options.paths.clone();
-                let (name, folder) = ("<source>".to_owned(), PathBuf::new());
-                let module = Module { name: name.clone(), folder, is_package: false };
-                return self.add_module(name, text, module);
+        let root = self.read_root(input)?;
+        self.root = self.add_module(&root);
+        self.evaluate_defines();
+        // A define is read at the end of the file, though it applies from the start. So the file
+        // runs again while that gives news; each time one more define is final.
+        for remaining in (0..=self.options.defines.len()).rev() {
+            self.files.runs.clear();
+            self.all_modules = self.heap.graph.add(Vec::new());
+            self.restart_count();
+            self.root = self.add_module(&root);
+            self.run_module(self.root, &root);
+            self.run_callbacks(Span::default());
+            if remaining == 0 || !self.evaluate_defines() {
+                break;
             }
-        };
-        let absolute = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = absolute.parent().unwrap_or(Path::new(""));
-        let top = folder.ancestors().find(|f| !f.join(PACKAGE_FILE).is_file()).unwrap_or(folder);
-        self.search_path.push(top.to_owned());
-        self.search_path.extend(self.options.paths.iter().cloned());
-        self.search_path.push(folder.to_owned());
-
-        let inside = absolute.strip_prefix(top).unwrap_or(&absolute).with_extension("");
-        let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
-        self.load(path, parts.join(".").trim_end_matches(".__init__"))
+        }
+        self.heap.clock.stop();
+        self.restart_count();
+        self.exhausted.clone().map_or(Ok(self.root), |error| Err(error.into()))
     }
 
-    /// Parses `text` as the file `name`.
-    pub(super) fn parse(
+    fn add_module(&mut self, parsed: &Parsed<'a>) -> ScopeId {
+        self.add_scope(ScopeKind::Module(parsed.module.clone()), None, parsed.file)
+    }
+
+    fn run_module(&mut self, scope: ScopeId, parsed: &Parsed<'a>) {
+        self.files
+            .runs
+            .entry(parsed.key.clone())
+            .or_default()
+            .push((self.heap.clock.tick(), scope));
+        self.heap.link(self.all_modules, self.scopes[scope].variables.node);
+        let outer = (self.guards, self.is_query, self.risks, self.likely_failures);
+        (self.guards, self.is_query) = (0, false);
+        self.import_depth += 1;
+        self.building_scope(scope, |python| python.execute_all(python.context(scope), parsed.body));
+        self.import_depth -= 1;
+        // A module that is at hand is taken to work, unless it says or shows that it may not.
+        self.risks = outer.2 + usize::from(self.likely_failures != outer.3);
+        (self.guards, self.is_query) = (outer.0, outer.1);
+        self.imported = self.heap.graph.frontier();
+        self.update_module(scope, |module| module.has_run = true);
+    }
+
+    /// Runs a module unless it has run. Returns it, and whether it is new.
+    fn imported_module(
         &mut self,
-        name: String,
-        text: &str,
-        mode: Mode,
-    ) -> Result<(FileId, &'a ast::Mod), Diagnostic> {
-        if text.len() as u64 > limits::FILE_BYTES {
-            return Err(too_large(&name));
-        }
-        // Python's universal newlines, so that our line numbers are its own.
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let file = self.sources.add(name, text.clone());
-        if let Some(at) = limits::too_deep_at(&text) {
-            let message = format!(
-                "this expression is too long or too deep: the limit is {} operators and brackets",
-                limits::SYNTAX_DEPTH
-            );
-            let error = Diagnostic::error(Span { file, start: at as u32, end: at as u32 }, message);
-            return Err(error.note("split it into several statements"));
-        }
-        match ruff_python_parser::parse(&text, ParseOptions::from(mode)) {
-            Ok(parsed) => Ok((file, self.trees.alloc(parsed.into_syntax()))),
-            Err(error) => Err(syntax_error(&error, file, &text)),
-        }
-    }
-
-    fn add_module(&mut self, name: String, text: &str, module: Module) -> Result<ScopeId, Failure> {
-        let (file, tree) = self.parse(name, text, Mode::Module)?;
-        let bindings = Bindings::of(tree.as_module().map_or(&[], |module| &module.body), None);
-        self.scopes.push(Scope { kind: ScopeKind::Module(module), file, bindings });
-        Ok(self.scopes.len() - 1)
-    }
-
-    /// Loads a file, or a folder as a package without `__init__.py`, once.
-    fn load(&mut self, path: &Path, name: &str) -> Result<ScopeId, Failure> {
-        let key = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if let Some(known) = self.modules.get(&key) {
-            return known.clone();
-        }
-        let is_folder = path.is_dir() && !self.scopes.is_empty();
-        let module = Module {
-            name: name.to_owned(),
-            folder: key.ancestors().nth(usize::from(!is_folder)).unwrap_or(&key).to_owned(),
-            is_package: is_folder || key.ends_with(PACKAGE_FILE),
-        };
-        let text = if is_folder { Ok(String::new()) } else { read(path) };
-        let loaded = text
-            .map_err(Failure::from)
-            .and_then(|text| self.add_module(path.display().to_string(), &text, module));
-        self.modules.insert(key, loaded.clone());
-        loaded
-    }
-
-    /// Parses a module that the caller gave as text, once.
-    fn given_module(&mut self, name: &str, file: &str, text: &str) -> Result<ScopeId, Failure> {
-        let key = PathBuf::from(format!("<module {name}>"));
-        if let Some(known) = self.modules.get(&key) {
-            return known.clone();
-        }
-        let module = Module { name: name.to_owned(), folder: PathBuf::new(), is_package: false };
-        let loaded = self.add_module(file.to_owned(), text, module);
-        self.modules.insert(key, loaded.clone());
-        loaded
-    }
-
-    /// The module `name` in the first of `folders` that has it.
-    fn find(&mut self, folders: &[PathBuf], name: &str, full_name: &str) -> Option<Eval<'a>> {
-        let files = folders.iter().flat_map(|folder| {
-            [folder.join(name).join(PACKAGE_FILE), folder.join(format!("{name}.py"))]
-        });
-        let bare_folders = folders.iter().map(|folder| folder.join(name));
-        let path =
-            files.filter(|p| p.is_file()).chain(bare_folders.filter(|p| p.is_dir())).next()?;
-        Some(self.load(&path, full_name).map(Value::Namespace))
-    }
-
-    pub(super) fn submodule(&mut self, package: ScopeId, name: &str) -> Option<Eval<'a>> {
-        match &self.scopes[package].kind {
-            ScopeKind::Module(module) if module.is_package => {
-                let (folder, full_name) =
-                    (module.folder.clone(), format!("{}.{name}", module.name));
-                self.find(&[folder], name, &full_name)
+        found: Found<'a>,
+        span: Span,
+    ) -> Option<Result<(Object, bool), Failure>> {
+        Some(found?.and_then(|parsed| {
+            let runs = self.files.runs.get(&parsed.key).map_or(&[][..], Vec::as_slice);
+            if let Some(&(_, scope)) = self.heap.clock.latest_lasting(self.heap.clock.now(), runs) {
+                return Ok((self.scopes[scope].variables, false));
             }
-            _ => None,
-        }
-    }
-
-    fn module_around(&self, mut scope: ScopeId) -> &Module {
-        loop {
-            match &self.scopes[scope].kind {
-                ScopeKind::Module(module) => return module,
-                ScopeKind::Class(_, outer) | ScopeKind::Function(outer) => scope = outer.scope,
+            if self.import_depth > limits::IMPORT_DEPTH {
+                let limit = limits::IMPORT_DEPTH;
+                return Err(Failure::invalid(
+                    span,
+                    format!("this is imported through more than {limit} modules"),
+                ));
             }
-        }
+            let scope = self.add_module(&parsed);
+            self.run_module(scope, &parsed);
+            Ok((self.scopes[scope].variables, true))
+        }))
     }
 
-    fn top_module(&mut self, name: &str) -> Option<Eval<'a>> {
-        if let Some(known) = library::module(name) {
-            return Some(Ok(known));
-        }
-        if let Some((file, text)) = self.options.modules.get(name) {
-            return Some(self.given_module(name, file, text).map(Value::Namespace));
-        }
-        // A file may sit in a package of that name which has no `__init__.py`.
-        let around = self.module_around(0).folder.ancestors().find(|folder| folder.ends_with(name));
-        let mut folders = self.search_path.clone();
-        folders.extend(around.and_then(Path::parent).map(Path::to_owned));
-        self.find(&folders, name, name)
-    }
-
-    /// The package that `level` dots name in `scope`.
-    fn enclosing_package(&mut self, scope: ScopeId, level: u32) -> Option<Eval<'a>> {
-        let module = self.module_around(scope);
-        let folder = module.folder.ancestors().nth(level as usize - 1)?.to_owned();
-        let dropped = level as usize - usize::from(module.is_package);
-        let parts: Vec<_> = module.name.split('.').collect();
-        let name = parts[..parts.len().saturating_sub(dropped)].join(".");
-        let path = Some(folder.join(PACKAGE_FILE)).filter(|file| file.is_file()).unwrap_or(folder);
-        path.exists().then(|| self.load(&path, &name).map(Value::Namespace))
+    pub(super) fn submodule(
+        &mut self,
+        package: ScopeId,
+        name: &str,
+        span: Span,
+    ) -> Option<Result<Value<'a>, Failure>> {
+        let found = self.find_submodule(package, name);
+        Some(self.imported_module(found, span)?.map(|(module, is_new)| {
+            let package = self.scopes[package].variables;
+            if is_new {
+                self.heap.link(package.node.contents(), module.node);
+                // Where the name is free, the module is found again whenever it is asked for.
+                if self.read(package, &Key::text(name)).is_some() {
+                    self.put_named(package, name, Value::Object(module), span);
+                }
+            }
+            Value::Object(module)
+        }))
     }
 
     /// The module `dotted`, after `level` leading dots. `wanted` is the name it is imported for.
-    pub(super) fn import(
+    fn import(
         &mut self,
         scope: ScopeId,
         (level, dotted): (u32, &str),
         wanted: &str,
         span: Span,
-    ) -> Eval<'a> {
+    ) -> Value<'a> {
         let mut parts = dotted.split('.').filter(|part| !part.is_empty());
-        let mut module = match level {
-            0 => parts.next().and_then(|top| self.top_module(top)),
-            _ => self.enclosing_package(scope, level),
-        };
+        let top = if level == 0 { parts.next().unwrap_or_default() } else { "" };
+        let mut module = library::module(top).map(Ok).or_else(|| {
+            let found = if level == 0 {
+                self.find_top_module(top)
+            } else {
+                self.find_enclosing_package(scope, level)
+            };
+            Some(self.imported_module(found, span)?.map(|(module, _)| Value::Object(module)))
+        });
         for part in parts {
-            module = match module.transpose()? {
-                Some(Value::Library(path)) => Some(Ok(library::attribute(&path, part))),
-                Some(Value::Namespace(package)) => self.submodule(package, part),
-                _ => None,
+            module = match module {
+                Some(Ok(Value::Library(path))) => Some(Ok(library::attribute(&path, part))),
+                Some(Ok(Value::Object(Object { kind: Kind::Module(package), .. }))) => {
+                    self.submodule(package, part, span)
+                }
+                other => other.filter(Result::is_err),
             };
         }
-        module.unwrap_or_else(|| {
-            let dots = ".".repeat(level as usize);
-            let message =
-                format!("cannot find the module `{dots}{dotted}`, which gives `{wanted}`");
-            let path =
-                "if it is GTScript or constants, name the folder that holds it with `--path DIR`";
-            let notes = [path.to_owned(), define_hint(wanted)];
-            Err(Failure::new(Cause::NoModule, span, message).notes(notes))
-        })
+        let written = format!("{}{dotted}", ".".repeat(level as usize));
+        let failure = match module {
+            Some(Ok(module)) => return module,
+            Some(Err(failure)) => failure,
+            None => no_module(&written, wanted, span),
+        };
+        let missing =
+            Value::from(Unknown { origin: Some(written.into()), ..Unknown::new(failure, None) });
+        if !lists(STANDARD, top) {
+            self.import_fails(&missing, span);
+        }
+        missing
     }
 
-    /// `from module import name`
-    pub(super) fn import_from(
+    fn import_fails(&mut self, missing: &Value<'a>, span: Span) {
+        self.doubt(span);
+        self.likely_failures += 1;
+        self.missing = Some(missing.clone());
+    }
+
+    pub(super) fn import_statement(&mut self, cx: Context<'_, 'a>, import: &'a ast::StmtImport) {
+        for alias @ ast::Alias { name, asname, .. } in &import.names {
+            let (top, span) = (name.split('.').next().unwrap_or_default(), cx.span(alias));
+            let bound = asname.as_deref().unwrap_or(top);
+            let mut module = self.import(cx.scope, (0, name), bound, span);
+            // `import a.b` binds `a`, and `import a.b as c` binds `a.b`.
+            if asname.is_none() && top != name.as_str() {
+                module = self.import(cx.scope, (0, top), bound, span);
+            }
+            self.bind(cx.scope, bound, module, span);
+        }
+    }
+
+    pub(super) fn import_from(&mut self, cx: Context<'_, 'a>, import: &'a ast::StmtImportFrom) {
+        let source = (import.level, import.module.as_deref().unwrap_or_default());
+        for alias @ ast::Alias { name, asname, .. } in &import.names {
+            let span = cx.span(alias);
+            if (source, name.as_str()) == ((0, "__future__"), "annotations") {
+                self.update_module(cx.scope, |module| module.postpones_annotations = true);
+            }
+            let module = self.import(cx.scope, source, name, span);
+            if name == "*" {
+                self.import_all(cx.scope, &module, span);
+                continue;
+            }
+            let risks = self.risks;
+            let value = self.attribute(&module, name, span);
+            if value.as_unknown().is_some_and(|it| it.failure.cause == Cause::Unbound) {
+                self.import_fails(&value, span);
+            } else if !matches!(&module, Value::Library(path) if library::may_export(path, name))
+                && !matches!(module, Value::Object(_))
+            {
+                self.risks = risks;
+            }
+            self.bind(cx.scope, asname.as_ref().unwrap_or(name), value, span);
+        }
+    }
+
+    /// `from module import *`
+    fn import_all(&mut self, scope: ScopeId, module: &Value<'a>, span: Span) {
+        let source = match module {
+            Value::Library(path) => return self.import_library(scope, path, span),
+            Value::Object(Object { kind: Kind::Module(source), .. }) => *source,
+            _ => {
+                return self.replace_variables(scope, span, |_, old| {
+                    (!old.is_code()).then(|| module.clone())
+                });
+            }
+        };
+        let variables = self.scopes[source].variables;
+        let all = self.variable(source, None, "__all__", span);
+        let as_name = |value| if let Value::Str(name) = value { Some(name) } else { None };
+        let listed = all.as_ref().and_then(|all| {
+            self.sequence(all)?.into_iter().map(as_name).collect::<Option<Vec<_>>>()
+        });
+        if let Some(names) = listed {
+            for name in names {
+                let value = self.attribute(module, &name, span);
+                self.bind(scope, &name, value, span);
+            }
+            return;
+        }
+
+        if self.read(variables, &Key::Any).is_some() {
+            let unknown = self.unknown(span, std::slice::from_ref(module));
+            self.replace_variables(scope, span, |_, old| (!old.is_code()).then(|| unknown.clone()));
+        }
+        for path in self.module(source).map(|it| it.starred.clone()).unwrap_or_default() {
+            self.import_library(scope, &path, span);
+        }
+        for (key, entry) in self.entries(variables) {
+            let Key::Text(name) = key else { continue };
+            if all.is_none() && name.starts_with('_') {
+                continue;
+            }
+            let Some(value) = self.variable(source, None, &name, span) else { continue };
+            let mut among = self.alternatives(None, span);
+            self.steps += STEPS_PER_COPY;
+            self.bind(scope, &name, value, span);
+            if all.is_some() || !entry.is_certain {
+                among.presumes_bound = true;
+                self.merge(&mut among);
+            }
+        }
+    }
+
+    /// Names that the module does not bind are looked for in the library when they are read.
+    fn import_library(&mut self, scope: ScopeId, path: &Rc<str>, span: Span) {
+        let unknown = Value::from(Failure::needs_python(span));
+        self.replace_variables(scope, span, |name, old| {
+            let may_replace = !old.is_code() && library::may_export(path, name);
+            library::starred(path, name).or_else(|| may_replace.then(|| unknown.clone()))
+        });
+        self.update_module(scope, |module| {
+            module.starred.retain(|other| other != path);
+            module.starred.push(path.clone());
+        });
+    }
+
+    /// Gives each variable of `scope` the value that `replacement` has for it, if any.
+    fn replace_variables(
         &mut self,
         scope: ScopeId,
-        import: &ast::StmtImportFrom,
-        name: &str,
         span: Span,
-    ) -> Eval<'a> {
-        if self.import_depth >= limits::IMPORT_DEPTH {
-            let message =
-                format!("`{name}` is imported through more than {} modules", limits::IMPORT_DEPTH);
-            return Err(Failure::invalid(span, message));
+        replacement: impl Fn(&str, &Value<'a>) -> Option<Value<'a>>,
+    ) {
+        let variables = self.scopes[scope].variables;
+        for (key, entry) in self.entries(variables) {
+            let Key::Text(name) = key else { continue };
+            let Some(mut new) = replacement(&name, &entry.value).filter(|_| !name.starts_with('_'))
+            else {
+                continue;
+            };
+            if let Some(unknown) = new.as_unknown() {
+                let reach =
+                    self.heap.graph.union(unknown.reach.into_iter().chain(entry.value.reach()));
+                new = Unknown {
+                    reach,
+                    origin: None,
+                    dependent: Some(name.clone()),
+                    ..unknown.clone()
+                }
+                .into();
+            }
+            self.steps += STEPS_PER_COPY;
+            self.put_named(variables, &name, new, span);
         }
-        let module = self.import(scope, Self::imported_module(import), name, span)?;
-        self.import_depth += 1;
-        let value = self.attribute(&module, name, span);
-        self.import_depth -= 1;
-        value
     }
+}
 
-    pub(super) fn imported_module(import: &ast::StmtImportFrom) -> (u32, &str) {
-        (import.level, import.module.as_deref().unwrap_or_default())
-    }
+fn no_module(module: &str, wanted: &str, span: Span) -> Failure {
+    let message = format!("cannot find the module `{module}`, which gives `{wanted}`");
+    let path = "if it is GTScript or constants, name the folder that holds it with `--path DIR`";
+    let define = (wanted != "*").then(|| define_hint(wanted));
+    Failure::new(Cause::NoModule, span, message).notes([path.to_owned()]).notes(define)
 }

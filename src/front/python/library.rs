@@ -3,11 +3,10 @@
 use std::f64::consts;
 use std::rc::Rc;
 
-use ruff_python_ast::{CmpOp, Operator};
-
-use super::{Configured, Def, Dict, Eval, Failure, FieldType, Place, Type, Value, arithmetic};
+use super::numeric::real_function;
+use super::{Eval, Failure, FieldType, Type, Value};
 use crate::front::limits;
-use crate::ir::{AXIS_NAMES, Axes, DType, Math, Scalar, Span};
+use crate::ir::{AXIS_NAMES, Axes, DType, Span};
 
 /// Top-level modules that are never looked for on disk.
 const MODULES: &[&str] = &[
@@ -44,6 +43,24 @@ const GTSCRIPT_WORDS: [&str; 14] = [
     "__INLINED",
 ];
 
+/// Python's builtins besides the types of numbers and the exceptions.
+const BUILTINS: &str = "abs aiter all anext any ascii bin breakpoint bytearray bytes callable chr
+    classmethod compile complex delattr dict dir divmod enumerate eval exec exit filter format
+    frozenset getattr globals hasattr hash help hex id input isinstance issubclass iter len list
+    locals map max memoryview min next object oct open ord pow print property quit range repr
+    reversed round set setattr slice sorted staticmethod str sum super tuple type vars zip
+    __import__ Exception KeyboardInterrupt NotImplemented StopIteration SystemExit";
+
+/// What `math` has besides the constants and the functions that are modelled.
+const REST_OF_MATH: &str =
+    "atan2 comb copysign dist factorial fma fmod frexp fsum gcd hypot isclose
+    isfinite isinf isnan isqrt lcm ldexp modf nextafter perm pow prod remainder sumprod ulp";
+
+/// Whether `word` is one of those in `list`.
+pub(super) fn lists(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
 pub(super) fn module<'a>(top: &str) -> Option<Value<'a>> {
     MODULES.contains(&top).then(|| Value::Library(top.trim_end_matches("_extensions").into()))
 }
@@ -54,7 +71,7 @@ pub(super) fn gtscript_word<'a>(name: &str) -> Option<Value<'a>> {
     match name {
         "I" | "J" | "K" => name.chars().find_map(axis).map(Value::Axis),
         "IJ" | "IK" | "JK" | "IJK" => {
-            Some(Value::Tuple(name.chars().filter_map(axis).map(|a| Ok(Value::Axis(a))).collect()))
+            Some(Value::tuple(name.chars().filter_map(axis).map(Value::Axis).collect(), None))
         }
         "int8" | "int16" | "int32" | "int64" | "float32" | "float64" => {
             numpy_type(name).map(Value::Type)
@@ -70,13 +87,31 @@ pub(super) fn python_builtin<'a>(name: &str) -> Option<Value<'a>> {
         "int" => Value::Type(Type::Int),
         "float" => Value::Type(Type::Float),
         "bool" => Value::Type(Type::Bool),
-        "abs" | "min" | "max" | "pow" | "round" | "len" | "sum" | "dict" | "tuple" | "list"
-        | "staticmethod" | "classmethod" | "object" | "str" | "range" | "getattr" | "open"
-        | "eval" | "input" | "isinstance" | "type" | "zip" | "map" | "sorted" | "divmod" => {
+        _ if lists(BUILTINS, name) || name.ends_with("Error") || name.ends_with("Warning") => {
             Value::Library(format!("builtins.{name}").into())
         }
         _ => return None,
     })
+}
+
+/// What `name` means where nothing binds it.
+pub(super) fn predefined<'a>(name: &str) -> Option<Value<'a>> {
+    match name {
+        "np" | "numpy" => Some(Value::Library("numpy".into())),
+        "math" | "gtscript" => Some(Value::Library(name.into())),
+        _ => python_builtin(name).or_else(|| gtscript_word(name)),
+    }
+}
+
+/// What `name` is taken for when it comes from a module that is not at hand.
+pub(super) fn framework_word<'a>(name: &str) -> Option<Value<'a>> {
+    match name {
+        // Other libraries have decorators of these names, so it depends on what they decorate.
+        "stencil" | "lazy_stencil" => Some(Value::Library("framework.stencil".into())),
+        "function" => Some(Value::Library("framework.function".into())),
+        "int" | "float" | "bool" => python_builtin(name),
+        _ => gtscript_word(name),
+    }
 }
 
 /// The type that NumPy calls `name`, or once did.
@@ -140,20 +175,21 @@ pub(super) fn attribute<'a>(path: &str, name: &str) -> Value<'a> {
 }
 
 /// `path[index]`
-pub(super) fn subscript<'a>(path: &str, index: Value<'a>, span: Span) -> Eval<'a> {
-    match (path, &index) {
-        ("gtscript.Field", _) => field_type(Axes::IJK, &index, span),
-        ("gtscript.GlobalTable", _) => field_type(Axes::NONE, &index, span),
-        ("typing.Optional" | "typing.Final", _) => Ok(index),
-        ("typing.Annotated", Value::Tuple(items)) if !items.is_empty() => items[0].clone(),
-        _ => Err(Failure::needs_python(span)),
+pub(super) fn subscript<'a>(path: &str, index: &Value<'a>, span: Span) -> Option<Eval<'a>> {
+    match (path, index) {
+        ("gtscript.Field", _) => Some(field_type(Axes::IJK, index, span)),
+        ("gtscript.GlobalTable", _) => Some(field_type(Axes::NONE, index, span)),
+        ("typing.Generic" | "typing.Protocol", _) => Some(Ok(Value::Library(path.into()))),
+        ("typing.Optional" | "typing.Final", _) => Some(Ok(index.clone())),
+        ("typing.Annotated", Value::Tuple(tuple)) => tuple.items.first().cloned().map(Ok),
+        _ => None,
     }
 }
 
 fn items<'a>(value: &Value<'a>) -> Result<Vec<Value<'a>>, Failure> {
     match value {
-        Value::Tuple(items) => items.iter().cloned().collect(),
-        other => Ok(vec![other.clone()]),
+        Value::Tuple(tuple) => tuple.items.iter().cloned().map(Value::known).collect(),
+        other => Ok(vec![other.clone().known()?]),
     }
 }
 
@@ -199,154 +235,18 @@ fn field_type<'a>(mut axes: Axes, spec: &Value<'a>, span: Span) -> Eval<'a> {
     Ok(Value::Field(Rc::new(FieldType { axes, element, data_shape })))
 }
 
-/// `float(x)`, `np.float32(x)` and the like.
-pub(super) fn convert<'a>(to: Type, value: &Value<'a>) -> Option<Value<'a>> {
-    let parsed = match value.plain() {
-        Value::Str(text) if to.dtype().is_float() => Some(Value::Float(text.trim().parse().ok()?)),
-        Value::Str(text) if to != Type::Bool => Some(Value::Int(text.trim().parse().ok()?)),
-        _ => None,
-    };
-    let value = parsed.as_ref().unwrap_or(value);
-    let whole = || {
-        let truncated = value.as_float().filter(|x| x.abs() < 1e38).map(|x| x as i128);
-        value.as_integer().or(truncated)
-    };
-    Some(match to {
-        Type::Bool => Value::Bool(value.truth()?),
-        Type::Int => Value::Int(whole()?),
-        Type::Float => Value::Float(value.as_float()?),
-        Type::NumPy(dtype) if dtype.is_integer() => {
-            Value::Typed(Scalar::from(i64::try_from(whole()?).ok()?).passed_as(dtype)?)
-        }
-        Type::NumPy(dtype) => Value::Typed(Scalar::from_float(value.as_float()?, dtype)),
-    })
-}
-
-/// A call of `gtscript.stencil`, whose options may come in several instalments.
-pub(super) fn stencil<'a>(
-    mut options: Dict<'a>,
-    positional: &[Eval<'a>],
-    place: Place,
-) -> Eval<'a> {
-    const KEYWORD: &str = "definition";
-    // `stencil(backend, definition)`, or the decorator that it returns applied to a definition.
-    let is_definition = |value: &&Eval| matches!(value, Ok(Value::Def(_)));
-    let mut definition = positional.iter().find(is_definition).or(positional.get(1)).cloned();
-    if options.names().any(|name| name == KEYWORD) {
-        definition = definition.or(options.named(KEYWORD));
-    }
-    let Some(Value::Def(def)) = definition.transpose()? else {
-        return Ok(Value::Decorator(options.into()));
-    };
-    options.entries.retain(|(key, _)| !matches!(key, Value::Str(key) if &**key == KEYWORD));
-    let options = options.into();
-    Ok(Value::Stencil(Rc::new(Configured { def, options, compiled_at: Some(place) })))
-}
-
-/// `np.power(x, 2, dtype=np.float32)` and the like, which convert their arguments first.
-pub(super) fn call_with_dtype<'a>(
-    path: &str,
-    arguments: &[Value<'a>],
-    dtype: Type,
-    span: Span,
-) -> Option<Value<'a>> {
-    let to = Type::NumPy(dtype.dtype());
-    let converted: Vec<_> = arguments.iter().map(|x| convert(to, x)).collect::<Option<_>>()?;
-    call(path, &converted, span).filter(|_| path.starts_with("numpy."))
-}
-
-/// A call of a library function that takes only positional arguments.
-pub(super) fn call<'a>(path: &str, arguments: &[Value<'a>], span: Span) -> Option<Value<'a>> {
-    let (module, name) = path.split_once('.')?;
-    let binary = |op, a, b| arithmetic::binary(op, a, b, span).ok();
-    match (module, name, arguments) {
-        ("gtscript", "function", [Value::Def(def)]) => {
-            Some(Value::Def(Def { marked: true, ..*def }))
-        }
-        ("builtins", "tuple" | "list", [tuple @ Value::Tuple(_)]) => Some(tuple.clone()),
-        ("builtins", "len", [Value::Tuple(items)]) => Some(Value::Int(items.len() as i128)),
-        ("builtins", "sum", [tuple @ Value::Tuple(_)]) => {
-            let add = |sum, x| arithmetic::binary(Operator::Add, &sum, &x, span).ok();
-            items(tuple).ok()?.into_iter().try_fold(Value::Int(0), add)
-        }
-        ("builtins", "min" | "max", _) => {
-            let listed = if let [one] = arguments { items(one).ok()? } else { arguments.to_vec() };
-            let better = if name == "min" { CmpOp::Lt } else { CmpOp::Gt };
-            listed.iter().skip(1).try_fold(listed.first()?.clone(), |best, x| {
-                Some(if arithmetic::compare(better, x, &best)? { x.clone() } else { best })
-            })
-        }
-        ("builtins", "abs", [x]) => {
-            let sign = if x.as_float()?.is_sign_negative() { -1 } else { 1 };
-            arithmetic::binary(Operator::Mult, x, &Value::Int(sign), span).ok()
-        }
-        ("builtins", "pow", [a, b]) => binary(Operator::Pow, a, b),
-        ("builtins", "round", [x]) | ("math", "floor" | "ceil" | "trunc", [x]) => {
-            let rounded = || Some(Value::Float(real_function(name)?(x.as_float()?)));
-            x.as_integer().map(Value::Int).or_else(|| convert(Type::Int, &rounded()?))
-        }
-        ("typing", "cast", [_, value]) => Some(value.clone()),
-        ("numpy", "dtype", [Value::Type(of)]) => Some(Value::Type(Type::NumPy(of.dtype()))),
-        ("numpy", "dtype", [Value::Str(text)]) => numpy_type(text).map(Value::Type),
-        ("numpy", "finfo" | "iinfo", [Value::Type(of)]) => {
-            Some(Value::Library(format!("{path}.{}", of.dtype()).into()))
-        }
-        ("numpy", "finfo" | "iinfo", [Value::Str(text)]) => {
-            call(path, &[Value::Type(numpy_type(text)?)], span)
-        }
-        ("math", ..) => real(name, arguments).filter(|x| x.is_finite()).map(Value::Float),
-        ("numpy", ..) => {
-            // Only functions whose result is a float whatever they are given.
-            let keeps_integers =
-                matches!(name, "abs" | "floor" | "ceil" | "trunc" | "power" | "square");
-            if keeps_integers && arguments.iter().all(|x| x.as_integer().is_some()) {
-                return None;
-            }
-            let typed = |x: &Value| if let Value::Typed(x) = x { Some(x.dtype()) } else { None };
-            let single = arguments.iter().filter_map(typed).max() == Some(DType::F32);
-            let dtype = if single { DType::F32 } else { DType::F64 };
-            Some(Value::Typed(Scalar::from_float(real(name, arguments)?, dtype)))
-        }
-        _ => None,
-    }
-}
-
-fn real(name: &str, arguments: &[Value]) -> Option<f64> {
-    let numbers: Vec<_> = arguments.iter().map(Value::as_float).collect::<Option<_>>()?;
-    Some(match (name, numbers.as_slice()) {
-        (_, &[x]) => real_function(name)?(x),
-        ("pow" | "power", &[x, y]) => x.powf(y),
-        ("log", &[x, base]) => x.ln() / base.ln(),
-        ("atan2" | "arctan2", &[y, x]) => y.atan2(x),
-        ("hypot", &[x, y]) => x.hypot(y),
-        ("copysign", &[x, y]) => x.copysign(y),
-        _ => return None,
-    })
-}
-
-fn real_function(name: &str) -> Option<fn(f64) -> f64> {
-    Some(match name {
-        "radians" | "deg2rad" => f64::to_radians,
-        "degrees" | "rad2deg" => f64::to_degrees,
-        "abs" | "fabs" => f64::abs,
-        "square" => |x| x * x,
-        "log2" => f64::log2,
-        "log1p" => f64::ln_1p,
-        "expm1" => f64::exp_m1,
-        "exp2" => f64::exp2,
-        "lgamma" => libm::lgamma,
-        _ => {
-            let name = name.replace("arc", "a");
-            Math::ALL.iter().find(|function| function.name() == name)?.on_host()
-        }
-    })
-}
-
 /// What `from path import *` binds `name` to, as far as it is known.
 pub(super) fn starred<'a>(path: &str, name: &str) -> Option<Value<'a>> {
     let is_function = matches!(path, "math" | "numpy") && real_function(name).is_some();
     let is_enum = path == "enum" && matches!(name, "Enum" | "IntEnum" | "auto");
     let exported = !matches!(name, "int" | "float" | "bool" | "round");
-    (exported && (is_function || is_enum || constant(path, name).is_some()))
+    let is_other = path == "math" && lists(REST_OF_MATH, name);
+    (exported && (is_function || is_enum || is_other || constant(path, name).is_some()))
         .then(|| attribute(path, name))
+}
+
+/// Whether `from path import *` may bind `name` to something that is not known here.
+pub(super) fn may_export(path: &str, name: &str) -> bool {
+    let is_large = matches!(path.split('.').next(), Some("numpy" | "os" | "sys"));
+    is_large && name.len() > 2 && name.starts_with(|c: char| c.is_ascii_lowercase())
 }

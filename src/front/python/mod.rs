@@ -1,34 +1,77 @@
-//! Works out the constants, types and functions that a stencil names, lazily and without running
-//! Python. Only the statements that a name depends on are ever looked at.
+//! Works out the constants, types and functions that a stencil names, without running Python.
+//!
+//! The modules are interpreted from top to bottom, over values that are either exact or
+//! [`Value::Unknown`]. Three rules make each exact value the one that Python would have:
+//!
+//! 1. An operation that is not modelled gives an unknown value, which remembers the objects that
+//!    it may be or hold ([`slots`]).
+//! 2. Code that may run or not, as in a loop or a called function, is interpreted for its writes,
+//!    which become unknown ([`uncertainty`]).
+//! 3. An object escapes when it is given to unknown code or written through an unknown value
+//!    ([`escape`]). From then on, each operation that is not modelled makes it unknown ([`heap`]).
+//!
+//! The heap keeps its history ([`timeline`]), from which [`queries`] answers for any [`Place`].
 
 mod arithmetic;
+mod assignment;
+mod attributes;
+mod builtins;
+mod callbacks;
+mod calls;
 mod classes;
+mod containers;
+mod control;
+mod dataclasses;
+mod enums;
+mod equality;
+mod escape;
 mod eval;
+mod failure;
+mod files;
+mod foreign;
+mod functions;
+mod heap;
 mod imports;
 mod library;
-mod lookup;
+mod methods;
+mod numeric;
 mod overrides;
+mod queries;
 mod scope;
+mod slots;
+mod stencils;
+mod syntax;
+mod timeline;
+mod uncertainty;
 mod value;
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
-use ruff_python_ast::{self as ast, Stmt};
-use ruff_text_size::{Ranged, TextRange};
+use ruff_python_ast as ast;
+use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 use super::{Options, limits};
 use crate::ir::{Diagnostic, FileId, Sources, Span};
+use classes::Class;
+use escape::Node;
 pub(super) use eval::Locals;
+pub(super) use failure::{Cause, Failure};
+use files::Files;
+use functions::{Call, Function};
+use heap::{Heap, Nature};
 pub(super) use library::numpy_type;
 use overrides::Overrides;
-use scope::Bindings;
-pub(super) use scope::dotted_name;
-use value::Object;
-pub(super) use value::{Cause, Configured, Def, Dict, Eval, Failure, FieldType, Type, Value};
+pub(super) use scope::Definition;
+use scope::Scope;
+pub(super) use stencils::{Configured, Keywords, Role};
+pub(super) use syntax::{called_name, dotted_name, has_computation};
+pub(super) use timeline::Moment;
+pub(super) use value::{Def, Eval, FieldType, Type, Value};
+use value::{Kind, Object};
 
+/// One run of a module, of the body of a class, or of a function.
 pub(super) type ScopeId = usize;
 
 /// A point in the running of a module, from which names are looked up.
@@ -37,133 +80,113 @@ pub(crate) struct Place {
     pub scope: ScopeId,
     /// The file of the expressions that are evaluated here.
     pub file: FileId,
-    /// A byte offset into the scope's file.
-    pub at: u32,
-    /// Whether the rest of the scope has run too, as it has when a function is called.
+    pub at: Moment,
+    /// Whether the rest of the module has run too, as it has when a function is called.
     pub late: bool,
 }
 
 impl Place {
     pub fn span(self, node: impl Ranged) -> Span {
-        Span { file: self.file, start: node.start().into(), end: node.end().into() }
+        span_in(self.file, node)
     }
 }
 
-struct Scope<'a> {
-    kind: ScopeKind<'a>,
-    file: FileId,
-    bindings: Bindings<'a>,
-}
-
-enum ScopeKind<'a> {
-    Module(Module),
-    /// With the place of its `class` statement.
-    Class(&'a ast::StmtClassDef, Place),
-    /// With the place of its `def`.
-    Function(Place),
-}
-
-#[derive(Clone)]
-struct Module {
-    name: String,
-    /// Where its relative imports start.
-    folder: PathBuf,
-    is_package: bool,
+fn span_in(file: FileId, node: impl Ranged) -> Span {
+    Span { file, start: node.start().into(), end: node.end().into() }
 }
 
 pub(super) struct Python<'a> {
     pub sources: Sources,
     pub options: &'a Options,
     trees: &'a Arena<ast::Mod>,
-    /// The file being compiled is the first.
-    scopes: Vec<Scope<'a>>,
-    search_path: Vec<PathBuf>,
-    modules: FxHashMap<PathBuf, Result<ScopeId, Failure>>,
-    inner_scopes: FxHashMap<(ScopeId, TextRange), ScopeId>,
-    /// The value of each binding so far; `None` while it is being worked out.
-    values: FxHashMap<(ScopeId, TextRange, Rc<str>), Option<Eval<'a>>>,
-    /// The names that are being looked for through `import *`, or that it is known not to give.
-    not_starred: FxHashSet<(ScopeId, Rc<str>)>,
+    files: Files<'a>,
     overrides: Overrides<'a>,
+
+    heap: Heap<'a>,
+    scopes: Vec<Scope<'a>>,
+    /// The file being compiled.
+    root: ScopeId,
+    functions: FxHashMap<Node, Function<'a>>,
+    classes: Vec<Class<'a>>,
+    /// The names that may be methods in any of those classes.
+    method_names: FxHashSet<Rc<str>>,
+    /// What the program has assigned to the attributes of libraries, by their full names.
+    patches: Object,
+    /// Leads to every module, for code that finds one by its name.
+    all_modules: Node,
+    /// Greater than all that modules have created while they were imported.
+    imported: Node,
+    /// The annotations of parameters that Python keeps as text.
+    postponed: FxHashSet<(FileId, u32)>,
+    /// For the end of a module, the moment after its imports for annotations.
+    type_checked: FxHashMap<(ScopeId, Moment), Moment>,
+
+    /// The functions that are being followed, outermost first.
+    calls: Vec<Call<'a>>,
+    /// The steps that have been spent in them.
+    followed_steps: usize,
+    /// The escaped function that is being followed, and the first node that it created.
+    callback: Option<(Node, Node)>,
+    /// Whether an expression is evaluated only for its value.
+    is_query: bool,
+    /// How many statements around this one may catch an exception.
+    guards: usize,
+    /// How many operations so far may have raised one.
+    risks: usize,
+    /// How many of them are a `raise` or an import, and not caught.
+    likely_failures: usize,
+    /// The last import that failed.
+    missing: Option<Value<'a>>,
     depth: usize,
     import_depth: usize,
     steps: usize,
+    /// The limit that stopped the interpretation. Nothing is known after that.
+    exhausted: Option<Diagnostic>,
 }
 
 impl<'a> Python<'a> {
     pub fn new(trees: &'a Arena<ast::Mod>, options: &'a Options) -> Self {
+        let mut heap = Heap::default();
+        let patches = heap.allocate(Nature::Data);
+        let all_modules = heap.graph.add(Vec::new());
         Self {
             sources: Sources::default(),
             options,
             trees,
-            scopes: Vec::new(),
-            search_path: Vec::new(),
-            modules: FxHashMap::default(),
-            inner_scopes: FxHashMap::default(),
-            values: FxHashMap::default(),
-            not_starred: FxHashSet::default(),
+            files: Files::default(),
             overrides: Overrides::default(),
+            heap,
+            scopes: Vec::new(),
+            root: 0,
+            functions: FxHashMap::default(),
+            classes: Vec::new(),
+            method_names: FxHashSet::default(),
+            patches: Object { node: patches, kind: Kind::Instance(None), seen: None, truth: None },
+            all_modules,
+            imported: all_modules,
+            postponed: FxHashSet::default(),
+            type_checked: FxHashMap::default(),
+            calls: Vec::new(),
+            followed_steps: 0,
+            callback: None,
+            is_query: false,
+            guards: 0,
+            risks: 0,
+            likely_failures: 0,
+            missing: None,
             depth: 0,
             import_depth: 0,
             steps: 0,
+            exhausted: None,
         }
-    }
-
-    /// The place after the last statement of `scope`.
-    pub fn end_of(&self, scope: ScopeId) -> Place {
-        Place { scope, file: self.scopes[scope].file, at: u32::MAX, late: true }
-    }
-
-    pub fn before(&self, scope: ScopeId, node: impl Ranged) -> Place {
-        Place { at: node.start().into(), late: false, ..self.end_of(scope) }
-    }
-
-    pub fn definitions(&self, scope: ScopeId) -> Vec<&'a Stmt> {
-        self.scopes[scope].bindings.definitions.clone()
-    }
-
-    /// The names that `scope` assigns the result of a call to, in the order of the text.
-    pub fn names_bound_to_calls(&self, scope: ScopeId) -> Vec<Rc<str>> {
-        let named = self.scopes[scope].bindings.named.iter();
-        let mut calls: Vec<_> = named
-            .filter_map(|(name, bindings)| {
-                let last = bindings.last()?;
-                matches!(last.source, scope::Source::Value(ast::Expr::Call(_), _))
-                    .then(|| (last.range.start(), name.clone()))
-            })
-            .collect();
-        calls.sort();
-        calls.into_iter().map(|(_, name)| name).collect()
-    }
-
-    pub fn class_scope(&mut self, outer: ScopeId, class: &'a ast::StmtClassDef) -> ScopeId {
-        let kind = ScopeKind::Class(class, self.before(outer, class));
-        self.inner_scope(outer, class.range, kind, &class.body, None)
-    }
-
-    pub fn function_scope(&mut self, outer: ScopeId, def: &'a ast::StmtFunctionDef) -> ScopeId {
-        let kind = ScopeKind::Function(self.before(outer, def));
-        self.inner_scope(outer, def.range, kind, &def.body, Some(&def.parameters))
-    }
-
-    fn inner_scope(
-        &mut self,
-        outer: ScopeId,
-        range: TextRange,
-        kind: ScopeKind<'a>,
-        body: &'a [Stmt],
-        parameters: Option<&'a ast::Parameters>,
-    ) -> ScopeId {
-        *self.inner_scopes.entry((outer, range)).or_insert_with(|| {
-            let (file, bindings) = (self.scopes[outer].file, Bindings::of(body, parameters));
-            self.scopes.push(Scope { kind, file, bindings });
-            self.scopes.len() - 1
-        })
     }
 
     /// Counts one more level of recursion, to be undone with [`Self::leave`].
     pub fn enter(&mut self, span: Span) -> Result<(), Diagnostic> {
         self.steps += 1;
+        if let Some(error) = &self.exhausted {
+            return Err(error.clone());
+        }
         if self.depth >= limits::EVALUATION_DEPTH {
             let limit = limits::EVALUATION_DEPTH;
             let message = format!("names and expressions nest more than {limit} deep here");
@@ -180,6 +203,24 @@ impl<'a> Python<'a> {
 
     pub fn leave(&mut self) {
         self.depth -= 1;
+    }
+
+    /// Runs `work` one level deeper. Code that a limit cuts short may have changed anything.
+    fn nested<T>(
+        &mut self,
+        span: Span,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T, Diagnostic> {
+        if let Err(error) = self.enter(span) {
+            if !self.is_query {
+                self.exhausted = Some(error.clone());
+            }
+            return Err(error);
+        }
+        self.followed_steps += usize::from(!self.calls.is_empty());
+        let result = work(self);
+        self.leave();
+        Ok(result)
     }
 
     /// Gives the next stencil the whole budget of steps.

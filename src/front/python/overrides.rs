@@ -1,76 +1,118 @@
 //! Values that the caller gives as Python text: externals, defines and dtypes.
 
+use ruff_python_ast::{self as ast, Expr};
 use ruff_python_parser::Mode;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
+use super::eval::Context;
+use super::{Eval, Failure, Place, Python, ScopeId, Value, numpy_type};
+use crate::front::Options;
+use crate::ir::{Diagnostic, FileId};
+
+const DEFINE: &str = "--define";
 
 #[derive(Default)]
 pub(super) struct Overrides<'a> {
-    /// By option and name; `None` while one is being worked out.
-    values: FxHashMap<(&'static str, &'a str), Option<Eval<'a>>>,
+    /// By option and name. One that is being worked out has none, so that in its own expression
+    /// it does not apply: `--define N=N+1` reads the file's `N`.
+    values: FxHashMap<(&'static str, &'a str), Option<Value<'a>>>,
+    used: FxHashSet<(&'static str, &'a str)>,
+}
+
+/// The failure of an option's expression is not that of the variable which it replaces.
+fn of_option<'a>(value: Eval<'a>) -> Value<'a> {
+    value.unwrap_or_else(|failure| Failure::from(failure.diagnostic).into())
 }
 
 impl<'a> Python<'a> {
-    /// Evaluates `text`, which is not part of any file, as if it stood at `place`.
-    pub fn eval_text(&mut self, name: String, text: &str, place: Place) -> Eval<'a> {
+    /// Parses `text`, which is not part of any file.
+    pub fn parse_expression(
+        &mut self,
+        name: String,
+        text: &str,
+    ) -> Result<(FileId, &'a Expr), Failure> {
         let (file, tree) = self.parse(name, text.trim(), Mode::Expression)?;
         let ast::Mod::Expression(expression) = tree else {
             unreachable!("parsed as an expression")
         };
-        self.eval(Place { file, ..place }, &expression.body, &())
+        Ok((file, &expression.body))
     }
 
-    /// The last of `given` whose name passes `applies`. In its own expression it does not apply,
-    /// so `--define N=N+1` reads the file's `N`.
-    fn overridden(
+    fn given(
         &mut self,
         option: &'static str,
         given: &'a [(String, String)],
-        applies: impl Fn(&str) -> bool,
+        name: &str,
     ) -> Option<Eval<'a>> {
-        let (name, text) = given.iter().rfind(|(name, _)| applies(name))?;
-        if let Some(known) = self.overrides.values.get(&(option, name.as_str())) {
-            return known.clone();
+        let (name, text) = given.iter().rfind(|(given, _)| given == name)?;
+        let key = (option, name.as_str());
+        self.overrides.used.insert(key);
+        if let Some(known) = self.overrides.values.get(&key) {
+            return known.clone().map(Value::known);
         }
-        self.overrides.values.insert((option, name), None);
-        let value = match numpy_type(text.trim()).filter(|_| option == "--dtype") {
+        self.overrides.values.insert(key, None);
+        let value = of_option(match numpy_type(text.trim()).filter(|_| option == "--dtype") {
             Some(named) => Ok(Value::Type(named)),
-            None => self.eval_text(format!("<{option} {name}>"), text, self.end_of(0)),
-        };
-        let value = value.map_err(|failure| failure.diagnostic.into());
-        self.overrides.values.insert((option, name), Some(value.clone()));
-        Some(value)
+            None => self.parse_expression(format!("<{option} {name}>"), text).and_then(
+                |(file, expr)| self.eval(Place { file, ..self.end_of(self.root) }, expr, &()),
+            ),
+        });
+        self.overrides.values.insert(key, Some(value.clone()));
+        Some(value.known())
     }
 
     pub fn given_external(&mut self, name: &str) -> Option<Eval<'a>> {
-        self.overridden("--external", &self.options.externals, |given| given == name)
+        self.given("--external", &self.options.externals, name)
     }
 
     pub fn given_dtype(&mut self, name: &str) -> Option<Eval<'a>> {
-        self.overridden("--dtype", &self.options.dtypes, |given| given == name)
+        self.given("--dtype", &self.options.dtypes, name)
+    }
+
+    /// Evaluates each `--define` in the file as it stands, and returns whether any is new.
+    pub(super) fn evaluate_defines(&mut self) -> bool {
+        let (mut is_new, mut seen) = (false, FxHashSet::default());
+        for (name, text) in self.options.defines.iter().rev().filter(|(name, _)| seen.insert(name))
+        {
+            let old = self.overrides.values.remove(&(DEFINE, name.as_str())).flatten();
+            let new = self.parse_expression(format!("<{DEFINE} {name}>"), text).and_then(
+                |(file, expr)| {
+                    self.evaluate(Context { file, ..self.context(self.root) }, expr).known()
+                },
+            );
+            is_new |= match (old.map(Value::known), &new) {
+                (Some(Ok(old)), Ok(new)) => !old.is_interchangeable(new),
+                (Some(Err(old)), Err(new)) => old.diagnostic.message() != new.diagnostic.message(),
+                _ => true,
+            };
+            self.overrides.values.insert((DEFINE, name), Some(of_option(new)));
+        }
+        is_new
     }
 
     /// What `--define` makes of `name` in the module `scope`. One that names the module wins.
-    pub(super) fn defined(&mut self, scope: ScopeId, name: &str) -> Option<Eval<'a>> {
-        let defines = &self.options.defines;
-        let ScopeKind::Module(module) = &self.scopes[scope].kind else { return None };
-        if defines.is_empty() {
-            return None;
-        }
-        let qualified = format!(".{}.{name}", module.name);
-        let names_module =
-            |given: &str| given.len() > name.len() && qualified.ends_with(&format!(".{given}"));
-        self.overridden("--define", defines, names_module)
-            .or_else(|| self.overridden("--define", defines, |given| given == name))
+    pub(super) fn defined(&mut self, scope: ScopeId, name: &str) -> Option<Value<'a>> {
+        let module = &self.module(scope)?.name;
+        let names_module = |given: &&str| {
+            let prefix = given.strip_suffix(name).and_then(|prefix| prefix.strip_suffix('.'));
+            let rest = prefix.and_then(|prefix| module.strip_suffix(prefix));
+            rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        let mut given = self.options.defines.iter().rev().map(|(given, _)| given.as_str());
+        let key =
+            (DEFINE, given.clone().find(names_module).or_else(|| given.find(|it| *it == name))?);
+        let value = self.overrides.values.get(&key)?.clone();
+        self.overrides.used.insert(key);
+        value
     }
 
     /// Warnings for options that nothing asked for, which are likely misspelt.
     pub fn unused_overrides(&self) -> Vec<Diagnostic> {
         let Options { externals, defines, dtypes, .. } = self.options;
-        [("--external", externals), ("--define", defines), ("--dtype", dtypes)]
+        [("--external", externals), (DEFINE, defines), ("--dtype", dtypes)]
             .into_iter()
             .flat_map(|(option, given)| given.iter().map(move |(name, _)| (option, name.as_str())))
-            .filter(|key| !self.overrides.values.contains_key(key))
+            .filter(|key| !self.overrides.used.contains(key))
             .map(|(option, name)| {
                 let message =
                     format!("`{option} {name}` has no effect: the stencil never uses `{name}`");

@@ -1,273 +1,250 @@
-//! An index of where a module, class or function binds each name. Nothing is evaluated here.
+//! Variables, by Python's rules of scope.
 
+use std::collections::BTreeMap;
+use std::iter::successors;
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use ruff_python_ast::{self as ast, Expr, Stmt};
-use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::{FxHashMap, FxHashSet};
+use ruff_python_ast::Stmt;
+use ruff_text_size::TextSize;
+use rustc_hash::FxHashMap;
 
-#[derive(Clone)]
-pub(super) struct Binding<'a> {
-    pub source: Source<'a>,
-    /// The name in the text.
-    pub range: TextRange,
-    /// The statement that binds it. The name has this value from its end on.
-    pub statement: TextRange,
-    pub condition: Option<Rc<Condition<'a>>>,
+use super::equality::Key;
+use super::heap::{Entry, Nature};
+use super::syntax::{Declarations, is_special};
+use super::timeline::Moment;
+use super::value::{Kind, Object, Unknown};
+use super::{Cause, Def, Failure, Python, ScopeId, Value, library};
+use crate::ir::{FileId, Span};
+
+pub(super) struct Scope<'a> {
+    pub kind: ScopeKind,
+    pub outer: Option<ScopeId>,
+    pub file: FileId,
+    pub variables: Object,
+    /// The scope of each name that is declared `global` or `nonlocal`.
+    owners: FxHashMap<&'a str, ScopeId>,
+    /// Every `def` and `class`, even those that are replaced later, by their place in the text.
+    pub definitions: BTreeMap<TextSize, Definition<'a>>,
+    /// The blocks that did not run, each with the moment at which it would have.
+    pub skipped: Vec<(&'a [Stmt], Moment)>,
+    /// The variables that were assigned the result of a call, with the place of that.
+    pub results: Vec<(&'a str, Span)>,
+    /// The imports under `if TYPE_CHECKING:`, which serve annotations though they never run.
+    pub for_annotations: Vec<&'a Stmt>,
 }
 
-#[derive(Clone)]
-pub(super) enum Source<'a> {
-    /// The value, unpacked at each of the indices in turn.
-    Value(&'a Expr, Vec<usize>),
-    Update(ast::Operator, &'a Expr),
-    /// `import a.b` binds `a`, and `import a.b as c` binds `a.b`.
-    Module(&'a str),
-    From(&'a ast::StmtImportFrom, &'a str),
-    Def(&'a ast::StmtFunctionDef),
-    Class(&'a ast::StmtClassDef),
-    /// `name[key] = value`
-    Item(&'a Expr, &'a Expr),
-    /// `name.method(...)` as a statement, which may change a container.
-    Method(&'a ast::ExprCall),
-    /// A loop variable, a parameter, or anything else that only Python can tell.
-    Opaque,
+pub(super) enum ScopeKind {
+    Module(Module),
+    Class,
+    /// A function as it is called.
+    Call,
+    /// A function for any arguments, to find the stencils in it.
+    Factory,
+    Comprehension,
 }
 
-/// What must hold for a statement to run.
-pub(super) struct Condition<'a> {
-    pub test: Test<'a>,
-    pub expected: bool,
-    /// The code that runs if the test comes out as expected.
-    pub scope: TextRange,
-    pub outer: Option<Rc<Self>>,
+#[derive(Clone, Default)]
+pub(super) struct Module {
+    pub name: String,
+    /// Where its relative imports start.
+    pub folder: PathBuf,
+    pub is_package: bool,
+    pub has_run: bool,
+    pub postpones_annotations: bool,
+    /// The libraries from which it has imported `*`.
+    pub starred: Vec<Rc<str>>,
+    /// Whether it has variables with dotted names.
+    pub has_stand_ins: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Test<'a> {
-    Truth(&'a Expr),
-    Succeeds(&'a ast::StmtTry),
-    /// The body of a loop or of a `case`.
-    Unknown,
+pub(crate) enum Definition<'a> {
+    Function(Def<'a>),
+    Class(&'a str, ScopeId),
 }
 
-#[derive(Default)]
-pub(super) struct Bindings<'a> {
-    /// In the order of the text. An assignment to an attribute is filed under its dotted name.
-    pub named: FxHashMap<Rc<str>, Vec<Rc<Binding<'a>>>>,
-    /// The names that have an attribute assigned.
-    pub amended: FxHashSet<Rc<str>>,
-    /// `from module import *`
-    pub stars: Vec<Rc<Binding<'a>>>,
-    /// Every `def` and `class`, even those that are replaced later.
-    pub definitions: Vec<&'a Stmt>,
-    /// The names that each function declares `global`.
-    globals: FxHashMap<&'a str, Vec<&'a str>>,
-    condition: Option<Rc<Condition<'a>>>,
-    statement: TextRange,
-}
-
-/// `a.b.c`, if the expression is only that.
-pub(crate) fn dotted_name(expr: &Expr) -> Option<String> {
-    const MOST_PARTS: usize = 16;
-    let (mut parts, mut rest) = (Vec::new(), expr);
-    while let (Expr::Attribute(attribute), true) = (rest, parts.len() < MOST_PARTS) {
-        parts.push(attribute.attr.as_str());
-        rest = &attribute.value;
+impl<'a> Python<'a> {
+    pub(super) fn add_scope(
+        &mut self,
+        kind: ScopeKind,
+        outer: Option<ScopeId>,
+        file: FileId,
+    ) -> ScopeId {
+        let scope = self.scopes.len();
+        let variables = self.allocate(Kind::Module(scope), Nature::Scope);
+        self.scopes.push(Scope {
+            kind,
+            outer,
+            file,
+            variables,
+            owners: FxHashMap::default(),
+            definitions: BTreeMap::new(),
+            skipped: Vec::new(),
+            results: Vec::new(),
+            for_annotations: Vec::new(),
+        });
+        scope
     }
-    parts.push(rest.as_name_expr()?.id.as_str());
-    parts.reverse();
-    Some(parts.join("."))
-}
 
-impl<'a> Bindings<'a> {
-    pub fn of(body: &'a [Stmt], parameters: Option<&'a ast::Parameters>) -> Self {
-        let mut bindings = Self::default();
-        for parameter in parameters.into_iter().flatten() {
-            bindings.bind(parameter.name(), parameter.name().range, Source::Opaque);
+    /// `scope` and those around it, out to its module.
+    pub(super) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        successors(Some(scope), |&inner| self.scopes[inner].outer)
+    }
+
+    pub(super) fn module_scope(&self, scope: ScopeId) -> ScopeId {
+        self.enclosing(scope).last().unwrap_or(scope)
+    }
+
+    pub(super) fn module(&self, scope: ScopeId) -> Option<&Module> {
+        if let ScopeKind::Module(module) = &self.scopes[scope].kind { Some(module) } else { None }
+    }
+
+    pub(super) fn update_module(&mut self, scope: ScopeId, update: impl FnOnce(&mut Module)) {
+        if let ScopeKind::Module(module) = &mut self.scopes[scope].kind {
+            update(module);
         }
-        bindings.body(body);
-        bindings
     }
 
-    fn binding(&self, range: TextRange, source: Source<'a>) -> Rc<Binding<'a>> {
-        let (statement, condition) = (self.statement, self.condition.clone());
-        Rc::new(Binding { source, range, statement, condition })
+    pub(super) fn is_class(&self, scope: ScopeId) -> bool {
+        matches!(self.scopes[scope].kind, ScopeKind::Class)
     }
 
-    fn bind(&mut self, name: &str, range: TextRange, source: Source<'a>) {
-        self.amended.extend(name.rsplit_once('.').map(|(owner, _)| owner.into()));
-        let binding = self.binding(range, source);
-        self.named.entry(name.into()).or_default().push(binding);
+    pub(super) fn declare(&mut self, scope: ScopeId, declarations: &Declarations<'a>) {
+        let (module, now) = (self.module_scope(scope), self.heap.clock.now());
+        self.scopes[scope].owners.extend(declarations.globals.iter().map(|&name| (name, module)));
+        for &name in &declarations.nonlocals {
+            let functions =
+                || self.enclosing(scope).skip(1).filter(|&it| it != module && !self.is_class(it));
+            let has_name = |it: &ScopeId| {
+                self.heap.read(self.scopes[*it].variables.node, &Key::text(name), now).is_some()
+            };
+            let owner = functions().find(has_name).or(functions().next());
+            self.scopes[scope].owners.extend(owner.map(|owner| (name, owner)));
+        }
     }
 
-    fn body(&mut self, body: &'a [Stmt]) {
-        body.iter().for_each(|stmt| self.statement(stmt));
+    /// The object that holds `name` when `scope` assigns it.
+    pub(super) fn owner(&self, scope: ScopeId, name: &str) -> Object {
+        self.scopes[self.scopes[scope].owners.get(name).copied().unwrap_or(scope)].variables
     }
 
-    fn assume(&mut self, test: Test<'a>, expected: bool, scope: TextRange) {
-        let outer = self.condition.take();
-        self.condition = Some(Rc::new(Condition { test, expected, scope, outer }));
+    pub(super) fn bind(&mut self, scope: ScopeId, name: &str, value: Value<'a>, span: Span) {
+        self.put_named(self.owner(scope, name), name, value, span);
     }
 
-    fn body_if(&mut self, test: Test<'a>, expected: bool, body: &'a [Stmt]) {
-        let (Some(first), Some(last)) = (body.first(), body.last()) else { return };
-        let outer = self.condition.clone();
-        self.assume(test, expected, first.range().cover(last.range()));
-        self.body(body);
-        self.condition = outer;
-    }
-
-    fn statement(&mut self, stmt: &'a Stmt) {
-        self.statement = stmt.range();
-        match stmt {
-            Stmt::Assign(assign) => {
-                if let Some(call) = assign.value.as_call_expr().filter(|x| x.func.is_name_expr()) {
-                    self.side_effects(call);
+    /// The value of a name that is read in `scope`.
+    pub(super) fn load(&mut self, scope: ScopeId, name: &str, span: Span) -> Value<'a> {
+        let found = self.load_bound(scope, name, span);
+        // GTScript's own words mean the same when they come from a framework that is not at hand.
+        if let Some(Value::Unknown(unknown)) = &found
+            && unknown.failure.cause == Cause::NoModule
+            && (unknown.origin.is_some() || unknown.dependent.as_deref() == Some(name))
+            && let Some(word) = library::framework_word(name)
+        {
+            return word;
+        }
+        let builtin = |python: &mut Self| {
+            python.patched("builtins", name, span).or_else(|| library::predefined(name))
+        };
+        found.or_else(|| builtin(self)).unwrap_or_else(|| {
+            match self.module(self.module_scope(scope)) {
+                Some(module) if name == "__name__" => {
+                    Value::Str(module.name.replace("__main__", "main").into())
                 }
-                assign.targets.iter().for_each(|to| self.target(to, Some(&assign.value), &[]));
+                _ if is_special(name) => self.unknown_reaching(span, &[], None),
+                _ => self.fail(
+                    span,
+                    Failure::new(Cause::Unbound, span, format!("`{name}` is not defined")),
+                ),
             }
-            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. })
-            | Stmt::TypeAlias(ast::StmtTypeAlias { name: target, value, .. }) => {
-                self.target(target, Some(value), &[]);
-            }
-            Stmt::AugAssign(update) => match &*update.target {
-                Expr::Name(name) => {
-                    self.bind(&name.id, name.range, Source::Update(update.op, &update.value));
-                }
-                other => self.target(other, None, &[]),
-            },
-            Stmt::Delete(delete) => delete.targets.iter().for_each(|to| self.target(to, None, &[])),
-            Stmt::Import(import) => {
-                for ast::Alias { name, asname, range, .. } in &import.names {
-                    let top = name.split('.').next().unwrap_or_default();
-                    match asname {
-                        Some(alias) => self.bind(alias, *range, Source::Module(name)),
-                        None => self.bind(top, *range, Source::Module(top)),
+        })
+    }
+
+    /// The value of a variable that the user's code binds, or that is defined by an option.
+    pub(super) fn load_bound(
+        &mut self,
+        innermost: ScopeId,
+        name: &str,
+        span: Span,
+    ) -> Option<Value<'a>> {
+        let mut next = Some(innermost);
+        while let Some(mut scope) = next {
+            // The names of a class are not visible in the functions and classes inside it.
+            if scope == innermost || !self.is_class(scope) {
+                scope = self.scopes[scope].owners.get(name).copied().unwrap_or(scope);
+                match self.variable(scope, None, name, span) {
+                    // If the class has not bound it, the name means what it does outside.
+                    Some(unknown @ Value::Unknown(_)) if self.is_class(scope) => {
+                        let outside =
+                            self.scopes[scope].outer.and_then(|it| self.load_bound(it, name, span));
+                        return Some(
+                            self.unknown(
+                                span,
+                                &Vec::from_iter([unknown].into_iter().chain(outside)),
+                            ),
+                        );
                     }
+                    Some(value) => return Some(value),
+                    None => {}
                 }
             }
-            Stmt::ImportFrom(import) => {
-                for ast::Alias { name, asname, range, .. } in &import.names {
-                    let source = Source::From(import, name);
-                    match name.as_str() {
-                        "*" => self.stars.push(self.binding(*range, source)),
-                        _ => self.bind(asname.as_ref().unwrap_or(name), *range, source),
-                    }
-                }
+            next = self.scopes[scope].outer;
+        }
+        None
+    }
+
+    /// The value of `name` in `scope` itself, at the moment `seen` or now.
+    pub(super) fn variable(
+        &mut self,
+        scope: ScopeId,
+        seen: Option<Moment>,
+        name: &str,
+        span: Span,
+    ) -> Option<Value<'a>> {
+        if let Some(defined) = self.defined(scope, name) {
+            return Some(defined);
+        }
+        let entry = self.read(Object { seen, ..self.scopes[scope].variables }, &Key::text(name));
+        if entry.as_ref().is_none_or(|entry| entry.added == 0) {
+            let mut libraries =
+                self.module(scope).into_iter().flat_map(|it| it.starred.iter().rev());
+            let starred = libraries.find_map(|path| library::starred(path, name));
+            // Unknown code is trusted not to hide the builtins either.
+            if starred.is_some()
+                || name.contains('.')
+                || entry.is_some() && library::predefined(name).is_some()
+            {
+                return starred;
             }
-            Stmt::FunctionDef(def) => {
-                let declared = def.body.iter().filter_map(Stmt::as_global_stmt);
-                let names = declared.flat_map(|global| &global.names).map(|name| name.as_str());
-                self.globals.insert(&def.name, names.collect());
-                self.definitions.push(stmt);
-                self.bind(&def.name, def.name.range, Source::Def(def));
-            }
-            Stmt::ClassDef(class) => {
-                self.definitions.push(stmt);
-                self.bind(&class.name, class.name.range, Source::Class(class));
-            }
-            Stmt::Expr(ast::StmtExpr { value, .. }) => {
-                if let Expr::Call(call) = &**value {
-                    self.side_effects(call);
-                }
-            }
-            _ => self.compound(stmt),
+        }
+        let value = self.blamed(scope, entry?, name, span);
+        let is_definable = matches!(self.scopes[scope].kind, ScopeKind::Class | ScopeKind::Factory);
+        match value {
+            Value::Unknown(_) if is_definable => self.defined(self.root, name).or(Some(value)),
+            _ => Some(value),
         }
     }
 
-    fn compound(&mut self, stmt: &'a Stmt) {
-        match stmt {
-            Stmt::If(branch) => {
-                let outer = self.condition.clone();
-                let later = branch.elif_else_clauses.iter().map(|c| (c.test.as_ref(), &c.body));
-                for (test, body) in [(Some(&*branch.test), &branch.body)].into_iter().chain(later) {
-                    let Some(test) = test.map(Test::Truth) else {
-                        self.body(body);
-                        break;
-                    };
-                    self.body_if(test, true, body);
-                    let rest = body.last().map_or(branch.end(), Ranged::end);
-                    self.assume(test, false, TextRange::new(rest, branch.end()));
-                }
-                self.condition = outer;
+    /// The value of a variable, or a failure that names it.
+    fn blamed(&mut self, scope: ScopeId, entry: Entry<'a>, name: &str, span: Span) -> Value<'a> {
+        let bound_at = entry.span;
+        // Where nothing catches a `NameError` and no builtin steps in, the variable must be bound.
+        let is_bound = || {
+            self.guards == 0
+                && !self.is_class(scope)
+                && (entry.value.is_code() || library::python_builtin(name).is_none())
+        };
+        let value =
+            if entry.is_certain || is_bound() { entry.value } else { self.present(entry, span) };
+        match value.as_unknown() {
+            Some(unknown)
+                if matches!(unknown.failure.cause, Cause::NeedsPython | Cause::Unbound) =>
+            {
+                let failure = (*unknown.failure).clone().of_variable(name, bound_at).into();
+                Unknown { failure, ..unknown.clone() }.into()
             }
-            Stmt::Try(attempt) => {
-                self.body_if(Test::Succeeds(attempt), true, &attempt.body);
-                for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
-                    self.body_if(Test::Succeeds(attempt), false, &handler.body);
-                }
-                self.body_if(Test::Succeeds(attempt), true, &attempt.orelse);
-                self.body(&attempt.finalbody);
-            }
-            Stmt::With(with) => {
-                self.statement = TextRange::empty(with.start());
-                for target in with.items.iter().filter_map(|item| item.optional_vars.as_deref()) {
-                    self.target(target, None, &[]);
-                }
-                self.body(&with.body);
-            }
-            Stmt::For(ast::StmtFor { body, orelse, .. })
-            | Stmt::While(ast::StmtWhile { body, orelse, .. }) => {
-                if let Stmt::For(each) = stmt {
-                    self.statement = each.target.range();
-                    self.target(&each.target, None, &[]);
-                }
-                self.body_if(Test::Unknown, true, body);
-                self.body_if(Test::Unknown, true, orelse);
-            }
-            Stmt::Match(choice) => {
-                choice.cases.iter().for_each(|case| self.body_if(Test::Unknown, true, &case.body));
-            }
-            _ => {}
-        }
-    }
-
-    fn side_effects(&mut self, call: &'a ast::ExprCall) {
-        match &*call.func {
-            Expr::Name(function) if function.id == "setattr" => {
-                if let [owner, Expr::StringLiteral(name), value] = &*call.arguments.args
-                    && let Some(owner) = dotted_name(owner)
-                {
-                    let source = Source::Value(value, Vec::new());
-                    self.bind(&format!("{owner}.{}", name.value), call.range(), source);
-                }
-            }
-            Expr::Name(function) => {
-                for name in self.globals.get(function.id.as_str()).cloned().unwrap_or_default() {
-                    self.bind(name, call.range(), Source::Opaque);
-                }
-            }
-            Expr::Attribute(method) => {
-                if let Expr::Name(name) = &*method.value {
-                    self.bind(&name.id, call.range(), Source::Method(call));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn target(&mut self, target: &'a Expr, value: Option<&'a Expr>, path: &[usize]) {
-        match target {
-            Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
-                let value = value.filter(|_| !elts.iter().any(Expr::is_starred_expr));
-                for (index, element) in elts.iter().enumerate() {
-                    self.target(element, value, &[path, &[index]].concat());
-                }
-            }
-            Expr::Starred(starred) => self.target(&starred.value, None, &[]),
-            Expr::Subscript(item) => match (&*item.value, value) {
-                (Expr::Name(name), Some(value)) if path.is_empty() => {
-                    self.bind(&name.id, item.range, Source::Item(&item.slice, value));
-                }
-                (container, _) => self.target(container, None, &[]),
-            },
-            _ => {
-                let source = value.map_or(Source::Opaque, |x| Source::Value(x, path.to_vec()));
-                if let Some(name) = dotted_name(target) {
-                    self.bind(&name, target.range(), source);
-                }
-            }
+            _ => value,
         }
     }
 }

@@ -1,11 +1,17 @@
-//! The Python values that can be known without running Python.
+//! The Python values that can be known without running Python, and the one that cannot.
 
 use std::rc::Rc;
 
 use ruff_python_ast as ast;
 
-use super::{Place, ScopeId};
-use crate::ir::{AXIS_NAMES, Axes, DType, Diagnostic, Position, Scalar, Span};
+use super::classes::ClassId;
+use super::escape::Node;
+use super::stencils::{Configured, Keywords};
+use super::timeline::Moment;
+use super::{Failure, Place, ScopeId};
+use crate::ir::{AXIS_NAMES, Axes, DType, Position, Scalar};
+
+pub(crate) type Eval<'a> = Result<Value<'a>, Failure>;
 
 #[derive(Clone)]
 pub(crate) enum Value<'a> {
@@ -17,32 +23,98 @@ pub(crate) enum Value<'a> {
     /// A NumPy scalar, which keeps its type in a stencil.
     Typed(Scalar),
     Str(Rc<str>),
-    /// A tuple, list or set. One item that needs Python does not spoil the others.
-    Tuple(Rc<[Eval<'a>]>),
-    Dict(Rc<Dict<'a>>),
+    Tuple(Rc<Tuple<'a>>),
     Type(Type),
     Field(Rc<FieldType>),
     Axis(usize),
     /// `I[0] + 1`
     Position(usize, Position),
-    /// A module of the user's, or a class.
-    Namespace(ScopeId),
     /// Something from a library that is known by its full name, such as `math.sqrt`.
     Library(Rc<str>),
     Member(Rc<Member<'a>>),
-    Object(Rc<Object<'a>>),
+    Object(Object),
     Def(Def<'a>),
     /// `gtscript.stencil(...)` before it has a definition.
-    Decorator(Rc<Dict<'a>>),
+    Decorator(Rc<Keywords<'a>>),
     Stencil(Rc<Configured<'a>>),
+    /// Never the `Ok` of an [`Eval`], where it is the `Err`.
+    Unknown(Rc<Unknown>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A reference to something on the heap, which other references may change.
+#[derive(Clone, Copy)]
+pub(crate) struct Object {
+    pub node: Node,
+    pub kind: Kind,
+    /// For a value that was handed to a stencil, the moment whose state it keeps.
+    pub seen: Option<Moment>,
+    /// Its truth value at that moment.
+    pub truth: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Dict,
+    List,
+    Set,
+    Module(ScopeId),
+    Class(ClassId),
+    /// Without a class, a `SimpleNamespace`.
+    Instance(Option<ClassId>),
+    Lambda,
+}
+
+impl Kind {
+    pub fn is_container(self) -> bool {
+        matches!(self, Self::Dict | Self::List | Self::Set)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Unknown {
+    pub failure: Rc<Failure>,
+    /// Leads to each object that the value may be or hold, besides those that have escaped.
+    pub reach: Option<Node>,
+    /// Its full name, if it comes straight from a module that is not at hand.
+    pub origin: Option<Rc<str>>,
+    /// A variable that is unknown because the failure hides which code has run.
+    pub dependent: Option<Rc<str>>,
+}
+
+impl Unknown {
+    pub fn new(failure: impl Into<Rc<Failure>>, reach: Option<Node>) -> Self {
+        Self { failure: failure.into(), reach, origin: None, dependent: None }
+    }
+}
+
+impl From<Unknown> for Value<'_> {
+    fn from(unknown: Unknown) -> Self {
+        Self::Unknown(unknown.into())
+    }
+}
+
+impl From<Failure> for Value<'_> {
+    fn from(failure: Failure) -> Self {
+        Unknown::new(failure, None).into()
+    }
+}
+
+pub(crate) struct Tuple<'a> {
+    /// One that is unknown does not spoil the others.
+    pub items: Vec<Value<'a>>,
+    pub reach: Option<Node>,
+    /// The number of items at all depths.
+    pub weight: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
     Int,
     Float,
     Bool,
     NumPy(DType),
+    /// `np.dtype(...)`, which is equal to each way of naming its type.
+    Descriptor(DType),
 }
 
 impl Type {
@@ -51,7 +123,7 @@ impl Type {
             Self::Int => DType::I64,
             Self::Float => DType::F64,
             Self::Bool => DType::Bool,
-            Self::NumPy(dtype) => dtype,
+            Self::NumPy(dtype) | Self::Descriptor(dtype) => dtype,
         }
     }
 }
@@ -64,20 +136,15 @@ pub(crate) struct FieldType {
 }
 
 /// A member of an enum.
+#[derive(Clone)]
 pub(crate) struct Member<'a> {
-    pub class: ScopeId,
-    pub name: Rc<str>,
+    pub class: Node,
+    /// `None` for a combination of flags.
+    pub name: Option<Rc<str>>,
     pub value: Value<'a>,
     /// Whether it also is its value, as in an `IntEnum`.
     pub transparent: bool,
-}
-
-/// Something that is only good for its attributes.
-pub(crate) enum Object<'a> {
-    /// A `SimpleNamespace`, or an instance of a class that does nothing but store its arguments.
-    Instance { attributes: Dict<'a>, class: Option<ScopeId> },
-    /// The variable `name` as seen from `place`, in a scope that has `name.attribute = value`.
-    Amended { owner: Value<'a>, name: Rc<str>, place: Place },
+    pub is_flag: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -87,65 +154,14 @@ pub(crate) struct Def<'a> {
     pub place: Place,
     /// Whether it went through a call of `gtscript.function`, instead of a decorator.
     pub marked: bool,
+    /// When `gtscript.function` would read its globals.
+    pub(super) globals_at: Moment,
+    pub(super) node: Node,
 }
 
 impl Def<'_> {
     pub fn is(self, other: Self) -> bool {
         std::ptr::eq(self.ast, other.ast)
-    }
-}
-
-/// A definition with the keyword arguments of `gtscript.stencil`.
-#[derive(Clone)]
-pub(crate) struct Configured<'a> {
-    pub def: Def<'a>,
-    pub options: Rc<Dict<'a>>,
-    /// Where GT4Py would compile it, and so read its globals.
-    pub compiled_at: Option<Place>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Dict<'a> {
-    pub entries: Vec<(Value<'a>, Eval<'a>)>,
-    /// Why there may be more keys.
-    pub unknown: Option<Failure>,
-}
-
-impl<'a> Dict<'a> {
-    pub fn insert(&mut self, key: Value<'a>, value: Eval<'a>) {
-        self.entries.push((key, value));
-    }
-
-    /// Adds the entries of `**other`.
-    pub fn spread(&mut self, other: Eval<'a>, span: Span) {
-        const MOST_ENTRIES: usize = 1 << 14;
-        match other {
-            Ok(Value::Dict(other)) if self.entries.len() + other.entries.len() <= MOST_ENTRIES => {
-                if let Some(failure) = &other.unknown {
-                    self.spread(Err(failure.clone()), span);
-                }
-                self.entries.extend(other.entries.iter().cloned());
-            }
-            Ok(_) => self.spread(Err(Failure::needs_python(span)), span),
-            // It may replace any earlier entry.
-            Err(failure) => *self = Self { entries: Vec::new(), unknown: Some(failure) },
-        }
-    }
-
-    pub fn get(&self, key: &Value<'a>) -> Option<Eval<'a>> {
-        let entry = self.entries.iter().rfind(|entry| entry.0.equals(key) == Some(true));
-        entry.map(|entry| entry.1.clone()).or_else(|| self.unknown.clone().map(Err))
-    }
-
-    pub fn named(&self, name: &str) -> Option<Eval<'a>> {
-        self.get(&Value::Str(name.into()))
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter_map(|(key, _)| match key {
-            Value::Str(name) => Some(&**name),
-            _ => None,
-        })
     }
 }
 
@@ -179,12 +195,70 @@ impl<'a> Value<'a> {
         matches!(self, Self::Library(path) if **path == *name)
     }
 
-    /// The options so far, if calling this value configures a stencil.
-    pub fn stencil_options(&self) -> Option<Dict<'a>> {
+    pub(super) fn as_unknown(&self) -> Option<&Unknown> {
+        if let Self::Unknown(unknown) = self { Some(unknown) } else { None }
+    }
+
+    pub(super) fn as_object(&self, kind: Kind) -> Option<Object> {
+        if let Self::Object(object) = self {
+            Some(*object).filter(|x| x.kind == kind)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn known(self) -> Eval<'a> {
+        let Self::Unknown(unknown) = self else { return Ok(self) };
+        let shortcut =
+            |name| format!("`{name}` depends on it, and `--define {name}=VALUE` would do too");
+        Err((*unknown.failure).clone().notes(unknown.dependent.as_ref().map(shortcut)))
+    }
+
+    /// A tuple of items that `reach` leads to.
+    pub(super) fn tuple(items: Vec<Self>, reach: Option<Node>) -> Self {
+        let weight = items.iter().map(Self::weight).fold(1, usize::saturating_add);
+        Self::Tuple(Rc::new(Tuple { items, reach, weight }))
+    }
+
+    /// The steps that it takes to hash or compare it.
+    pub(super) fn weight(&self) -> usize {
         match self {
-            Self::Decorator(options) => Some((**options).clone()),
-            _ => (self.is_library("gtscript.stencil") || self.is_library("gtscript.lazy_stencil"))
-                .then(Dict::default),
+            Self::Tuple(tuple) => tuple.weight,
+            Self::Member(member) => member.value.weight(),
+            Self::Str(text) => 1 + text.len() / 256,
+            _ => 1,
+        }
+    }
+
+    /// Leads to each object that code could change if it had this value.
+    pub(super) fn reach(&self) -> Option<Node> {
+        match self {
+            Self::Object(object) => Some(object.node),
+            Self::Def(def) => Some(def.node),
+            Self::Member(member) => Some(member.class),
+            Self::Tuple(tuple) => tuple.reach,
+            Self::Unknown(unknown) => unknown.reach,
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::reach`], for code that has only its items.
+    pub(super) fn reach_of_items(&self) -> Option<Node> {
+        match self {
+            Self::Object(object) if object.kind.is_container() => Some(object.node.contents()),
+            _ => self.reach(),
+        }
+    }
+
+    /// Whether it is a module or a function rather than data. Unknown code is trusted not to
+    /// replace these, or no `--define` could make up for it.
+    pub(super) fn is_code(&self) -> bool {
+        match self {
+            Self::Library(_) | Self::Def(_) | Self::Decorator(_) | Self::Stencil(_) => true,
+            Self::Axis(_) => true,
+            Self::Object(object) => matches!(object.kind, Kind::Module(_)),
+            Self::Unknown(unknown) => unknown.origin.is_some(),
+            _ => false,
         }
     }
 
@@ -192,33 +266,18 @@ impl<'a> Value<'a> {
     pub fn truth(&self) -> Option<bool> {
         match self.plain() {
             Self::None => Some(false),
-            Self::Str(text) => Some(!text.is_empty()),
-            Self::Tuple(items) => Some(!items.is_empty()),
-            Self::Dict(dict) => dict.unknown.is_none().then_some(!dict.entries.is_empty()),
-            Self::Library(_) | Self::Object(_) => None,
-            other => Some(other.as_float().is_none_or(|value| value != 0.0)),
-        }
-    }
-
-    /// Python's `==`, where it is known.
-    pub fn equals(&self, other: &Self) -> Option<bool> {
-        let is_compound = |value: &Self| matches!(value, Self::Tuple(_) | Self::Dict(_));
-        Some(match (self.plain(), other.plain()) {
-            (Self::None, Self::None) => true,
-            (Self::None, _) | (_, Self::None) => false,
-            (Self::Str(a), Self::Str(b)) => a == b,
-            (Self::Type(a), Self::Type(b)) => a == b,
-            (Self::Axis(a), Self::Axis(b)) => a == b,
-            (Self::Position(a, p), Self::Position(b, q)) => (a, p) == (b, q),
-            (Self::Def(a), Self::Def(b)) => a.is(*b),
-            (Self::Member(a), Self::Member(b)) => {
-                a.class == b.class && (a.name == b.name || a.value.equals(&b.value)?)
+            Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Typed(_) => {
+                self.as_float().map(|number| number != 0.0)
             }
-            (Self::Library(_) | Self::Object(_), _) => return None,
-            (_, Self::Library(_) | Self::Object(_)) => return None,
-            (a, b) if is_compound(a) && is_compound(b) => return None,
-            (a, b) => super::arithmetic::order(a, b).flatten().is_some_and(|order| order.is_eq()),
-        })
+            Self::Str(text) => Some(!text.is_empty()),
+            Self::Tuple(tuple) => Some(!tuple.items.is_empty()),
+            Self::Member(member) if member.is_flag => member.value.truth(),
+            Self::Object(object) => object.truth,
+            Self::Type(Type::Descriptor(_)) | Self::Library(_) | Self::Unknown(_) => None,
+            Self::Ellipsis | Self::Type(_) | Self::Field(_) | Self::Member(_) => Some(true),
+            Self::Axis(_) | Self::Position(..) => Some(true),
+            Self::Def(_) | Self::Decorator(_) | Self::Stencil(_) => Some(true),
+        }
     }
 
     /// A noun phrase for messages.
@@ -232,101 +291,22 @@ impl<'a> Value<'a> {
             Self::Typed(value) => format!("a NumPy {}", value.dtype()),
             Self::Str(_) => "a string".into(),
             Self::Tuple(_) => "a tuple or list".into(),
-            Self::Dict(_) => "a dict".into(),
             Self::Type(_) | Self::Field(_) => "a type".into(),
             Self::Axis(axis) => format!("the axis {}", AXIS_NAMES[*axis]),
             Self::Position(axis, _) => format!("a position along {}", AXIS_NAMES[*axis]),
-            Self::Namespace(_) => "a module or class".into(),
             Self::Library(path) => format!("`{path}`"),
             Self::Member(_) => "a member of an enum".into(),
-            Self::Object(_) => "an object".into(),
+            Self::Object(object) => match object.kind {
+                Kind::Dict => "a dict".into(),
+                Kind::List => "a tuple or list".into(),
+                Kind::Set => "a set".into(),
+                Kind::Module(_) | Kind::Class(_) => "a module or class".into(),
+                Kind::Instance(_) | Kind::Lambda => "an object".into(),
+            },
+            Self::Unknown(_) => "an unknown value".into(),
             Self::Def(_) => "a function".into(),
             Self::Decorator(_) => "a decorator".into(),
             Self::Stencil(_) => "a stencil".into(),
         }
-    }
-}
-
-pub(crate) type Eval<'a> = Result<Value<'a>, Failure>;
-
-/// Why a value is not known. It becomes an error only if a stencil needs the value.
-#[derive(Clone)]
-pub(crate) struct Failure {
-    pub cause: Cause,
-    pub diagnostic: Diagnostic,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Cause {
-    /// The name that was asked for is bound nowhere.
-    Unbound,
-    /// An expression needs Python, and no name has been blamed yet.
-    NeedsPython,
-    /// A module is not on the search path.
-    NoModule,
-    /// Neither the file nor the caller gives an external.
-    NoExternal,
-    /// The name is defined through itself.
-    Cycle,
-    Other,
-}
-
-impl Failure {
-    pub fn new(cause: Cause, span: Span, message: impl Into<String>) -> Self {
-        Self { cause, diagnostic: Diagnostic::error(span, message) }
-    }
-
-    pub fn invalid(span: Span, message: impl Into<String>) -> Self {
-        Self::new(Cause::Other, span, message)
-    }
-
-    pub fn needs_python(span: Span) -> Self {
-        Self::new(Cause::NeedsPython, span, "only running Python gives this value")
-    }
-
-    pub fn notes(self, notes: impl IntoIterator<Item = String>) -> Self {
-        Self { diagnostic: self.diagnostic.notes(notes), ..self }
-    }
-
-    /// The failure as an error of the stencil that needs the value at `span`.
-    pub fn needed_at(self, span: Span) -> Diagnostic {
-        let is_inside = self.diagnostic.span().is_some_and(|at| span.contains(at));
-        let error = match is_inside {
-            true => self.diagnostic,
-            false => self.diagnostic.label(span, "needed here"),
-        };
-        match self.cause {
-            Cause::NeedsPython => error.note("give it a name, which `--define` can then supply"),
-            _ => error,
-        }
-    }
-
-    /// The failure as that of the variable `name`, which is bound at `span`.
-    pub fn of_variable(self, name: &str, span: Span) -> Self {
-        let diagnostic = match self.cause {
-            Cause::NeedsPython => {
-                let message = format!("the value of `{name}` is known only by running Python");
-                let error = Diagnostic::error(span, message).note(define_hint(name));
-                match self.diagnostic.span() {
-                    Some(cause) if cause != span => error.label(cause, "because of this"),
-                    _ => error,
-                }
-            }
-            Cause::Unbound => self.diagnostic,
-            Cause::NoModule | Cause::NoExternal | Cause::Cycle | Cause::Other => return self,
-        };
-        Self { cause: Cause::Other, diagnostic }
-    }
-}
-
-pub(super) fn define_hint(name: &str) -> String {
-    format!(
-        "gridwind reads Python without running it; supply the value with `--define {name}=VALUE`"
-    )
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self { cause: Cause::Other, diagnostic }
     }
 }

@@ -1,0 +1,121 @@
+//! `gtscript.stencil`, whose options may come in several instalments.
+
+use std::rc::Rc;
+
+use super::calls::Arguments;
+use super::timeline::Moment;
+use super::{Def, Eval, Place, Python, Value, has_computation};
+
+/// The keyword arguments of a call.
+#[derive(Clone, Default)]
+pub(crate) struct Keywords<'a> {
+    pub(super) entries: Vec<(Rc<str>, Value<'a>)>,
+    /// An unknown value that stands for any number of further ones.
+    pub(super) more: Option<Value<'a>>,
+    /// Whether they go to a `stencil` that may be another library's.
+    is_presumed: bool,
+    /// When GT4Py would compile the stencil that has them as its options.
+    pub compiled_at: Option<Moment>,
+}
+
+impl<'a> Keywords<'a> {
+    pub(super) fn get(&self, name: &str) -> Option<&Value<'a>> {
+        let entry = self.entries.iter().rfind(|entry| &*entry.0 == name);
+        entry.map(|entry| &entry.1).or(self.more.as_ref())
+    }
+
+    pub fn named(&self, name: &str) -> Option<Eval<'a>> {
+        self.get(name).cloned().map(Value::known)
+    }
+
+    pub(super) fn take(&mut self, name: &str) -> Option<Value<'a>> {
+        let index = self.entries.iter().rposition(|entry| &*entry.0 == name)?;
+        Some(self.entries.remove(index).1)
+    }
+
+    /// Adds a later instalment, which replaces what it repeats.
+    pub(super) fn extend(&mut self, later: &Self) {
+        if later.more.is_some() {
+            self.entries.clear();
+            self.more.clone_from(&later.more);
+        }
+        self.entries.extend(later.entries.iter().cloned());
+    }
+}
+
+/// A definition with the keyword arguments of `gtscript.stencil`.
+#[derive(Clone)]
+pub(crate) struct Configured<'a> {
+    pub def: Def<'a>,
+    pub options: Rc<Keywords<'a>>,
+    /// Where GT4Py would compile it, and so read its globals.
+    pub compiled_at: Option<Place>,
+}
+
+/// What the decorators of a definition say.
+#[derive(Clone)]
+pub(crate) enum Role<'a> {
+    Stencil(Rc<Configured<'a>>),
+    Function,
+    /// With the keywords of a project's own decorators, which usually hand them on to GT4Py.
+    Plain(Keywords<'a>),
+}
+
+impl<'a> Value<'a> {
+    /// The options so far, if calling this value configures a stencil.
+    pub(super) fn stencil_options(&self) -> Option<Keywords<'a>> {
+        match self {
+            Self::Decorator(options) => Some((**options).clone()),
+            Self::Library(path) => match &**path {
+                "gtscript.stencil" | "gtscript.lazy_stencil" => Some(Keywords::default()),
+                "framework.stencil" => Some(Keywords { is_presumed: true, ..Keywords::default() }),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Python<'a> {
+    pub fn role(&self, def: Def<'a>) -> &Role<'a> {
+        &self.functions[&def.node].role
+    }
+
+    /// `keywords` as they are now, whatever happens to the dicts among them later.
+    pub(super) fn pinned_keywords(&self, mut keywords: Keywords<'a>) -> Keywords<'a> {
+        for (_, value) in &mut keywords.entries {
+            *value = self.pinned(value.clone(), self.heap.clock.now());
+        }
+        keywords
+    }
+
+    /// `callee(*arguments)`, if that configures a stencil.
+    pub(super) fn configure(
+        &mut self,
+        callee: &Value<'a>,
+        arguments: &Arguments<'a>,
+    ) -> Option<Value<'a>> {
+        const MOST_OPTIONS: usize = 1 << 10;
+        let mut options = callee.stencil_options().filter(|it| it.entries.len() <= MOST_OPTIONS)?;
+        if arguments.more_positional.is_some() {
+            return None;
+        }
+        options.extend(&arguments.keywords);
+        // `stencil(backend, definition)`, or the decorator that it returns applied to a definition.
+        let positional = &arguments.positional;
+        let definition =
+            positional.iter().find(|it| matches!(it, Value::Def(_))).or(positional.get(1));
+        let def = match definition.cloned().or(options.take("definition")) {
+            Some(Value::Def(def)) if options.is_presumed && !has_computation(&def.ast.body) => {
+                return None;
+            }
+            Some(Value::Def(def)) => def,
+            Some(unknown @ Value::Unknown(_)) => return Some(unknown),
+            _ => return Some(Value::Decorator(options.into())),
+        };
+        let at = self.heap.clock.now();
+        let options = Keywords { compiled_at: Some(at), ..self.pinned_keywords(options) }.into();
+        let compiled_at = Some(Place { at, ..self.globals_of(def) });
+        Some(Value::Stencil(Rc::new(Configured { def, options, compiled_at })))
+    }
+}
