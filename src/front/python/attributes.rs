@@ -51,7 +51,7 @@ impl<'a> Python<'a> {
             let mut reach = Vec::from_iter(owner.reach());
             // These lead from a function or a frame to variables.
             if matches!(name, "__globals__" | "__closure__" | "__defaults__" | "__kwdefaults__") {
-                reach.push(self.all_modules);
+                reach.extend(self.any_module());
             }
             self.unknown_reaching(span, std::slice::from_ref(owner), reach)
         })
@@ -65,9 +65,6 @@ impl<'a> Python<'a> {
     }
 
     fn library_attribute(&mut self, path: &str, name: &str, span: Span) -> Value<'a> {
-        if (path, name) == ("sys", "modules") {
-            return self.unknown_reaching(span, &[], Some(self.all_modules));
-        }
         self.patched(path, name, span).or_else(|| library::constant(path, name)).unwrap_or_else(
             || {
                 // The library may not have it.

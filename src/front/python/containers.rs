@@ -333,6 +333,7 @@ impl<'a> Python<'a> {
         match library::subscript(path, &specification, span) {
             Some(Ok(value)) => value,
             Some(Err(failure)) => self.fail(span, failure),
+            None if path == "sys.modules" => self.module_named(&index, span),
             None => self.unknown(span, &[index]),
         }
     }

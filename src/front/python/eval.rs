@@ -79,7 +79,7 @@ impl<'a> Python<'a> {
             Expr::Attribute(attribute) => self.dotted(cx, expr).unwrap_or_else(|| {
                 let owner = self.evaluate(cx, &attribute.value);
                 let value = self.attribute(&owner, &attribute.attr, span);
-                with_hint_for_attribute(value, &owner, expr)
+                with_hint_for_attribute(value, &owner, expr, self.is_query)
             }),
             Expr::Tuple(tuple) => self.display(cx, None, &tuple.elts, span),
             Expr::List(list) => self.display(cx, Some(Kind::List), &list.elts, span),
@@ -286,7 +286,12 @@ impl<'a> Python<'a> {
 }
 
 /// Tells that an option can give just the attribute, where its whole `owner` is missing.
-fn with_hint_for_attribute<'a>(value: Value<'a>, owner: &Value<'a>, expr: &Expr) -> Value<'a> {
+fn with_hint_for_attribute<'a>(
+    value: Value<'a>,
+    owner: &Value<'a>,
+    expr: &Expr,
+    is_query: bool,
+) -> Value<'a> {
     const MOST_PARTS: usize = 6;
     let option = match owner.as_unknown().map(|owner| owner.failure.cause) {
         Some(Cause::NoModule) => "--define",
@@ -296,7 +301,7 @@ fn with_hint_for_attribute<'a>(value: Value<'a>, owner: &Value<'a>, expr: &Expr)
     // A chain of assignments would otherwise pile up a note for each.
     let is_near = |unknown: &&Unknown| match &unknown.origin {
         Some(origin) => origin.split('.').count() <= MOST_PARTS,
-        None => option == "--external",
+        None => is_query,
     };
     let Some((unknown, name)) = value.as_unknown().filter(is_near).zip(dotted_name(expr)) else {
         return value;

@@ -38,6 +38,8 @@ const ITERATING: &str = "enumerate filter frozenset map reversed sorted tuple zi
 /// With a second argument, these may return it.
 const CHOOSING: &str = "iter max min next sum";
 
+const INSPECTING: &str = "currentframe stack getmodule getouterframes getclosurevars";
+
 /// The methods of loggers, files and strings.
 const REPORTING: &str = "debug info warning warn error critical exception log write format join";
 const OF_STRINGS: &str = "endswith lower replace split startswith strip upper";
@@ -50,10 +52,11 @@ fn effect(path: &str, arguments: usize) -> Effect {
     match (module, name) {
         ("builtins", "exec" | "eval") => Effect::Executes,
         ("builtins", "locals" | "vars" | "super") => Effect::FindsVariables,
-        ("builtins", "__import__") | ("importlib" | "inspect" | "gc" | "runpy", _) => {
+        ("inspect", _) if lists(INSPECTING, name) => Effect::FindsModules,
+        ("builtins", "__import__") | ("importlib", "import_module") | ("__main__", _) => {
             Effect::FindsModules
         }
-        ("sys", "_getframe") | ("__main__", _) => Effect::FindsModules,
+        ("sys", _) if name == "_getframe" || name.starts_with("modules.") => Effect::FindsModules,
         ("builtins", _) if lists(DESCRIBING, name) => Effect::Describes,
         ("builtins", _) if lists(ITERATING, name) || lists(CHOOSING, name) && arguments == 1 => {
             Effect::Iterates
@@ -90,22 +93,23 @@ impl<'a> Python<'a> {
             _ => None,
         };
         let values = arguments.values();
+        if let (Some("importlib.import_module"), [name]) = (path.as_deref(), values.as_slice()) {
+            return self.module_named(name, span);
+        }
         let effect = match (&path, callee) {
             (Some(path), _) => effect(path, values.len()),
             (_, Value::Type(_) | Value::Stencil(_)) => Effect::Describes,
             _ => Effect::Anything,
         };
         self.heap.thaws |= path.as_deref() == Some("builtins.object.__setattr__");
-        let mut reach = match path.as_deref() {
+        let called = match path.as_deref() {
             Some("builtins.map" | "builtins.filter") => self.call_mapped(&values, span),
-            _ if effect == Effect::Iterates || effect == Effect::Wraps => {
+            _ if matches!(effect, Effect::Iterates | Effect::Wraps) => {
                 self.call_key(arguments, &values, span)
             }
             _ => None,
-        }
-        .and_then(|result| result.reach())
-        .into_iter()
-        .collect::<Vec<_>>();
+        };
+        let mut reach = Vec::from_iter(called.and_then(|result| result.reach()));
         match effect {
             Effect::Describes => {}
             Effect::Iterates => reach.extend(values.iter().filter_map(Value::reach_of_items)),
@@ -124,11 +128,8 @@ impl<'a> Python<'a> {
             }
             Effect::FindsVariables => reach.push(self.scopes[cx.scope].variables.node),
             Effect::FindsModules => {
-                reach.extend(values.iter().filter_map(Value::reach).chain([self.all_modules]));
+                reach.extend(values.iter().filter_map(Value::reach).chain(self.any_module()));
                 reach.push(self.scopes[cx.scope].variables.node);
-                if path.as_deref() == Some("importlib.reload") {
-                    self.give_away(callee, arguments);
-                }
             }
             Effect::Executes | Effect::Anything => self.give_away(callee, arguments),
         }

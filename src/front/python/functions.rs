@@ -14,7 +14,7 @@ use super::stencils::{Keywords, Role};
 use super::syntax::Declarations;
 use super::timeline::Time;
 use super::value::{Kind, Object};
-use super::{Def, Python, ScopeId, Value, has_computation};
+use super::{Def, Python, ScopeId, Value};
 use crate::front::limits;
 use crate::ir::{FileId, Span};
 
@@ -44,6 +44,7 @@ pub(super) struct Function<'a> {
     file: FileId,
     /// One for each parameter but `*` and `**`.
     defaults: Rc<[Option<Value<'a>>]>,
+    declarations: Rc<Declarations<'a>>,
     pub binding: Binding,
     pub role: Role<'a>,
     /// What its decorators have made of it, unless that is the function itself.
@@ -56,8 +57,7 @@ pub(super) struct Function<'a> {
 impl Function<'_> {
     /// Whether its body is GTScript, which Python does not run.
     pub fn is_gtscript(&self) -> bool {
-        !matches!(self.role, Role::Plain(_))
-            || matches!(self.code, Code::Def(def) if has_computation(&def.body))
+        !matches!(self.role, Role::Plain(_)) || self.declarations.has_computation
     }
 }
 
@@ -75,7 +75,12 @@ impl<'a> Python<'a> {
     ) -> Object {
         let parameters = parameters.into_iter().flat_map(ast::Parameters::iter_non_variadic_params);
         let defaults = parameters.map(|it| it.default().map(|it| self.evaluate(cx, it))).collect();
+        let declarations = Rc::new(match code {
+            Code::Def(def) => Declarations::of(&def.body),
+            Code::Lambda(_) => Declarations::default(),
+        });
         let function = Function {
+            declarations,
             code,
             scope: cx.scope,
             file: cx.file,
@@ -208,7 +213,8 @@ impl<'a> Python<'a> {
         let is_followed = self.followed_steps < FOLLOWED_STEPS
             && self.calls.len() < limits::CALL_DEPTH
             && self.calls.iter().all(|call| call.function != node)
-            && !matches!(function.code, Code::Def(def) if def.is_async || Declarations::of(&def.body).yields);
+            && !matches!(function.code, Code::Def(def) if def.is_async)
+            && !function.declarations.yields;
         if !is_followed {
             self.heap.escape(node);
             self.surrender(span, &arguments.values());
@@ -243,7 +249,8 @@ impl<'a> Python<'a> {
         arguments: &Arguments<'a>,
         span: Span,
     ) -> (ScopeId, Vec<Value<'a>>) {
-        let Function { code, scope: outer, file, defaults, .. } = self.functions[&node].clone();
+        let Function { code, scope: outer, file, defaults, declarations, .. } =
+            self.functions[&node].clone();
         let scope = self.add_scope(kind, Some(outer), file);
         let cx = self.context(scope);
         let parameters = match code {
@@ -258,7 +265,7 @@ impl<'a> Python<'a> {
         self.calls.push(Call { function: node, returned: Vec::new() });
         match code {
             Code::Def(def) => {
-                self.declare(scope, &Declarations::of(&def.body));
+                self.declare(scope, &declarations);
                 self.execute_all(cx, &def.body);
                 if !def.body.last().is_some_and(ast::Stmt::is_return_stmt) {
                     self.return_value(cx, None);

@@ -174,7 +174,8 @@ impl<'a> Heap<'a> {
                 self.escape(held);
             }
         }
-        if !is_exposed {
+        // A function that read the slot when unknown code could write it took it for anything.
+        if self.unsafe_since(object, &key, self.clock.now()).is_none() {
             self.wake(object, &key);
         }
         let time = self.clock.tick();

@@ -6,6 +6,7 @@ use ruff_python_ast as ast;
 
 use super::containers::STEPS_PER_COPY;
 use super::equality::Key;
+use super::escape::Node;
 use super::eval::Context;
 use super::failure::define_hint;
 use super::files::{Found, Parsed};
@@ -151,6 +152,26 @@ impl<'a> Python<'a> {
             self.import_fails(&missing, span);
         }
         missing
+    }
+
+    /// Leads to what reflection may find. Large frameworks are full of it, in functions that
+    /// unknown code could call but has no reason to, so there it is taken to find nothing.
+    pub(super) fn any_module(&self) -> Option<Node> {
+        self.callback.is_none().then_some(self.all_modules)
+    }
+
+    /// `sys.modules[name]` or `importlib.import_module(name)`
+    pub(super) fn module_named(&mut self, name: &Value<'a>, span: Span) -> Value<'a> {
+        let Value::Str(name) = name else {
+            return self.unknown_reaching(span, &[], self.any_module());
+        };
+        self.doubt(span);
+        match self.module(self.root) {
+            Some(root) if root.name == **name || &**name == "__main__" => {
+                Value::Object(self.scopes[self.root].variables)
+            }
+            _ => self.import(self.root, (0, name), name, span),
+        }
     }
 
     fn import_fails(&mut self, missing: &Value<'a>, span: Span) {

@@ -174,6 +174,15 @@ pub(super) fn attribute<'a>(path: &str, name: &str) -> Value<'a> {
     constant(path, name).unwrap_or_else(|| Value::Library(format!("{path}.{name}").into()))
 }
 
+/// Whether `path` is likely a number that is not known here, such as `sys.maxsize`.
+pub(super) fn is_unknown_data(path: &str) -> bool {
+    let is_limit = |prefix| path.strip_prefix(prefix).is_some_and(|rest| rest.contains('.'));
+    path.starts_with("sys.")
+        || path.starts_with("os.")
+        || is_limit("numpy.finfo.")
+        || is_limit("numpy.iinfo.")
+}
+
 /// `path[index]`
 pub(super) fn subscript<'a>(path: &str, index: &Value<'a>, span: Span) -> Option<Eval<'a>> {
     match (path, index) {

@@ -13,7 +13,7 @@ use super::scope::Definition;
 use super::syntax::has_definition;
 use super::timeline::{Moment, Time};
 use super::value::{Kind, Object};
-use super::{Cause, Def, Eval, Failure, Locals, Place, Python, ScopeId, Value};
+use super::{Cause, Def, Eval, Failure, Locals, Place, Python, ScopeId, Value, library};
 use crate::ir::Span;
 
 impl<'a> Python<'a> {
@@ -45,7 +45,12 @@ impl<'a> Python<'a> {
         result
     }
 
-    fn query(&mut self, place: Place, question: impl FnOnce(&mut Self) -> Value<'a>) -> Eval<'a> {
+    fn query(
+        &mut self,
+        place: Place,
+        span: Span,
+        question: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Eval<'a> {
         if let Some(error) = &self.exhausted {
             return Err(error.clone().into());
         }
@@ -55,23 +60,31 @@ impl<'a> Python<'a> {
             python.pinned(value, python.heap.clock.now())
         });
         self.is_query = was_query;
-        answer.known()
+        match answer {
+            Value::Library(path) if library::is_unknown_data(&path) => {
+                Err(Failure::needs_python(span))
+            }
+            answer => answer.known(),
+        }
     }
 
     pub fn eval(&mut self, place: Place, expr: &'a Expr, locals: &dyn Locals<'a>) -> Eval<'a> {
         let context = Context { scope: place.scope, file: place.file, locals };
-        self.query(place, |python| python.evaluate(context, expr))
+        self.query(place, place.span(expr), |python| python.evaluate(context, expr))
     }
 
     /// The value of a variable, by Python's rules of scope.
     pub fn lookup(&mut self, place: Place, name: &str, span: Span) -> Eval<'a> {
-        let found = self.query(place, |python| python.load(place.scope, name, span));
+        let found = self.query(place, span, |python| python.load(place.scope, name, span));
         let end = self.end_of(self.module_scope(place.scope));
         // Code that does not run sees nothing of what follows it.
         let sees_end = self.moment(place).time == self.moment(end).time;
         match found {
             Err(failure) if failure.cause == Cause::Unbound && place.late && !sees_end => {
                 self.lookup(end, name, span)
+            }
+            Err(failure) if failure.cause == Cause::NeedsPython => {
+                Err(failure.of_variable(name, span))
             }
             found => found,
         }

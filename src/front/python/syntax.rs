@@ -73,11 +73,12 @@ pub(super) struct Declarations<'a> {
     pub globals: Vec<&'a str>,
     pub nonlocals: Vec<&'a str>,
     pub yields: bool,
+    pub has_computation: bool,
 }
 
 impl<'a> Declarations<'a> {
     pub fn of(body: &'a [Stmt]) -> Self {
-        let mut declarations = Self::default();
+        let mut declarations = Self { has_computation: has_computation(body), ..Self::default() };
         declarations.visit_body(body);
         declarations
     }

@@ -30,7 +30,7 @@ fn compile(text: &str, folder: &Path) -> gridwind::Result<Stencil> {
 
 #[test]
 fn names_get_the_values_that_python_gives_them() {
-    for case in cases("layouts.txt") {
+    for case in ["layouts.txt", "effects.txt"].into_iter().flat_map(cases) {
         let folder = tempfile::tempdir().unwrap();
         let stencil = compile(&case.text, folder.path());
         let stencil = stencil.unwrap_or_else(|error| panic!("{}\n{error}", case.title));

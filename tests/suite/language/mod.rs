@@ -2,6 +2,7 @@
 //!
 //! Most cases are sections of the text files in `cases/`. A line `=== title` starts a section.
 
+mod cpython;
 mod diagnostics;
 mod files;
 mod limits;
