@@ -51,14 +51,19 @@ impl<'a> Python<'a> {
         }
     }
 
-    /// The dotted name of `target`, if it starts with a variable that is unbound or is `object`.
-    /// That is an error in Python, and how the Python package passes the attributes of an object.
+    /// The dotted name of `target`, if it starts with a variable that is unbound or takes no
+    /// attributes, such as `object`. That is an error in Python, and is how the Python package
+    /// passes the attributes of an object.
     fn stand_in(&mut self, cx: Context<'_, 'a>, target: &'a Expr) -> Option<String> {
         let name =
             dotted_name(target).filter(|_| self.module(cx.scope).is_some() && self.guards == 0)?;
         let root = self.load(cx.scope, name.split('.').next()?, cx.span(target));
-        let is_unbound = root.as_unknown().is_some_and(|it| it.failure.cause == Cause::Unbound);
-        (is_unbound || root.is_library("builtins.object")).then_some(name)
+        let takes_attributes = match root {
+            Value::Unknown(unknown) => unknown.failure.cause != Cause::Unbound,
+            Value::Library(path) => !path.starts_with("builtins."),
+            other => other.reach().is_some() || matches!(other, Value::Stencil(_)),
+        };
+        (!takes_attributes).then_some(name)
     }
 
     fn unpack(&mut self, cx: Context<'_, 'a>, targets: &'a [Expr], value: Value<'a>, span: Span) {

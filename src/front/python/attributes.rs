@@ -121,9 +121,7 @@ impl<'a> Python<'a> {
         let similar = did_you_mean(name, self.heap.names(object.node).take(MOST_CANDIDATES));
         let failure = Failure::new(Cause::Unbound, span, format!("{owner} has no `{name}`"));
         let failure = failure.notes(similar).notes([define_hint(name)]);
-        self.doubt(span);
-        // `__getattr__` may give it all the same.
-        Unknown::new(failure, Some(object.node)).into()
+        self.fail(span, failure)
     }
 
     /// What the class or one of its bases binds `name` to.

@@ -133,7 +133,11 @@ impl Value<'_> {
             (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
             (Self::Typed(a), Self::Typed(b)) => a == b,
             (Self::Str(a), Self::Str(b)) | (Self::Library(a), Self::Library(b)) => a == b,
-            (Self::Tuple(a), Self::Tuple(b)) => Rc::ptr_eq(a, b),
+            (Self::Tuple(a), Self::Tuple(b)) => {
+                let mut pairs = a.items.iter().zip(&b.items);
+                Rc::ptr_eq(a, b)
+                    || a.items.len() == b.items.len() && pairs.all(|(a, b)| a.is_interchangeable(b))
+            }
             (Self::Field(a), Self::Field(b)) => Rc::ptr_eq(a, b),
             (Self::Stencil(a), Self::Stencil(b)) => Rc::ptr_eq(a, b),
             (Self::Unknown(a), Self::Unknown(b)) => Rc::ptr_eq(a, b),

@@ -18,9 +18,9 @@ use super::{Def, Python, ScopeId, Value};
 use crate::front::limits;
 use crate::ir::{FileId, Span};
 
-/// After so many steps in functions, calls are taken for unknown code. That is linear, as each
+/// After a module has spent so many steps in functions, calls are taken for unknown code. That is linear, as each
 /// function is then followed once for all its calls.
-const FOLLOWED_STEPS: usize = 300_000;
+const FOLLOWED_STEPS: usize = 20_000;
 
 #[derive(Clone, Copy)]
 enum Code<'a> {
@@ -144,7 +144,7 @@ impl<'a> Python<'a> {
         let def = Def { ast, place, marked: false, globals_at: place.at, node };
         let def = self.decorate(cx, def, decorators);
         self.scopes[cx.scope].definitions.insert(ast.start(), Definition::Function(def));
-        self.bind(cx.scope, &ast.name, Value::Def(def), cx.span(&ast.name));
+        self.declare_name(cx.scope, &ast.name, Value::Def(def), cx.span(&ast.name));
     }
 
     /// Whatever the decorators return, the name goes on standing for the definition, since that is

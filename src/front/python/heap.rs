@@ -3,6 +3,8 @@
 //! All of them are slots of an object, and [`Heap::read`] is the only way to a slot's value. It
 //! gives the value last written, unless something may have replaced that since.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use super::equality::Key;
@@ -12,6 +14,9 @@ use super::value::Unknown;
 use super::{Failure, Value};
 use crate::ir::Span;
 
+/// Stands for the time of the write in an entry whose key is new.
+pub(super) const WHEN_WRITTEN: Time = Time::MAX;
+
 /// What a slot holds.
 #[derive(Clone)]
 pub(super) struct Entry<'a> {
@@ -20,7 +25,7 @@ pub(super) struct Entry<'a> {
     pub is_certain: bool,
     /// The key as it was first given, which may be any of `1`, `1.0` and `True`.
     pub key: Value<'a>,
-    /// When the key was added, or 0 if only unknown code can have added it.
+    /// When the key was added, or 0 if only unknown code can have added it. See [`WHEN_WRITTEN`].
     pub added: Time,
     /// The target that was assigned.
     pub span: Span,
@@ -31,6 +36,8 @@ struct Slot<'a> {
     versions: Vec<(Time, Option<Entry<'a>>)>,
     /// Since when a function that unknown code may call is known to write it.
     exposed: Vec<(Time, ())>,
+    /// Whether a `def` or an `import` binds it.
+    is_declared: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -47,6 +54,8 @@ pub(super) enum Nature {
 struct Record<'a> {
     slots: FxHashMap<Key, Slot<'a>>,
     nature: Nature,
+    /// For a scope, the name in each write so far.
+    written_names: Vec<Rc<str>>,
     /// The escaped functions whose effects were worked out from each slot.
     watchers: FxHashMap<Key, Vec<Node>>,
 }
@@ -95,15 +104,16 @@ impl<'a> Heap<'a> {
             .filter_map(|key| if let Key::Text(name) = key { Some(&**name) } else { None })
     }
 
+    pub fn written_names(&self, scope: Node) -> &[Rc<str>] {
+        self.records.get(&scope).map_or(&[], |record| &record.written_names)
+    }
+
     pub fn read(&self, object: Node, key: &Key, at: Moment) -> Option<Entry<'a>> {
         let record = self.records.get(&object)?;
         let version = |key| self.clock.latest(at, &record.slots.get(key)?.versions);
         let (written, entry) = version(key).map_or((0, None), |(time, it)| (*time, it.as_ref()));
         let is_scope = record.nature == Nature::Scope;
-        if is_scope
-            && entry.is_some_and(|entry| entry.value.is_code())
-            && !self.is_exposed(object, key, at)
-        {
+        if is_scope && entry.is_some_and(|entry| self.is_trusted(object, key, &entry.value, at)) {
             return entry.cloned();
         }
         let spoiled = |unknown: Unknown, cause: Span| {
@@ -136,6 +146,20 @@ impl<'a> Heap<'a> {
             );
         }
         entry.cloned()
+    }
+
+    /// Unknown code is trusted not to replace a variable that holds code. One that is merely another
+    /// name for a function or module of the user's may well be meant to change.
+    fn is_trusted(&self, scope: Node, key: &Key, value: &Value<'a>, at: Moment) -> bool {
+        let is_declared =
+            || self.records[&scope].slots.get(key).is_some_and(|slot| slot.is_declared);
+        value.is_code()
+            && (value.reach().is_none() || is_declared())
+            && !self.is_exposed(scope, key, at)
+    }
+
+    pub fn mark_declared(&mut self, scope: Node, key: Key) {
+        self.records.entry(scope).or_default().slots.entry(key).or_default().is_declared = true;
     }
 
     fn is_exposed(&self, object: Node, key: &Key, at: Moment) -> bool {
@@ -181,9 +205,14 @@ impl<'a> Heap<'a> {
         let time = self.clock.tick();
         entry
             .iter_mut()
-            .filter(|entry| entry.added == Time::MAX)
+            .filter(|entry| entry.added == WHEN_WRITTEN)
             .for_each(|entry| entry.added = time);
-        let slot = self.records.entry(object).or_default().slots.entry(key).or_default();
+        let record = self.records.entry(object).or_default();
+        if let (Nature::Scope, Key::Text(name)) = (record.nature, &key) {
+            record.written_names.push(name.clone());
+        }
+        let slot = record.slots.entry(key).or_default();
+        // Most slots are written once.
         slot.versions.reserve_exact(usize::from(slot.versions.is_empty()));
         slot.versions.push((time, entry));
     }

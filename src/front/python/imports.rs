@@ -1,10 +1,9 @@
 //! Running modules, and `import`.
 
-use std::rc::Rc;
+use std::mem::take;
 
 use ruff_python_ast as ast;
 
-use super::containers::STEPS_PER_COPY;
 use super::equality::Key;
 use super::escape::Node;
 use super::eval::Context;
@@ -59,9 +58,12 @@ impl<'a> Python<'a> {
         self.heap.link(self.all_modules, self.scopes[scope].variables.node);
         let outer = (self.guards, self.is_query, self.risks, self.likely_failures);
         (self.guards, self.is_query) = (0, false);
+        // Each module has the whole budget, however large the framework is.
+        let spent = (take(&mut self.steps), take(&mut self.followed_steps));
         self.import_depth += 1;
         self.building_scope(scope, |python| python.execute_all(python.context(scope), parsed.body));
         self.import_depth -= 1;
+        (self.steps, self.followed_steps) = spent;
         // A module that is at hand is taken to work, unless it says or shows that it may not.
         self.risks = outer.2 + usize::from(self.likely_failures != outer.3);
         (self.guards, self.is_query) = (outer.0, outer.1);
@@ -189,7 +191,7 @@ impl<'a> Python<'a> {
             if asname.is_none() && top != name.as_str() {
                 module = self.import(cx.scope, (0, top), bound, span);
             }
-            self.bind(cx.scope, bound, module, span);
+            self.declare_name(cx.scope, bound, module, span);
         }
     }
 
@@ -214,98 +216,7 @@ impl<'a> Python<'a> {
             {
                 self.risks = risks;
             }
-            self.bind(cx.scope, asname.as_ref().unwrap_or(name), value, span);
-        }
-    }
-
-    /// `from module import *`
-    fn import_all(&mut self, scope: ScopeId, module: &Value<'a>, span: Span) {
-        let source = match module {
-            Value::Library(path) => return self.import_library(scope, path, span),
-            Value::Object(Object { kind: Kind::Module(source), .. }) => *source,
-            _ => {
-                return self.replace_variables(scope, span, |_, old| {
-                    (!old.is_code()).then(|| module.clone())
-                });
-            }
-        };
-        let variables = self.scopes[source].variables;
-        let all = self.variable(source, None, "__all__", span);
-        let as_name = |value| if let Value::Str(name) = value { Some(name) } else { None };
-        let listed = all.as_ref().and_then(|all| {
-            self.sequence(all)?.into_iter().map(as_name).collect::<Option<Vec<_>>>()
-        });
-        if let Some(names) = listed {
-            for name in names {
-                let value = self.attribute(module, &name, span);
-                self.bind(scope, &name, value, span);
-            }
-            return;
-        }
-
-        if self.read(variables, &Key::Any).is_some() {
-            let unknown = self.unknown(span, std::slice::from_ref(module));
-            self.replace_variables(scope, span, |_, old| (!old.is_code()).then(|| unknown.clone()));
-        }
-        for path in self.module(source).map(|it| it.starred.clone()).unwrap_or_default() {
-            self.import_library(scope, &path, span);
-        }
-        for (key, entry) in self.entries(variables) {
-            let Key::Text(name) = key else { continue };
-            if all.is_none() && name.starts_with('_') {
-                continue;
-            }
-            let Some(value) = self.variable(source, None, &name, span) else { continue };
-            let mut among = self.alternatives(None, span);
-            self.steps += STEPS_PER_COPY;
-            self.bind(scope, &name, value, span);
-            if all.is_some() || !entry.is_certain {
-                among.presumes_bound = true;
-                self.merge(&mut among);
-            }
-        }
-    }
-
-    /// Names that the module does not bind are looked for in the library when they are read.
-    fn import_library(&mut self, scope: ScopeId, path: &Rc<str>, span: Span) {
-        let unknown = Value::from(Failure::needs_python(span));
-        self.replace_variables(scope, span, |name, old| {
-            let may_replace = !old.is_code() && library::may_export(path, name);
-            library::starred(path, name).or_else(|| may_replace.then(|| unknown.clone()))
-        });
-        self.update_module(scope, |module| {
-            module.starred.retain(|other| other != path);
-            module.starred.push(path.clone());
-        });
-    }
-
-    /// Gives each variable of `scope` the value that `replacement` has for it, if any.
-    fn replace_variables(
-        &mut self,
-        scope: ScopeId,
-        span: Span,
-        replacement: impl Fn(&str, &Value<'a>) -> Option<Value<'a>>,
-    ) {
-        let variables = self.scopes[scope].variables;
-        for (key, entry) in self.entries(variables) {
-            let Key::Text(name) = key else { continue };
-            let Some(mut new) = replacement(&name, &entry.value).filter(|_| !name.starts_with('_'))
-            else {
-                continue;
-            };
-            if let Some(unknown) = new.as_unknown() {
-                let reach =
-                    self.heap.graph.union(unknown.reach.into_iter().chain(entry.value.reach()));
-                new = Unknown {
-                    reach,
-                    origin: None,
-                    dependent: Some(name.clone()),
-                    ..unknown.clone()
-                }
-                .into();
-            }
-            self.steps += STEPS_PER_COPY;
-            self.put_named(variables, &name, new, span);
+            self.declare_name(cx.scope, asname.as_ref().unwrap_or(name), value, span);
         }
     }
 }

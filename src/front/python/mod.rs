@@ -39,6 +39,7 @@ mod overrides;
 mod queries;
 mod scope;
 mod slots;
+mod stars;
 mod stencils;
 mod syntax;
 mod timeline;

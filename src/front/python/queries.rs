@@ -173,7 +173,7 @@ impl<'a> Python<'a> {
     pub fn factory_scope(&mut self, def: Def<'a>) -> Option<ScopeId> {
         let body: &[Stmt] = &def.ast.body;
         let first_call = self.functions.get(&def.node).filter(|_| has_definition(body))?.first_call;
-        self.restart_count();
+        (self.steps, self.followed_steps) = (0, 0);
         let end = self.heap.clock.end_after(def.place.at);
         Some(self.excursion(end, first_call, |python| python.run_as_factory(def)))
     }

@@ -32,6 +32,8 @@ pub(super) struct Scope<'a> {
     pub results: Vec<(&'a str, Span)>,
     /// The imports under `if TYPE_CHECKING:`, which serve annotations though they never run.
     pub for_annotations: Vec<&'a Stmt>,
+    /// How many writes there had been at the last `import *` from each library, or from unknown code.
+    pub star_marks: FxHashMap<Option<Rc<str>>, usize>,
 }
 
 pub(super) enum ScopeKind {
@@ -83,6 +85,7 @@ impl<'a> Python<'a> {
             skipped: Vec::new(),
             results: Vec::new(),
             for_annotations: Vec::new(),
+            star_marks: FxHashMap::default(),
         });
         scope
     }
@@ -131,6 +134,18 @@ impl<'a> Python<'a> {
 
     pub(super) fn bind(&mut self, scope: ScopeId, name: &str, value: Value<'a>, span: Span) {
         self.put_named(self.owner(scope, name), name, value, span);
+    }
+
+    /// Binds a name by `def` or `import`.
+    pub(super) fn declare_name(
+        &mut self,
+        scope: ScopeId,
+        name: &str,
+        value: Value<'a>,
+        span: Span,
+    ) {
+        self.bind(scope, name, value, span);
+        self.heap.mark_declared(self.owner(scope, name).node, Key::text(name));
     }
 
     /// The value of a name that is read in `scope`.

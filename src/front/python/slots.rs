@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::equality::Key;
 use super::escape::Node;
-use super::heap::{Entry, Nature};
-use super::timeline::{Moment, Time};
+use super::heap::{Entry, Nature, WHEN_WRITTEN};
+use super::timeline::Moment;
 use super::value::{Kind, Object, Unknown};
 use super::{Failure, Python, Value};
 use crate::ir::Span;
@@ -80,7 +80,7 @@ impl<'a> Python<'a> {
     pub(super) fn set_length(&mut self, object: Object, length: Option<usize>, span: Span) {
         let value =
             length.map_or_else(|| Failure::needs_python(span).into(), |n| Value::Int(n as i128));
-        let entry = Entry { value, is_certain: true, key: Value::None, added: Time::MAX, span };
+        let entry = Entry { value, is_certain: true, key: Value::None, added: WHEN_WRITTEN, span };
         self.heap.write(object.node, Key::Length, Some(entry));
     }
 
@@ -111,9 +111,9 @@ impl<'a> Python<'a> {
             Some(Entry { is_certain: true, key, added, .. }) => (key, added),
             // Which of two equal numbers is the key depends on whether there was one.
             Some(entry) if !matches!(given, Value::Str(_)) => {
-                (Failure::needs_python(entry.span).into(), Time::MAX)
+                (Failure::needs_python(entry.span).into(), WHEN_WRITTEN)
             }
-            _ => (given, Time::MAX),
+            _ => (given, WHEN_WRITTEN),
         };
         self.heap.write(
             object.node,

@@ -250,8 +250,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Whether it is a module or a function rather than data. Unknown code is trusted not to
-    /// replace these, or no `--define` could make up for it.
+    /// Whether it is a module or a function rather than data, and so nothing that `--define`
+    /// could supply.
     pub(super) fn is_code(&self) -> bool {
         match self {
             Self::Library(_) | Self::Def(_) | Self::Decorator(_) | Self::Stencil(_) => true,

@@ -47,6 +47,28 @@ fn names_that_need_python_are_never_guessed() {
     }
 }
 
+/// Work that grew with the square of the size would pass the limit of steps.
+#[test]
+fn large_modules_take_few_steps() {
+    for lines in [
+        "TABLE[N] = N.5",
+        "LIST.append(LIST[-1] + len(LIST))",
+        "SPACE.aN = SPACE.a0",
+        "aliasN = TABLE; aliasN[0] = 2.0",
+        "from math import *; cN = pi",
+        "import missingN; missingN.keep([N]); print(TABLE)",
+        "@framework.hook\ndef fN(x): return TABLE[0] + x",
+        "if framework.flag: LIST.append(N)",
+    ] {
+        let mut source = "import framework, types\nTABLE, LIST = {0: 2.0}, [0]\n".to_owned();
+        source += "SPACE = types.SimpleNamespace(a0=1)\n";
+        source.extend((1..=5000).map(|n| lines.replace('N', &n.to_string()) + "\n"));
+        source += &stencil_of(["out = X * a"]);
+        let stencil = Stencil::from_source(&(source + "X = TABLE[0]"), None).unwrap();
+        assert_eq!(result_at_one(&stencil, &Device::reference()), 2.0, "{lines}");
+    }
+}
+
 #[test]
 fn files_may_be_saved_in_any_way_that_python_reads() {
     let source = format!("# 20 degrees\n{}", stencil_of(["out = 2.0 * a"]));
