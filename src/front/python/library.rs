@@ -177,7 +177,7 @@ pub(super) fn attribute<'a>(path: &str, name: &str) -> Value<'a> {
 /// Whether `path` is likely a number that is not known here, such as `sys.maxsize`.
 pub(super) fn is_unknown_data(path: &str) -> bool {
     let is_limit = |prefix| path.strip_prefix(prefix).is_some_and(|rest| rest.contains('.'));
-    path.starts_with("sys.")
+    path.starts_with("sys.") && path != "sys.float_info"
         || path.starts_with("os.")
         || is_limit("numpy.finfo.")
         || is_limit("numpy.iinfo.")

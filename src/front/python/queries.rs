@@ -83,9 +83,6 @@ impl<'a> Python<'a> {
             Err(failure) if failure.cause == Cause::Unbound && place.late && !sees_end => {
                 self.lookup(end, name, span)
             }
-            Err(failure) if failure.cause == Cause::NeedsPython => {
-                Err(failure.of_variable(name, span))
-            }
             found => found,
         }
     }

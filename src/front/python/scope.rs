@@ -252,6 +252,10 @@ impl<'a> Python<'a> {
         };
         let value =
             if entry.is_certain || is_bound() { entry.value } else { self.present(entry, span) };
+        if self.is_query && matches!(&value, Value::Library(path) if library::is_unknown_data(path))
+        {
+            return Failure::needs_python(bound_at).of_variable(name, bound_at).into();
+        }
         match value.as_unknown() {
             Some(unknown)
                 if matches!(unknown.failure.cause, Cause::NeedsPython | Cause::Unbound) =>

@@ -87,7 +87,8 @@ impl<'a> Python<'a> {
         let variables = self.scopes[scope].variables;
         let start = self.scopes[scope].star_marks.get(&library).copied().unwrap_or(0);
         let mut seen = FxHashSet::default();
-        for name in self.heap.written_names(variables.node)[start..].to_vec() {
+        let written = self.heap.written_names(variables.node)[start..].to_vec();
+        for name in written {
             let is_due = !name.starts_with('_') && seen.insert(name.clone());
             let Some(old) =
                 is_due.then(|| self.read(variables, &Key::Text(name.clone()))).flatten()
