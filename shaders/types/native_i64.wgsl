@@ -32,8 +32,9 @@ fn pow_i64(base: i64, exponent: i64) -> i64 {
     return power;
 }
 
+// Mesa 22 forgets the sign of a widened integer when it compares that with a constant.
 fn i32_to_i64(n: i32) -> i64 {
-    return i64(n);
+    return i64(n) ^ i64(params.zero);
 }
 
 fn i64_to_i32(n: i64) -> i32 {

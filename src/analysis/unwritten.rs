@@ -23,12 +23,12 @@ impl Written {
     const RECENT: usize = 16;
 
     /// What is written under `last` and some of the facts that hold.
-    fn under<'a>(
-        &'a self,
+    fn under(
+        &self,
         field: FieldId,
         last: Option<Fact>,
         holds: impl Fn(&Fact) -> bool,
-    ) -> impl Iterator<Item = &'a BoxSet> {
+    ) -> impl Iterator<Item = &BoxSet> {
         let recent = self.0.get(&(field, last)).into_iter().flatten().rev().take(Self::RECENT);
         recent.filter(move |write| write.facts.iter().all(&holds)).map(|write| &write.cells)
     }

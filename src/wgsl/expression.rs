@@ -174,7 +174,7 @@ impl Speller {
                     operands[2].text, operands[1].text, operands[0].text
                 ));
             }
-            Op::Cast if dtype == DType::I32 && !self.is_software(to) => {
+            Op::Cast if dtype == DType::I32 && to.is_float() && !self.is_software(to) => {
                 return builtin(self.dtype(to));
             }
             Op::Cast => {

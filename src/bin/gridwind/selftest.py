@@ -58,6 +58,7 @@ def loops_and_indices(a: Volume, wind: Field[(Real, (3,))], out: Volume):
 def integers(n: Field[np.int64], m: Field[np.int32], small: Field[np.int8], out: Field[np.int64]):
     with computation(PARALLEL), interval(...):
         out = n * m + abs(n) % 1000003 + max(n, m) + int32(m % 1000 * 21 / 7)
+        out += int64(m) + int64(m - m) < 0
         small = small * small + small
 
 

@@ -115,8 +115,7 @@ fn long_chains_of_constants() {
         let links: String = (0..length).map(|n| format!("X{} = X{n} + 1\n", n + 1)).collect();
         format!("X0 = 0\n{links}{}", stencil_of([format!("out = X{length}")]))
     };
-    assert_gives(&chain(2000), 2000.0);
-    assert_refused(&chain(50_000), "nest more than 10000");
+    assert_gives(&chain(50_000), 50_000.0);
 }
 
 #[test]
