@@ -22,18 +22,50 @@ impl Span {
 
 pub(super) type File = SimpleFile<String, String>;
 
+/// A column is counted from the nearest multiple of this many bytes, because lines can be huge.
+const BLOCK_BYTES: usize = 256;
+
+#[derive(Debug)]
+struct Text {
+    file: File,
+    /// How many characters start before each block, and in all.
+    characters: Vec<usize>,
+}
+
+fn count_characters(bytes: &[u8]) -> usize {
+    let continues_one = |byte: u8| byte & 0xc0 == 0x80;
+    bytes.iter().filter(|&&byte| !continues_one(byte)).count()
+}
+
+impl Text {
+    fn new(name: String, text: String) -> Self {
+        let mut characters = vec![0];
+        for (index, block) in text.as_bytes().chunks(BLOCK_BYTES).enumerate() {
+            characters.push(characters[index] + count_characters(block));
+        }
+        Self { file: SimpleFile::new(name, text), characters }
+    }
+
+    fn characters_before(&self, byte: usize) -> usize {
+        let source = self.file.source().as_bytes();
+        let byte = byte.min(source.len());
+        let block = byte / BLOCK_BYTES;
+        self.characters[block] + count_characters(&source[block * BLOCK_BYTES..byte])
+    }
+}
+
 /// Every text that went into a stencil. Clones share the texts.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sources(Vec<Arc<File>>);
+pub(crate) struct Sources(Vec<Arc<Text>>);
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> FileId {
-        self.0.push(Arc::new(SimpleFile::new(name, text)));
+        self.0.push(Arc::new(Text::new(name, text)));
         self.0.len() as FileId - 1
     }
 
     pub(super) fn file(&self, file: FileId) -> &File {
-        &self.0[file as usize]
+        &self.0[file as usize].file
     }
 
     pub fn name(&self, file: FileId) -> &str {
@@ -53,9 +85,11 @@ impl Sources {
 
     /// `FILE:LINE:COL`
     pub fn place(&self, span: Span) -> String {
-        let at = self.file(span.file).location((), span.start as usize);
-        let (line, column) = at.map_or((1, 1), |at| (at.line_number, at.column_number));
-        format!("{}:{line}:{column}", self.name(span.file))
+        let (text, (line, _)) = (&self.0[span.file as usize], self.line(span));
+        let line_start = text.file.line_range((), line - 1).map_or(0, |bytes| bytes.start);
+        let before =
+            text.characters_before(span.start as usize) - text.characters_before(line_start);
+        format!("{}:{line}:{}", self.name(span.file), before + 1)
     }
 
     /// The start of the text of `span`: at most one short line, free of control characters.
@@ -66,5 +100,21 @@ impl Sources {
         let start: String =
             text.chars().take_while(|&c| !ends_line(c)).take(MOST_CHARACTERS).collect();
         if start.len() == text.len() || start.ends_with(':') { start } else { start + " ..." }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_across_blocks() {
+        let mut sources = Sources::default();
+        let file = sources.add("f".into(), format!("é\n{}", "θ€x".repeat(200)));
+        for repeats in 0..=200 {
+            let start = 3 + 6 * repeats;
+            let place = sources.place(Span { file, start, end: start });
+            assert_eq!(place, format!("f:2:{}", 3 * repeats + 1));
+        }
     }
 }
