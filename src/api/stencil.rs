@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::args::Arguments;
 use super::cache::Cache;
 use super::call::{CachedCall, CheckedCall, FrozenStencil, Tuning, Variant, tune};
@@ -56,7 +58,7 @@ pub(super) struct Compiled {
     pub ir: ir::Stencil,
     pub sources: Sources,
     pub summary: Summary,
-    pub parameters: rustc_hash::FxHashMap<String, Parameter>,
+    pub parameters: FxHashMap<String, Parameter>,
     pub disabled: Vec<Pass>,
     pub fast_math: bool,
     pub strategy: Option<usize>,
@@ -130,6 +132,8 @@ impl Stencil {
         }
         let summary = analysis::summarise(&ir).map_err(|error| refuse(vec![error]))?;
 
+        let defaults_to_none: FxHashSet<_> =
+            ir.defaults_to_none.iter().map(|&parameter| ir.parameter_name(parameter)).collect();
         let field = |(id, field): (usize, &ir::Field)| FieldInfo {
             name: field.name.clone(),
             dtype: field.dtype,
@@ -138,7 +142,7 @@ impl Stencil {
             halo: field.axes.iter().map(|axis| summary.halos[id][axis]).collect(),
             read: summary.read[id],
             written: summary.written[id],
-            optional: ir.defaults_to_none.contains(&Parameter::Field(id)) && !summary.uses(id),
+            optional: defaults_to_none.contains(&*field.name) && !summary.uses(id),
         };
         let scalar = |(id, scalar): (usize, &ir::ScalarParameter)| ScalarInfo {
             name: scalar.name.clone(),
@@ -146,8 +150,7 @@ impl Stencil {
             default: scalar.default,
             read: summary.scalars_used[id],
             optional: scalar.default.is_some()
-                || ir.defaults_to_none.contains(&Parameter::Scalar(id))
-                    && !summary.scalars_used[id],
+                || defaults_to_none.contains(&*scalar.name) && !summary.scalars_used[id],
         };
         let compiled = Compiled {
             fields: ir.arguments().iter().enumerate().map(field).collect(),
