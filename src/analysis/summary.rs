@@ -1,5 +1,9 @@
 //! What holds for a stencil on every domain.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
 use super::*;
 use crate::ir::*;
 
@@ -27,8 +31,8 @@ impl Summary {
     }
 }
 
-/// A domain so large that whatever belongs to one edge stays in its half.
-fn roomy_domain(stencil: &Stencil) -> [i64; 3] {
+/// How far from an edge a constant K offset can matter; 0 if there is none.
+fn furthest_level(stencil: &Stencil) -> i64 {
     let mut furthest = 0;
     stencil.walk(&mut |node| {
         if let Some(Access { level: Level::Offset(offset), matters_on, .. }) = node.as_access()
@@ -37,7 +41,12 @@ fn roomy_domain(stencil: &Stencil) -> [i64; 3] {
             furthest = furthest.max(i64::from(offset.abs()) + matters_on.end().unwrap_or(0));
         }
     });
-    [1 << 30, 1 << 30, 2 * (gt4py::least_levels(stencil) + furthest) + 8]
+    furthest
+}
+
+/// A domain so large that whatever belongs to one edge stays in its half.
+fn roomy_domain(stencil: &Stencil) -> [i64; 3] {
+    [1 << 30, 1 << 30, 2 * (gt4py::least_levels(stencil) + furthest_level(stencil)) + 8]
 }
 
 /// Fails if no domain makes the stencil valid.
@@ -92,11 +101,15 @@ pub(crate) fn summarise(stencil: &Stencil) -> Result<Summary, Diagnostic> {
 /// The size along each axis from which on the halos of `summary` suffice. On less, an access that
 /// points inwards from one edge can pass the other.
 pub(crate) fn least_domain(stencil: &Stencil, summary: &Summary) -> [i64; 3] {
-    // Regions vanish on tiny domains, so a size that works proves little until the next few do.
-    const SIZES_IN_A_ROW: i64 = 6;
-    const MOST_TRIALS: i64 = 512;
+    /// The search gives up this far above the smallest size.
+    const FURTHEST: i64 = 512;
     let roomy = roomy_domain(stencil);
     [I, J, K].map(|axis| {
+        let (first, size_matters) = match axis {
+            K => (summary.least_levels.max(1), furthest_level(stencil) > 0),
+            // Without a region, everything moves with the edges, however close they are.
+            _ => (1, stencil.blocks.iter().any(|block| has_region(&block.body, axis))),
+        };
         let suffices = |size: i64| {
             let mut domain = roomy;
             domain[axis] = size;
@@ -107,14 +120,39 @@ pub(crate) fn least_domain(stencil: &Stencil, summary: &Summary) -> [i64; 3] {
                 })
             })
         };
-        let first = if axis == K { summary.least_levels.max(1) } else { 1 };
-        let (mut least, mut size) = (first, first);
-        while size < (least + SIZES_IN_A_ROW).min(first + MOST_TRIALS) {
-            if !suffices(size) {
-                least = size + 1;
-            }
-            size += 1;
-        }
-        least
+        if size_matters { least_size(first..first + FURTHEST, suffices) } else { first }
     })
+}
+
+/// Whether a region in `body` has a side along `axis`.
+fn has_region(body: &[Stmt], axis: usize) -> bool {
+    body.iter().any(|stmt| match &stmt.kind {
+        StmtKind::Assign(..) => false,
+        StmtKind::If { then: first, otherwise: second, .. }
+        | StmtKind::While { head: first, body: second, .. } => {
+            has_region(first, axis) || has_region(second, axis)
+        }
+        StmtKind::Region(Region(sides), inside) => {
+            sides[axis] != (None, None) || has_region(inside, axis)
+        }
+        StmtKind::Unmasked(inside) => has_region(inside, axis),
+    })
+}
+
+/// The first of `sizes` from which on each `suffices`, or else their end. A trial is a whole
+/// analysis, so this takes ever longer strides, and bisects the last.
+fn least_size(sizes: Range<i64>, suffices: impl Fn(i64) -> bool) -> i64 {
+    // Regions vanish on tiny domains, so a size that works proves little until the next few do.
+    const SIZES_IN_A_ROW: i64 = 6;
+    let mut tried = FxHashMap::default();
+    let (Range { start: mut least, end: mut enough }, mut stride) = (sizes, 0);
+    while least < enough {
+        let guess = least.midpoint(enough - 1).min(least + stride);
+        let mut row = guess..enough.min(guess + SIZES_IN_A_ROW);
+        match row.find(|&size| !*tried.entry(size).or_insert_with(|| suffices(size))) {
+            Some(too_small) => (least, stride) = (too_small + 1, 2 * stride + 1),
+            None => enough = guess,
+        }
+    }
+    least
 }
