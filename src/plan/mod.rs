@@ -4,7 +4,7 @@ mod code;
 mod layout;
 mod routine;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 pub(crate) use code::{
     Carried, Code, Instruction, Loop, LoopKind, Place, Statement, Test, Value, ValueId,
@@ -188,6 +188,13 @@ pub(crate) struct Use {
     pub writes: bool,
 }
 
+impl Use {
+    /// The J rows that it reaches from the invocations that start on `rows`.
+    pub fn rows(&self, rows: &RangeInclusive<i64>) -> Range<i64> {
+        rows.start() + self.reach[0]..rows.end() + 1 + self.reach[1]
+    }
+}
+
 /// One entry point.
 #[derive(Debug)]
 pub(crate) struct Dispatch {
@@ -220,6 +227,13 @@ pub(crate) struct Staging {
     pub offset: u64,
     /// Whether it is copied back afterwards.
     pub written: bool,
+}
+
+impl Staging {
+    /// What a copy of `bytes` takes of the segment.
+    pub fn room(bytes: &Range<u64>) -> u64 {
+        (bytes.end - bytes.start).max(1).next_multiple_of(ALIGNMENT)
+    }
 }
 
 /// Dispatches that run once, or once for each level.
@@ -290,7 +304,7 @@ impl Header {
 }
 
 /// What a kernel can report. Its code is [`Header::Faults`] plus its index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fault {
     Endless(Span),
     CutShort(Span),

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::DType;
-use crate::plan::{Binding, Buffer, CallShape, Home, Kernel, Target, Width};
+use crate::plan::{Binding, Buffer, CallShape, Home, Kernel, Target, Use, Width};
 
 /// Bindings that a kernel may need besides one for each field: the stack in each type, and faults.
 pub(crate) const SPARE_BINDINGS: usize = 5;
@@ -20,6 +20,43 @@ enum Owner {
     Slab(usize),
     Segment(usize),
     Staging,
+}
+
+type Key = (Owner, DType);
+
+/// The buffers of `kernel` that need a binding.
+fn bound<'k>(kernel: &'k Kernel, buffers: &[Buffer]) -> impl Iterator<Item = &'k Use> {
+    kernel.uses.iter().filter(|used| buffers[used.buffer].home != Home::Private)
+}
+
+/// The bindings that `kernel` has for buffers.
+fn room(kernel: &Kernel, target: &Target) -> usize {
+    target.storage_bindings.saturating_sub(kernel.can_fault.into())
+}
+
+/// Which of the buffers' `keys` must give way to staging, for every kernel to fit.
+fn staged(buffers: &[Buffer], keys: &[Key], kernels: &[Kernel], target: &Target) -> FxHashSet<Key> {
+    let mut staged = FxHashSet::default();
+    for kernel in kernels {
+        let (mut traffic, mut staging) = (FxHashMap::<_, u64>::default(), FxHashSet::default());
+        for used in bound(kernel, buffers) {
+            let (key, buffer) = (keys[used.buffer], &buffers[used.buffer]);
+            if staged.contains(&key) {
+                staging.insert(buffer.dtype);
+            } else {
+                *traffic.entry(key).or_default() += buffer.bytes() << u8::from(used.writes);
+            }
+        }
+        // Stage whatever frees a binding with the least copying.
+        let mut kept: BTreeSet<_> = traffic.into_iter().map(|(key, bytes)| (bytes, key)).collect();
+        while kept.len() + staging.len() > room(kernel, target)
+            && let Some((_, key)) = kept.pop_first()
+        {
+            staged.insert(key);
+            staging.insert(key.1);
+        }
+    }
+    staged
 }
 
 pub(super) fn run(
@@ -40,51 +77,26 @@ pub(super) fn run(
         }
         _ => Owner::Itself(id),
     };
-    let bound = |kernel: &Kernel| -> Vec<_> {
-        kernel
-            .uses
-            .iter()
-            .map(|x| x.buffer)
-            .filter(|&id| buffers[id].home != Home::Private)
-            .collect()
+    let keys = |share| -> Vec<Key> {
+        (0..buffers.len()).map(|id| (owner(share, id), buffers[id].dtype)).collect()
     };
-    let fits = |kernel: &Kernel, owners: &[Owner]| {
-        let keys: BTreeSet<_> =
-            bound(kernel).into_iter().map(|id| (owners[id], buffers[id].dtype)).collect();
-        keys.len() + usize::from(kernel.can_fault) <= target.storage_bindings
+    let apart = keys(false);
+    let fits = |kernel: &Kernel| {
+        let needed: FxHashSet<_> = bound(kernel, buffers).map(|used| apart[used.buffer]).collect();
+        needed.len() <= room(kernel, target)
     };
-    let mut owners: Vec<_> = (0..buffers.len()).map(|id| owner(false, id)).collect();
-    if !kernels.iter().all(|kernel| fits(kernel, &owners)) {
-        owners = (0..buffers.len()).map(|id| owner(true, id)).collect();
-    }
-    for kernel in kernels {
-        while !fits(kernel, &owners) {
-            // Stage whatever frees a binding with the least copying.
-            let mut traffic = FxHashMap::<_, u64>::default();
-            for used in kernel.uses.iter().filter(|x| {
-                buffers[x.buffer].home != Home::Private && owners[x.buffer] != Owner::Staging
-            }) {
-                let buffer = &buffers[used.buffer];
-                *traffic.entry((owners[used.buffer], buffer.dtype)).or_default() +=
-                    buffer.bytes() << u8::from(used.writes);
-            }
-            let Some((_, key)) = traffic.into_iter().map(|(key, bytes)| (bytes, key)).min() else {
-                break;
-            };
-            (0..buffers.len()).for_each(|id| {
-                owners[id] =
-                    if (owners[id], buffers[id].dtype) == key { Owner::Staging } else { owners[id] }
-            });
-        }
-    }
+    let keys = if kernels.iter().all(fits) { apart } else { keys(true) };
+    let staged = staged(buffers, &keys, kernels, target);
 
-    let used: BTreeSet<_> = kernels.iter().flat_map(bound).collect();
-    let (mut bindings, mut indices) = (Vec::new(), FxHashMap::<(Owner, DType), usize>::default());
+    let used = kernels.iter().flat_map(|kernel| bound(kernel, buffers));
+    let used: BTreeSet<_> = used.map(|used| used.buffer).collect();
+    let (mut bindings, mut indices) = (Vec::new(), FxHashMap::<Key, usize>::default());
     for id in used {
         let buffer = &mut buffers[id];
-        buffer.staged = owners[id] == Owner::Staging;
-        buffer.binding = *indices.entry((owners[id], buffer.dtype)).or_insert_with(|| {
-            let name = match owners[id] {
+        buffer.staged = staged.contains(&keys[id]);
+        let owner = if buffer.staged { Owner::Staging } else { keys[id].0 };
+        buffer.binding = *indices.entry((owner, buffer.dtype)).or_insert_with(|| {
+            let name = match owner {
                 Owner::Itself(_) => buffer.name.clone(),
                 Owner::Slab(_) => "slab".to_owned(),
                 Owner::Segment(_) => "stack".to_owned(),

@@ -2,7 +2,9 @@
 //! fit a binding.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+
+use rustc_hash::FxHashMap;
 
 use super::{Pass, Request, TooLarge};
 use crate::plan::*;
@@ -58,34 +60,39 @@ impl Dispatcher<'_> {
             && kernel.code.values.len() <= MOST_JOINED_VALUES / if emulates { 8 } else { 1 }
     }
 
-    fn can_join(&self, range: Range<usize>) -> bool {
-        let Dispatch { bindings, can_fault, .. } = self.dispatch(range.clone());
-        let kernels = &self.kernels[range.clone()];
+    /// How many of `kernels`, from the first on, can share a workgroup.
+    fn joinable(&self, kernels: Range<usize>) -> usize {
         // A dispatch must not reach an element through two bindings, as a vector and by itself.
         let is_plain =
             |used: &Use| !self.needs_window(used) && self.buffers[used.buffer].width == Width::One;
-        self.request.enabled(Pass::Join)
-            && kernels.iter().all(|kernel| self.is_small(kernel))
-            && kernels.iter().map(|kernel| kernel.code.values.len()).sum::<usize>()
-                <= 2 * MOST_JOINED_VALUES
-            && bindings.len() + usize::from(can_fault) <= self.request.target.storage_bindings
-            && self.uses(range).all(is_plain)
+        let (mut bindings, mut can_fault, mut values) = (BTreeSet::new(), false, 0);
+        let joins = |&index: &usize| {
+            let (kernel, uses) = (&self.kernels[index], || self.uses(index..index + 1));
+            bindings.extend(uses().map(|used| self.buffers[used.buffer].binding));
+            can_fault |= kernel.can_fault;
+            values += kernel.code.values.len();
+            self.request.enabled(Pass::Join)
+                && self.is_small(kernel)
+                && values <= 2 * MOST_JOINED_VALUES
+                && bindings.len() + usize::from(can_fault) <= self.request.target.storage_bindings
+                && uses().all(is_plain)
+        };
+        kernels.take_while(joins).count()
     }
 
     /// The dispatches that run `kernels` in order.
     pub fn dispatches(&mut self, kernels: Range<usize>) -> Result<Vec<Dispatch>, TooLarge> {
         let (mut dispatches, mut first) = (Vec::new(), kernels.start);
         while first < kernels.end {
-            let joined =
-                (first + 2..=kernels.end).take_while(|&end| self.can_join(first..end)).last();
-            let mut dispatch = self.dispatch(first..joined.unwrap_or(first + 1));
+            let mut dispatch =
+                self.dispatch(first..first + self.joinable(first..kernels.end).max(1));
             dispatch.bands =
                 if self.uses(dispatch.kernels.clone()).any(|used| self.needs_window(used)) {
                     self.bands(first)?
                 } else {
                     let buffers: BTreeSet<_> =
                         self.uses(dispatch.kernels.clone()).map(|used| used.buffer).collect();
-                    let invocations = if joined.is_some() {
+                    let invocations = if dispatch.kernels.len() > 1 {
                         dispatch.workgroup_size
                     } else {
                         self.kernels[first].invocations()
@@ -105,69 +112,80 @@ impl Dispatcher<'_> {
         Window { buffer, bytes: 0..self.buffers[buffer].bytes(), staging: None }
     }
 
-    /// The windows for the invocations that start on `rows`, and the bytes that are staged.
-    fn windows(&self, kernel: usize, rows: Range<i64>, rows_each: i64) -> (Vec<Window>, u64) {
+    /// The windows for the invocations that start on `rows`.
+    fn windows(&self, kernel: usize, rows: RangeInclusive<i64>) -> Vec<Window> {
         let mut staged = 0;
         let window = |used: &Use| {
             if !self.needs_window(used) {
                 return self.whole(used.buffer);
             }
             let buffer = &self.buffers[used.buffer];
-            let bytes =
-                buffer.band(rows.start + used.reach[0]..rows.end - rows_each + 1 + used.reach[1]);
+            let bytes = buffer.band(used.rows(&rows));
             let staging = buffer.staged.then(|| {
                 let offset = staged;
-                staged += (bytes.end - bytes.start).max(1).next_multiple_of(ALIGNMENT);
+                staged += Staging::room(&bytes);
                 Staging { segment: self.staging.0, offset, written: used.writes }
             });
             Window { buffer: used.buffer, bytes, staging }
         };
-        (self.uses(kernel..kernel + 1).map(window).collect(), staged)
+        self.uses(kernel..kernel + 1).map(window).collect()
+    }
+
+    /// The uses of `kernel` that need windows: one of each size, and how many there are like it.
+    fn kinds_of_window(&self, kernel: usize) -> Vec<(&Use, u64)> {
+        let mut kinds = FxHashMap::default();
+        for used in self.uses(kernel..kernel + 1).filter(|used| self.needs_window(used)) {
+            let Buffer { layout, origin, dtype, width, staged, .. } = self.buffers[used.buffer];
+            let kind = (layout, origin, dtype, width, staged, used.reach);
+            kinds.entry(kind).or_insert((used, 0)).1 += 1;
+        }
+        kinds.into_values().collect()
+    }
+
+    /// The bytes that a band on `rows` stages. `None` if one of its windows exceeds a binding.
+    fn staged(&self, kinds: &[(&Use, u64)], rows: &RangeInclusive<i64>) -> Option<u64> {
+        kinds.iter().try_fold(0, |staged, &(used, count)| {
+            let buffer = &self.buffers[used.buffer];
+            let bytes = buffer.band(used.rows(rows));
+            // A binding starts at an aligned byte, up to that much before its window.
+            let lead = if bytes.start > 0 { ALIGNMENT } else { 0 };
+            let copies = if buffer.staged { count * Staging::room(&bytes) } else { 0 };
+            (lead + bytes.end - bytes.start <= self.request.target.binding_bytes)
+                .then_some(staged + copies)
+        })
     }
 
     /// No invocation depends on another, so any range of J rows can run by itself.
     fn bands(&mut self, kernel: usize) -> Result<Vec<Band>, TooLarge> {
-        let limit = self.request.target.binding_bytes;
-        let mut bands = Vec::new();
+        let (limit, kinds) = (self.request.target.binding_bytes, self.kinds_of_window(kernel));
+        let (mut bands, mut most_staged) = (Vec::new(), self.staging.1);
         for Patch { invocations, rows, rows_each } in self.kernels[kernel].patches.clone() {
             let strips = (rows.end - rows.start + rows_each - 1) / rows_each;
             let per_strip = (invocations.end - invocations.start) / strips as u32;
-            let windows = |first: i64, end: i64| {
-                self.windows(
-                    kernel,
-                    rows.start + first * rows_each..rows.start + end * rows_each,
-                    rows_each,
-                )
-            };
             let mut first = 0;
             while first < strips {
-                let fits = |end: i64| {
-                    let (windows, staged) = windows(first, end);
-                    // A binding starts at an aligned byte, up to that much before its window.
-                    let too_large = |window: &Window| {
-                        window.bytes.start > 0
-                            && window.bytes.end - window.bytes.start + ALIGNMENT > limit
-                            || window.bytes.end - window.bytes.start > limit
-                    };
-                    staged <= if end == first + 1 { limit } else { limit.min(MOST_STAGED_BYTES) }
-                        && !windows.iter().any(too_large)
+                let row = |strip: i64| rows.start + strip * rows_each;
+                let staged = |end: i64| {
+                    let room = if end == first + 1 { limit } else { limit.min(MOST_STAGED_BYTES) };
+                    self.staged(&kinds, &(row(first)..=row(end - 1))).filter(|&bytes| bytes <= room)
                 };
-                if !fits(first + 1) {
-                    return Err(TooLarge::Row);
-                }
+                let mut bytes = staged(first + 1).ok_or(TooLarge::Row)?;
                 let (mut end, mut beyond) = (first + 1, strips + 1);
                 while beyond - end > 1 {
                     let middle = end.midpoint(beyond);
-                    *(if fits(middle) { &mut end } else { &mut beyond }) = middle;
+                    match staged(middle) {
+                        Some(more) => (end, bytes) = (middle, more),
+                        None => beyond = middle,
+                    }
                 }
                 let [start, stop] =
                     [first, end].map(|strip| invocations.start + strip as u32 * per_strip);
-                let (windows, staged) = windows(first, end);
-                bands.push((Band { invocations: start..stop, windows }, staged));
-                first = end;
+                let windows = self.windows(kernel, row(first)..=row(end - 1));
+                bands.push(Band { invocations: start..stop, windows });
+                (first, most_staged) = (end, most_staged.max(bytes));
             }
         }
-        self.staging.1 = bands.iter().map(|band| band.1).fold(self.staging.1, u64::max);
-        Ok(bands.into_iter().map(|band| band.0).collect())
+        self.staging.1 = most_staged;
+        Ok(bands)
     }
 }

@@ -19,14 +19,16 @@ pub(super) struct Planner<'a> {
     pub buffer_of: FxHashMap<FieldId, BufferId>,
     /// The fields whose buffers hold something by now.
     filled: FxHashSet<FieldId>,
+    view_of: FxHashMap<(BufferId, Width), BufferId>,
     pub faults: Vec<Fault>,
+    code_of: FxHashMap<Fault, usize>,
     pub comments: Vec<String>,
     comment_of: FxHashMap<(FileId, usize), usize>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(body: &Body, request: &'a Request<'a>) -> Self {
-        let (boxes, buffer_of, filled, comment_of) = Default::default();
+        let (boxes, buffer_of, filled, view_of, code_of, comment_of) = Default::default();
         let (buffers, faults, comments) = Default::default();
         let mut planner = Self {
             request,
@@ -35,7 +37,9 @@ impl<'a> Planner<'a> {
             buffers,
             buffer_of,
             filled,
+            view_of,
             faults,
+            code_of,
             comments,
             comment_of,
         };
@@ -99,10 +103,8 @@ impl<'a> Planner<'a> {
 
     /// The memory of the argument in `buffer`, accessed at another width.
     pub fn view(&mut self, buffer: BufferId, width: Width) -> BufferId {
-        let view = Buffer { width, ..self.buffers[buffer].clone() };
-        let known = self.buffers.iter().position(|old| (old.home, old.width) == (view.home, width));
-        known.unwrap_or_else(|| {
-            self.buffers.push(view);
+        *self.view_of.entry((buffer, width)).or_insert_with(|| {
+            self.buffers.push(Buffer { width, ..self.buffers[buffer].clone() });
             self.buffers.len() - 1
         })
     }
@@ -132,7 +134,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn fault(&mut self, fault: Fault) -> usize {
-        self.faults.iter().position(|&known| known == fault).unwrap_or_else(|| {
+        *self.code_of.entry(fault).or_insert_with(|| {
             self.faults.push(fault);
             self.faults.len() - 1
         })
