@@ -4,17 +4,13 @@
 //! run. [By offset](Flow::by_offset) it also remembers how far each of those points is from the
 //! point that needs it, which tells a scheduler what one invocation must recompute.
 
-use std::collections::BTreeMap;
+mod demand;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
 use crate::ir::*;
-
-pub(crate) type Offset = [i32; 2];
-
-/// Points or elements, by their horizontal offset from the point that needs them.
-pub(crate) type Demand = BTreeMap<Offset, BoxSet>;
+pub(crate) use demand::{Demand, Offset};
 
 #[derive(Clone, Default)]
 struct Live(FxHashMap<FieldId, Demand>);
@@ -22,14 +18,14 @@ struct Live(FxHashMap<FieldId, Demand>);
 impl Live {
     fn add(&mut self, field: FieldId, offset: Offset, cells: &BoxSet) {
         if !cells.is_empty() {
-            self.0.entry(field).or_default().entry(offset).or_default().cover(cells);
+            self.0.entry(field).or_default().cover(offset, cells);
         }
     }
 
     fn iter(&self) -> impl Iterator<Item = (FieldId, Offset, &BoxSet)> {
         self.0
             .iter()
-            .flat_map(|(&field, demand)| demand.iter().map(move |(&at, cells)| (field, at, cells)))
+            .flat_map(|(&field, demand)| demand.iter().map(move |(at, cells)| (field, at, cells)))
     }
 
     fn add_all(&mut self, other: &Self) {
@@ -38,7 +34,7 @@ impl Live {
 
     fn includes(&self, other: &Self) -> bool {
         other.iter().all(|(field, offset, cells)| {
-            let known = self.0.get(&field).and_then(|demand| demand.get(&offset));
+            let known = self.0.get(&field).and_then(|demand| demand.get(offset));
             known.is_some_and(|known| cells.without(known).is_empty())
         })
     }
@@ -57,16 +53,20 @@ struct OtherLevels {
 }
 
 pub(crate) struct Flow<'a> {
-    fields: &'a [Field],
-    /// The fields whose reads are followed.
-    tracked: &'a [bool],
+    pub(super) fields: &'a [Field],
+    /// The fields whose reads are followed, if not all.
+    tracked: Option<&'a [bool]>,
     by_offset: bool,
     live: Live,
 }
 
 impl<'a> Flow<'a> {
     pub fn new(fields: &'a [Field], tracked: &'a [bool]) -> Self {
-        Self { fields, tracked, by_offset: false, live: Live::default() }
+        Self { tracked: Some(tracked), ..Self::of_all(fields) }
+    }
+
+    pub fn of_all(fields: &'a [Field]) -> Self {
+        Self { fields, tracked: None, by_offset: false, live: Live::default() }
     }
 
     pub fn by_offset(self) -> Self {
@@ -80,7 +80,7 @@ impl<'a> Flow<'a> {
 
     /// What is needed of `field` before the steps that have been pulled.
     pub fn needed(&self, field: FieldId) -> impl Iterator<Item = (Offset, &BoxSet)> {
-        self.live.0.get(&field).into_iter().flatten().map(|(&offset, cells)| (offset, cells))
+        self.live.0.get(&field).into_iter().flat_map(Demand::iter)
     }
 
     /// What is needed of each temporary before the steps that have been pulled, at any offset.
@@ -96,7 +96,7 @@ impl<'a> Flow<'a> {
 
     /// The points at which `step` must run for what is needed after it.
     pub fn demand(&self, step: &Step) -> Demand {
-        let mut demand = Demand::new();
+        let mut demand = Demand::default();
         for write in step.writes() {
             let field = &self.fields[write.field];
             let points = step.points.within(write.bounds);
@@ -105,12 +105,9 @@ impl<'a> Flow<'a> {
                 (offset, cells.intersection(&written).with(K, step.bounds.range(K)))
             });
             let effects = field.is_argument().then(|| ([0, 0], points.clone()));
-            for (offset, points) in results.chain(effects).filter(|(_, points)| !points.is_empty())
-            {
-                demand.entry(offset).or_default().cover(&points);
-            }
+            results.chain(effects).for_each(|(offset, points)| demand.cover(offset, &points));
         }
-        demand.values_mut().for_each(|points| *points = points.intersection(&step.points));
+        demand.shrink(|points| *points = points.intersection(&step.points));
         demand
     }
 
@@ -124,10 +121,7 @@ impl<'a> Flow<'a> {
         {
             let has_levels = self.fields[target.field].axes.has(K);
             let written = if has_levels { step.bounds } else { step.bounds.with(K, 0..1) };
-            demand.retain(|_, cells| {
-                cells.remove(written);
-                !cells.is_empty()
-            });
+            demand.shrink(|cells| cells.uncover(written));
         }
     }
 
@@ -137,10 +131,11 @@ impl<'a> Flow<'a> {
     }
 
     fn feed_levels(&mut self, step: &Step, demand: &Demand, other: &mut OtherLevels) {
-        for read in step.reads().filter(|read| self.tracked[read.field]) {
+        let is_tracked = |read: &&Touch| self.tracked.is_none_or(|tracked| tracked[read.field]);
+        for read in step.reads().filter(is_tracked) {
             let level = read.level.filter(|_| !other.displaced.contains(&read.field));
             let lead = level.map(|offset| offset * other.direction);
-            for (from, points) in demand {
+            for (from, points) in demand.iter() {
                 let offset = [I, J]
                     .map(|axis| if self.by_offset { from[axis] + read.offset[axis] } else { 0 });
                 let cells = read.cells(points, self.fields[read.field].axes);

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{I, J, K};
 
 /// The points from `start` up to but without `end`, relative to the domain's first point.
@@ -54,7 +56,9 @@ impl Cuboid {
     }
 
     pub fn overlaps(self, other: Self) -> bool {
-        !self.intersection(other).is_empty()
+        (0..3).all(|axis| {
+            self.start[axis].max(other.start[axis]) < self.end[axis].min(other.end[axis])
+        })
     }
 
     pub fn hull(self, other: Self) -> Self {
@@ -65,11 +69,12 @@ impl Cuboid {
     }
 
     pub fn contains(self, other: Self) -> bool {
-        self.hull(other) == self
+        (0..3)
+            .all(|axis| self.start[axis] <= other.start[axis] && other.end[axis] <= self.end[axis])
     }
 
     /// Adds to `pieces` what is left of this box without `hole`, in the longest rows possible.
-    fn cut(mut self, hole: Self, pieces: &mut Vec<Self>) {
+    fn cut(mut self, hole: Self, pieces: &mut Boxes) {
         if !self.overlaps(hole) {
             return pieces.push(self);
         }
@@ -91,13 +96,16 @@ impl Cuboid {
     }
 }
 
+/// Nearly every set is one box, which then needs no allocation.
+type Boxes = SmallVec<[Cuboid; 1]>;
+
 /// A set of points, as boxes that do not overlap.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct BoxSet(Vec<Cuboid>);
+pub(crate) struct BoxSet(Boxes);
 
 impl From<Cuboid> for BoxSet {
     fn from(cuboid: Cuboid) -> Self {
-        Self(if cuboid.is_empty() { Vec::new() } else { vec![cuboid] })
+        Self(if cuboid.is_empty() { Boxes::new() } else { smallvec![cuboid] })
     }
 }
 
@@ -110,12 +118,19 @@ impl FromIterator<Cuboid> for BoxSet {
 }
 
 impl BoxSet {
+    /// A set of more boxes is intricate. Approximating those keeps every analysis linear.
+    const MOST_BOXES: usize = 48;
+
     pub fn iter(&self) -> impl Iterator<Item = Cuboid> + '_ {
         self.0.iter().copied()
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn is_intricate(&self) -> bool {
+        self.0.len() > Self::MOST_BOXES
     }
 
     pub fn hull(&self) -> Option<Cuboid> {
@@ -130,7 +145,7 @@ impl BoxSet {
         if new.is_empty() || self.iter().any(|old| old.contains(new)) {
             return;
         }
-        self.0.retain(|&old| !new.contains(old));
+        self.0.retain(|old| !new.contains(*old));
         let mut pieces = Self::from(new);
         self.iter().for_each(|old| pieces.remove(old));
         for mut piece in pieces.0 {
@@ -141,13 +156,20 @@ impl BoxSet {
         }
     }
 
-    /// Adds `other`, and perhaps more: a set that becomes intricate is replaced by its hull, which
-    /// keeps every analysis linear.
+    /// Adds `other`, and perhaps more: a set that becomes intricate is replaced by its hull.
     pub fn cover(&mut self, other: &Self) {
-        const MOST_BOXES: usize = 48;
         other.iter().for_each(|cuboid| self.insert(cuboid));
-        if self.0.len() > MOST_BOXES {
+        if self.is_intricate() {
             self.0 = self.hull().into_iter().collect();
+        }
+    }
+
+    /// Removes `hole`, or perhaps less: an intricate set is not cut into still more boxes.
+    pub fn uncover(&mut self, hole: Cuboid) {
+        let whole = self.is_intricate().then(|| self.clone());
+        self.remove(hole);
+        if let Some(whole) = whole.filter(|whole| whole.0.len() < self.0.len()) {
+            *self = whole;
         }
     }
 

@@ -16,14 +16,15 @@ pub(super) struct Task {
 
 impl Task {
     pub fn unreplicated(step: Step) -> Self {
-        Self { demand: [([0, 0], step.points.clone())].into(), step }
+        Self { demand: step.points.clone().into(), step }
     }
 
     /// Every access at every offset, with the field and the offset that it reaches.
     pub fn accesses(&self) -> impl Iterator<Item = ((FieldId, Offset), &Touch)> {
-        self.demand.keys().flat_map(|at| {
-            let column =
-                |touch: &Touch| (touch.field, [I, J].map(|axis| at[axis] + touch.offset[axis]));
+        self.demand.offsets().flat_map(|at| {
+            let column = move |touch: &Touch| {
+                (touch.field, [I, J].map(|axis| at[axis] + touch.offset[axis]))
+            };
             self.step.touches.iter().map(move |touch| (column(touch), touch))
         })
     }
@@ -36,6 +37,9 @@ pub(super) struct Unit {
     pub tasks: Vec<Task>,
 }
 
+/// Where and why a kernel is not part of the one before it.
+pub(super) type Cut = (Span, String);
+
 #[derive(Default)]
 pub(super) struct Draft {
     pub units: Vec<Unit>,
@@ -43,7 +47,7 @@ pub(super) struct Draft {
     pub outputs: BTreeSet<FieldId>,
     /// Reads at these offsets take the old values from a snapshot.
     pub snapshots: FxHashMap<(FieldId, Offset), FieldId>,
-    pub cut: Option<(Span, String)>,
+    pub cut: Option<Cut>,
     /// Whether it runs one level, given when it is dispatched.
     pub single_level: bool,
 }
@@ -60,7 +64,7 @@ impl Draft {
             .tasks()
             .filter(|task| task.step.writes().any(|write| self.outputs.contains(&write.field)))
         {
-            task.demand.get(&[0, 0]).into_iter().for_each(|own| points.cover(own));
+            task.demand.get([0, 0]).into_iter().for_each(|own| points.cover(own));
         }
         points
     }

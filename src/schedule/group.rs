@@ -5,11 +5,12 @@
 //! storing. If it then reads old values that it also overwrites, it gets a snapshot of them or is
 //! cut at that place. Only a sweep that nothing else can serve goes level by level.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::draft::{Draft, Phase, Task, Unit};
+use super::draft::{Cut, Draft, Phase, Task, Unit};
 use super::{Boxes, Pass, Request, cost, levels, snapshot};
 use crate::analysis::{Body, Demand, Flow, Offset, Stage, Step};
 use crate::ir::*;
@@ -19,6 +20,13 @@ use crate::ir::*;
 struct Piece<'a> {
     stage: &'a Stage,
     steps: &'a [Step],
+}
+
+impl Piece<'_> {
+    /// The fields that it touches.
+    fn fields(self) -> FxHashSet<FieldId> {
+        self.steps.iter().flat_map(|step| &step.touches).map(|touch| touch.field).collect()
+    }
 }
 
 /// What later kernels read of each field.
@@ -34,16 +42,30 @@ pub(super) struct Hazard {
 /// The pieces from some point to the end of a kernel.
 struct Trace<'a> {
     flow: Flow<'a>,
+    /// The fields that the flow knows of. What is wanted of the others passes the kernel by.
+    met: FxHashSet<FieldId>,
     /// The first piece.
     start: usize,
     /// For each piece, last first, the demand on each of its steps.
     demands: Vec<Vec<Demand>>,
     /// What the kernel overwrites in memory.
     overwritten: FxHashMap<FieldId, BoxSet>,
+    /// Those of these fields that have a hazard.
+    at_risk: BTreeSet<FieldId>,
     /// The temporaries that are read at an offset, each of which a cut would have to store.
     shifted: FxHashSet<FieldId>,
     repeated_work: u64,
     code: u64,
+}
+
+impl Trace<'_> {
+    /// Turns what is `wanted` after these pieces into what is wanted before them.
+    fn pass_on(self, wanted: &mut Wanted) {
+        for field in &self.met {
+            wanted.remove(field);
+        }
+        wanted.extend(self.flow.into_needs());
+    }
 }
 
 struct Grouper<'a> {
@@ -83,34 +105,33 @@ pub(super) fn run(
 
     let (mut phases, mut wanted, mut end) = (Vec::new(), Wanted::default(), grouper.pieces.len());
     while end > 0 {
-        let Some((start, cut)) = grouper.choose_start(end, &wanted) else {
+        let Some((trace, cut)) = grouper.choose_kernel(end, &wanted) else {
             end -= 1;
             phases.push(levels::phase(grouper.pieces[end].stage, fields, &mut wanted));
-            // The fields that it has added are its own affair.
-            wanted.retain(|&field, _| field < body.fields.len());
             continue;
         };
-        let trace = grouper.trace(start..end, &wanted);
-        let hazards = grouper.hazards(&trace);
+        let hazards = trace.at_risk.iter().flat_map(|&field| grouper.hazards(&trace, field));
+        let hazards = hazards.collect();
         let mut draft = Draft { cut, ..grouper.draft(&trace) };
         let before = snapshot::take(hazards, &mut draft, fields, boxes);
         phases.push(Phase { drafts: before.into_iter().chain([draft]).collect(), sweep: None });
-        (wanted, end) = (trace.flow.into_needs(), start);
+        end = trace.start;
+        trace.pass_on(&mut wanted);
     }
     phases.reverse();
     phases
 }
 
 impl<'a> Grouper<'a> {
-    fn begin(&self, end: usize, wanted: &Wanted) -> Trace<'a> {
-        let mut flow = Flow::new(self.fields, self.written).by_offset();
-        wanted.iter().for_each(|(&field, cells)| flow.require(field, cells));
-        let (overwritten, shifted) = Default::default();
+    fn begin(&self, end: usize) -> Trace<'a> {
+        let (met, overwritten, at_risk, shifted) = Default::default();
         Trace {
-            flow,
+            flow: Flow::new(self.fields, self.written).by_offset(),
+            met,
             start: end,
             demands: Vec::new(),
             overwritten,
+            at_risk,
             shifted,
             repeated_work: 0,
             code: 0,
@@ -144,7 +165,7 @@ impl<'a> Grouper<'a> {
         };
         let allowed = |demand: &Demand| match self.request.enabled(Pass::Recompute) {
             true => demand.len() <= cost::MOST_REPLICAS,
-            false => demand.keys().all(|&at| at == [0, 0]),
+            false => !demand.is_sideways(),
         };
         let affordable =
             |demands: &[Demand]| demands.iter().all(allowed) && work(demands) <= allowance;
@@ -172,10 +193,14 @@ impl<'a> Grouper<'a> {
         if !trace.demands.is_empty() && (is_full || !self.request.enabled(Pass::Fuse)) {
             return Err(Stop::Large);
         }
+        let touched = piece.fields();
+        for &field in touched.iter().filter(|&&field| trace.met.insert(field)) {
+            wanted.get(&field).into_iter().for_each(|cells| trace.flow.require(field, cells));
+        }
         let demands = self.pull(piece, trace).ok_or(Stop::Costly)?;
         for (step, demand) in piece.steps.iter().zip(&demands) {
             trace.code += size(step) * demand.len() as u64;
-            for write in step.writes().filter(|_| demand.contains_key(&[0, 0])) {
+            for write in step.writes().filter(|_| demand.get([0, 0]).is_some()) {
                 let field = &self.fields[write.field];
                 let is_wanted = wanted.get(&write.field).is_some_and(|cells| !cells.is_empty());
                 if field.is_argument() || is_wanted {
@@ -186,43 +211,56 @@ impl<'a> Grouper<'a> {
         }
         trace.demands.push(demands);
         trace.start -= 1;
+        for field in touched {
+            let has_hazard = self.hazards(trace, field).next().is_some();
+            if has_hazard {
+                trace.at_risk.insert(field)
+            } else {
+                trace.at_risk.remove(&field)
+            };
+        }
         Ok(())
     }
 
     fn trace(&self, pieces: Range<usize>, wanted: &Wanted) -> Trace<'a> {
-        let mut trace = self.begin(pieces.end, wanted);
+        let mut trace = self.begin(pieces.end);
         while trace.start > pieces.start && self.extend(&mut trace, wanted).is_ok() {}
         trace
     }
 
-    fn hazards(&self, trace: &Trace) -> Vec<Hazard> {
-        let mut hazards = Vec::new();
-        for (&field, overwritten) in &trace.overwritten {
-            if self.fields[field].is_argument() || self.first_writer[field] < trace.start {
-                let at_risk = |(offset, cells): &(Offset, &BoxSet)| {
-                    *offset != [0, 0] && overwritten.iter().any(|area| cells.overlaps(area))
-                };
-                hazards.extend(
-                    trace.flow.needed(field).filter(at_risk).map(|(offset, cells)| Hazard {
-                        field,
-                        offset,
-                        cells: cells.clone(),
-                    }),
-                );
-            }
-        }
-        hazards.sort_by_key(|hazard| (hazard.field, hazard.offset));
-        hazards
+    /// The hazards of `field`, by offset. Only a piece that touches it changes them.
+    fn hazards(&self, trace: &Trace, field: FieldId) -> impl Iterator<Item = Hazard> {
+        let has_old_values =
+            self.fields[field].is_argument() || self.first_writer[field] < trace.start;
+        let overwritten = trace.overwritten.get(&field).filter(|_| has_old_values);
+        overwritten.into_iter().flat_map(move |overwritten| {
+            let at_risk = |(offset, cells): &(Offset, &BoxSet)| {
+                *offset != [0, 0] && overwritten.iter().any(|area| cells.overlaps(area))
+            };
+            let hazard =
+                move |(offset, cells): (_, &BoxSet)| Hazard { field, offset, cells: cells.clone() };
+            trace.flow.needed(field).filter(at_risk).map(hazard)
+        })
     }
 
-    /// Where the kernel that ends before `end` starts, and why there. `None` if its last piece is
-    /// a sweep that must go level by level.
-    fn choose_start(&self, end: usize, wanted: &Wanted) -> Option<(usize, Option<(Span, String)>)> {
-        let mut trace = self.begin(end, wanted);
+    /// Whether the pieces of `whole` before `cut` make one kernel without hazards.
+    fn is_safe_before(&self, cut: usize, whole: Range<usize>, wanted: &Wanted) -> bool {
+        let touched = self.pieces[whole.start..cut].iter().flat_map(|piece| piece.fields());
+        let mut between: Wanted =
+            touched.filter_map(|field| Some((field, wanted.get(&field)?.clone()))).collect();
+        self.trace(cut..whole.end, wanted).pass_on(&mut between);
+        let rest = self.trace(whole.start..cut, &between);
+        rest.start == whole.start && rest.at_risk.is_empty()
+    }
+
+    /// The kernel that ends before `end`, and why it starts where it does. `None` if its last piece
+    /// is a sweep that must go level by level.
+    fn choose_kernel(&self, end: usize, wanted: &Wanted) -> Option<(Trace<'a>, Option<Cut>)> {
+        let mut trace = self.begin(end);
         let (mut safe_start, mut stop) = (None, None);
         while trace.start > 0 && stop.is_none() {
             stop = self.extend(&mut trace, wanted).err();
-            if trace.start < end && self.hazards(&trace).is_empty() {
+            if trace.start < end && trace.at_risk.is_empty() {
                 safe_start = Some(trace.start);
             }
         }
@@ -231,20 +269,14 @@ impl<'a> Grouper<'a> {
         }
 
         // A cut beats a snapshot, which is a dispatch too, if it is the only one needed.
-        if let Some(safe) = safe_start.filter(|&safe| safe > trace.start) {
-            let between = self.trace(safe..end, wanted).flow.into_needs();
-            let rest = self.trace(trace.start..safe, &between);
-            if rest.start == trace.start && self.hazards(&rest).is_empty() {
-                let hazard = self.hazards(&self.trace(safe - 1..end, wanted)).swap_remove(0);
-                let name = &self.fields[hazard.field].name;
-                return Some((
-                    safe,
-                    Some((
-                        self.pieces[safe - 1].steps[0].span,
-                        format!("`{name}` is both overwritten and read at an offset"),
-                    )),
-                ));
-            }
+        if let Some(safe) = safe_start.filter(|&safe| safe > trace.start)
+            && self.is_safe_before(safe, trace.start..end, wanted)
+            && let Some(&field) = self.trace(safe - 1..end, wanted).at_risk.first()
+        {
+            let name = &self.fields[field].name;
+            let reason = format!("`{name}` is both overwritten and read at an offset");
+            let cut = (self.pieces[safe - 1].steps[0].span, reason);
+            return Some((self.trace(safe..end, wanted), Some(cut)));
         }
         let cut = stop.map(|stop| {
             let step = &self.pieces[trace.start - 1].steps[0];
@@ -257,7 +289,7 @@ impl<'a> Grouper<'a> {
             };
             (step.span, reason.to_owned())
         });
-        Some((trace.start, cut))
+        Some((trace, cut))
     }
 
     fn draft(&self, trace: &Trace) -> Draft {

@@ -1,20 +1,45 @@
 //! The last resort for a sweep whose columns exchange values: dispatches for every level.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, Phase, Task, Unit};
 use super::separate;
 use crate::analysis::{Stage, Step, Touch};
 use crate::ir::*;
 
-/// Whether on some level `read` sees another column's element that `write` stores.
-fn crosses(read: &Touch, write: &Touch) -> bool {
-    let plane =
-        |touch: &Touch| touch.bounds.shifted([touch.offset[I].into(), touch.offset[J].into(), 0]);
-    read.field == write.field
-        && read.is_sideways()
-        && read.level.zip(write.level).is_none_or(|(a, b)| a == b)
-        && plane(read).overlaps(plane(write))
+/// The K offset of a touch, and the elements of the plane that it can reach.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Footprint(Option<i32>, Cuboid);
+
+impl Footprint {
+    fn of(touch: &Touch) -> Self {
+        let shift = [touch.offset[I].into(), touch.offset[J].into(), 0];
+        Self(touch.level, touch.bounds.shifted(shift))
+    }
+
+    fn meets(self, other: Self) -> bool {
+        self.0.zip(other.0).is_none_or(|(a, b)| a == b) && self.1.overlaps(other.1)
+    }
+}
+
+/// The touches of one field by a kernel that can concern other columns.
+#[derive(Default)]
+struct Exposure {
+    writes: FxHashSet<Footprint>,
+    sideways: FxHashSet<Footprint>,
+}
+
+impl Exposure {
+    fn add(&mut self, touch: &Touch) {
+        self.writes.extend(touch.writes.then(|| Footprint::of(touch)));
+        self.sideways.extend(touch.is_sideways().then(|| Footprint::of(touch)));
+    }
+
+    /// Whether, with `touch`, on some level a column sees an element that another one stores.
+    fn crosses(&self, touch: &Touch) -> bool {
+        let meets = |others: &FxHashSet<_>| others.iter().any(|&x| Footprint::of(touch).meets(x));
+        touch.is_sideways() && meets(&self.writes) || touch.writes && meets(&self.sideways)
+    }
 }
 
 /// The kernels for one level of `stage`. `wanted` is what later kernels read, and grows.
@@ -24,10 +49,9 @@ pub(super) fn phase(
     wanted: &mut FxHashMap<FieldId, BoxSet>,
 ) -> Phase {
     let steps = separate::separate(stage.steps.clone(), fields, Touch::is_sideways);
-    let exchange = steps.iter().flat_map(Step::reads).find(|read| {
-        read.is_sideways()
-            && steps.iter().flat_map(Step::writes).any(|write| write.field == read.field)
-    });
+    let written: FxHashSet<_> = steps.iter().flat_map(Step::writes).map(|x| x.field).collect();
+    let is_exchange = |read: &&Touch| read.is_sideways() && written.contains(&read.field);
+    let exchange = steps.iter().flat_map(Step::reads).find(is_exchange);
     let reason = |touch: &Touch| {
         (
             touch.span,
@@ -38,13 +62,10 @@ pub(super) fn phase(
         )
     };
     let mut kernels = vec![(exchange.map(reason), Vec::<Step>::new())];
-    let mut touched = FxHashMap::<FieldId, Vec<Touch>>::default();
+    let mut touched = FxHashMap::<FieldId, Exposure>::default();
     for step in steps {
-        let conflict = step.touches.iter().find(|new| {
-            let mut earlier = touched.get(&new.field).into_iter().flatten();
-            earlier.any(|old| old.writes && crosses(new, old) || new.writes && crosses(old, new))
-        });
-        if let Some(touch) = conflict {
+        let crosses = |new: &&Touch| touched.get(&new.field).is_some_and(|old| old.crosses(new));
+        if let Some(touch) = step.touches.iter().find(crosses) {
             let reason = format!(
                 "`{}` is both written and read at an offset on one level",
                 fields[touch.field].name
@@ -52,7 +73,7 @@ pub(super) fn phase(
             kernels.push((Some((step.span, reason)), Vec::new()));
             touched.clear();
         }
-        step.touches.iter().for_each(|touch| touched.entry(touch.field).or_default().push(*touch));
+        step.touches.iter().for_each(|touch| touched.entry(touch.field).or_default().add(touch));
         kernels.last_mut().into_iter().for_each(|kernel| kernel.1.push(step.clone()));
     }
 

@@ -4,6 +4,7 @@ mod bind;
 mod cost;
 mod dispatch;
 mod draft;
+mod free_space;
 mod graph;
 mod group;
 mod kernel;

@@ -6,7 +6,8 @@ use super::group::Hazard;
 use crate::analysis::{Action, Step};
 use crate::ir::*;
 
-/// Redirects the hazardous reads of `draft`, and returns the kernel that takes the snapshots.
+/// Redirects the hazardous reads of `draft`, which are sorted by field, and returns the kernel that
+/// takes the snapshots.
 pub(super) fn take(
     hazards: Vec<Hazard>,
     draft: &mut Draft,
@@ -22,8 +23,8 @@ pub(super) fn take(
     for Hazard { field, offset, cells } in hazards {
         let cells = cells.within(boxes[&field]);
         let Some(hull) = cells.hull() else { continue };
-        let shared =
-            snapshots.iter().position(|(source, taken)| *source == field && taken.overlaps(hull));
+        let mut own = snapshots.partition_point(|(source, _)| *source < field)..snapshots.len();
+        let shared = own.find(|&index| snapshots[index].1.overlaps(hull));
         let index = shared.unwrap_or(snapshots.len());
         snapshots.resize(snapshots.len().max(index + 1), (field, BoxSet::default()));
         snapshots[index].1.cover(&cells);

@@ -8,6 +8,7 @@ use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxBuildHasher;
 
+use super::free_space::FreeSpace;
 use crate::plan::{ALIGNMENT, Buffer, Home, Kernel};
 
 #[derive(Debug)]
@@ -57,8 +58,18 @@ struct Packing {
 }
 
 impl Packing {
+    fn new(items: &[Item]) -> Self {
+        Self { places: vec![(0, 0); items.len()], segments: Vec::new() }
+    }
+
     fn bytes(&self) -> u64 {
         self.segments.iter().sum()
+    }
+
+    fn put(&mut self, index: usize, item: &Item, (segment, offset): (usize, u64)) {
+        self.segments.resize(self.segments.len().max(segment + 1), 0);
+        self.segments[segment] = self.segments[segment].max(offset + item.bytes);
+        self.places[index] = (segment, offset);
     }
 }
 
@@ -69,32 +80,57 @@ impl Item {
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    Birth,
+    Death,
+}
+
+/// What happens to each item, in order of time.
+fn history(items: &[Item]) -> impl Iterator<Item = (Event, usize)> {
+    let life = |(index, item): (usize, &Item)| {
+        [(*item.lifetime.start(), Event::Birth, index), (*item.lifetime.end(), Event::Death, index)]
+    };
+    let mut events: Vec<_> = items.iter().enumerate().flat_map(life).collect();
+    events.sort_unstable();
+    events.into_iter().map(|(_, event, index)| (event, index))
+}
+
 /// The most bytes that are live at once, which no packing can beat.
 fn most_live(items: &[Item]) -> u64 {
-    let live_at_birth = |born: &Item| {
-        let live = items.iter().filter(|item| item.lifetime.contains(born.lifetime.start()));
-        live.map(|item| item.bytes).sum()
+    let mut live = 0;
+    let after = |(event, index): (Event, usize)| {
+        match event {
+            Event::Birth => live += items[index].bytes,
+            Event::Death => live -= items[index].bytes,
+        }
+        live
     };
-    items.iter().map(live_at_birth).max().unwrap_or(0)
+    history(items).map(after).max().unwrap_or(0)
 }
 
 /// No segment exceeds `capacity`, unless one item does.
 ///
 /// The best packing is hard to find, so this searches only until it is within a tenth of what is
-/// live. The first two attempts nearly always are.
+/// live. The first two attempts nearly always are. Too many items for any search are placed as
+/// they come.
 fn pack(items: &[Item], capacity: u64) -> Packing {
     const MOST_ATTEMPTS: usize = 1000;
     /// An attempt compares every pair of items.
-    const MOST_COMPARISONS: usize = 1 << 22;
+    const MOST_COMPARISONS: usize = 1 << 20;
 
     let classes = in_classes(items, capacity);
+    let attempts = MOST_ATTEMPTS.min(MOST_COMPARISONS / items.len().saturating_pow(2).max(1));
+    if attempts < 2 {
+        return as_they_come(&classes, capacity);
+    }
     let by_class = first_fit(&classes, &largest_first(&classes), capacity);
     let mut order = largest_first(items);
     let mut last = first_fit(items, &order, capacity);
     let mut best = std::cmp::min_by_key(last.clone(), by_class, Packing::bytes);
 
     let enough = most_live(items) * 11 / 10;
-    for attempt in 0..MOST_ATTEMPTS.min(MOST_COMPARISONS / items.len().pow(2).max(1)) {
+    for attempt in 0..attempts {
         if best.bytes() <= enough {
             break;
         }
@@ -135,15 +171,17 @@ fn largest_first(items: &[Item]) -> Vec<usize> {
 
 /// Gives each item in turn the lowest place that is free for all its life.
 fn first_fit(items: &[Item], order: &[usize], capacity: u64) -> Packing {
-    let (mut places, mut segments) = (vec![(0, 0); items.len()], Vec::<u64>::new());
+    let mut packing = Packing::new(items);
     for (turn, &index) in order.iter().enumerate() {
         let item = &items[index];
         let rivals = order[..turn].iter().filter(|&&other| items[other].meets(item));
-        let mut taken: Vec<_> = rivals.map(|&other| (places[other], items[other].bytes)).collect();
+        let mut taken: Vec<_> =
+            rivals.map(|&other| (packing.places[other], items[other].bytes)).collect();
         taken.sort_unstable();
         let gap = |segment: usize| {
+            let from_segment = &taken[taken.partition_point(|(place, _)| place.0 < segment)..];
             let mut offset = 0;
-            for &((_, start), bytes) in taken.iter().filter(|(place, _)| place.0 == segment) {
+            for &((_, start), bytes) in from_segment.iter().take_while(|x| x.0.0 == segment) {
                 if start >= offset + item.bytes {
                     break;
                 }
@@ -151,12 +189,24 @@ fn first_fit(items: &[Item], order: &[usize], capacity: u64) -> Packing {
             }
             (offset == 0 || offset + item.bytes <= capacity).then_some((segment, offset))
         };
-        let (segment, offset) = (0..segments.len()).find_map(gap).unwrap_or((segments.len(), 0));
-        segments.resize(segments.len().max(segment + 1), 0);
-        segments[segment] = segments[segment].max(offset + item.bytes);
-        places[index] = (segment, offset);
+        let segments = packing.segments.len();
+        packing.put(index, item, (0..segments).find_map(gap).unwrap_or((segments, 0)));
     }
-    Packing { places, segments }
+    packing
+}
+
+/// Gives each item at its birth the smallest gap that holds it, as an allocator would.
+fn as_they_come(items: &[Item], capacity: u64) -> Packing {
+    let (mut packing, mut space) = (Packing::new(items), FreeSpace::new(capacity));
+    for (event, index) in history(items) {
+        // An item that exceeds the capacity takes a whole segment, and stretches it.
+        let bytes = items[index].bytes.min(capacity);
+        match event {
+            Event::Birth => packing.put(index, &items[index], space.take(bytes)),
+            Event::Death => space.release(packing.places[index], bytes),
+        }
+    }
+    packing
 }
 
 #[cfg(test)]
@@ -189,8 +239,9 @@ mod tests {
         fn live_items_are_aligned_and_apart(
             items in items(1..36_u64),
             capacity in 4096..40_000_u64,
+            packer in prop::sample::select(&[pack, as_they_come]),
         ) {
-            let Packing { places, segments } = pack(&items, capacity);
+            let Packing { places, segments } = packer(&items, capacity);
             for (index, (item, &(segment, offset))) in items.iter().zip(&places).enumerate() {
                 let end = offset + item.bytes;
                 prop_assert_eq!(offset % ALIGNMENT, 0);

@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Unit};
 use super::planner::Planner;
-use crate::analysis::{Body, Stage};
+use crate::analysis::{Flow, Stage};
 
 /// The bytes in one call. `planner` must not yet expect the outputs of `draft`.
 pub(super) fn of(draft: &Draft, planner: &Planner) -> u64 {
@@ -11,11 +11,13 @@ pub(super) fn of(draft: &Draft, planner: &Planner) -> u64 {
         levels: unit.levels.clone(),
         steps: unit.tasks.iter().map(|task| task.step.clone()).collect(),
     };
-    let body = Body {
-        domain: planner.request.shape.domain,
-        fields: planner.fields.clone(),
-        stages: draft.units.iter().map(stage).collect(),
-    };
+    let stages: Vec<_> = draft.units.iter().map(stage).collect();
     let is_input = |field| planner.filled_buffer(field).is_some();
-    body.traffic(is_input, |field| draft.outputs.contains(&field))
+    let is_output = |field| draft.outputs.contains(&field);
+    Flow::of_all(&planner.fields).traffic(
+        &stages,
+        planner.request.shape.domain,
+        is_input,
+        is_output,
+    )
 }

@@ -1,5 +1,7 @@
 //! Which nodes contribute to what a kernel leaves in memory.
 
+use std::collections::BTreeSet;
+
 use super::*;
 
 pub(in crate::schedule) struct Liveness {
@@ -11,7 +13,7 @@ pub(in crate::schedule) struct Liveness {
 impl Graph {
     /// A store to a buffer that `is_scratch` is live only if a live load can see it.
     pub fn liveness(&self, is_scratch: impl Fn(BufferId) -> bool) -> Liveness {
-        let (mut work, mut waiting) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        let (mut work, mut waiting) = (Vec::new(), FxHashMap::<_, BTreeSet<_>>::default());
         // A live node keeps the loop around it, and a carried value keeps its two sources.
         let mut implied = FxHashMap::<_, Vec<_>>::default();
         for (&id, effect) in &self.effects {
@@ -24,11 +26,10 @@ impl Graph {
                         .chain([place.index]);
                     implied.entry(id).or_default().extend(needs);
                     if is_scratch(place.buffer) {
-                        waiting.entry(place.buffer).or_default()
+                        waiting.entry(place.buffer).or_default().insert(id);
                     } else {
-                        &mut work
+                        work.push(id);
                     }
-                    .push(id);
                 }
                 Effect::Loop { header, body } => {
                     implied.entry(id).or_default().push(header.carried[0].value);
@@ -64,9 +65,8 @@ impl Graph {
                 (Instruction::Load { place, .. }, _) => {
                     result.loaded.insert(place.buffer);
                     let stores = waiting.entry(place.buffer).or_default();
-                    work.extend(
-                        stores.extract_if(.., |store| *store < id || self.circular.contains(&id)),
-                    );
+                    let first_unseen = if self.circular.contains(&id) { ValueId::MAX } else { id };
+                    work.extend(stores.extract_if(..first_unseen, |_| true));
                 }
                 (_, Some(Effect::Store { place, .. })) => drop(result.stored.insert(place.buffer)),
                 _ => {}

@@ -18,8 +18,6 @@ pub(super) struct Column {
     pub backing: Option<BufferId>,
     /// The levels that may have been written so far.
     pub written: BoxSet,
-    /// Whether every access goes to memory, because this sweep writes it and computes indices.
-    pub direct: bool,
 }
 
 impl Builder<'_, '_> {
@@ -52,16 +50,8 @@ impl Builder<'_, '_> {
                         .or_insert_with(|| self.planner.scratch(field, Some(self.hull))),
                 });
                 let initial = self.planner.filled_buffer(source).map(viewed);
-                let (written, direct) = (BoxSet::default(), false);
-                self.columns.push(Column {
-                    field,
-                    offset,
-                    owner,
-                    initial,
-                    backing,
-                    written,
-                    direct,
-                });
+                let written = BoxSet::default();
+                self.columns.push(Column { field, offset, owner, initial, backing, written });
             }
         }
     }
@@ -78,15 +68,13 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn mark_direct(&mut self, sweep: &Sweep) {
-        let mut writes = vec![false; self.columns.len()];
-        let mut computed = writes.clone();
-        for (column, touch) in self.touches(&sweep.tasks(&sweep.levels())) {
-            writes[column] |= touch.writes;
-            computed[column] |= touch.is_computed();
+        let touches = self.touches(&sweep.tasks());
+        let columns = |test: fn(&Touch) -> bool| -> FxHashSet<_> {
+            touches.iter().filter(|(_, touch)| test(touch)).map(|&(column, _)| column).collect()
+        };
+        self.direct = &columns(|touch| touch.writes) & &columns(Touch::is_computed);
+        for &column in &self.direct {
+            self.held.extract_if(Slot::all_of(column, 0..=usize::MAX), |_, _| true).for_each(drop);
         }
-        for (id, column) in self.columns.iter_mut().enumerate() {
-            column.direct = writes[id] && computed[id];
-        }
-        self.held.retain(|slot, _| !self.columns[slot.column].direct);
     }
 }

@@ -10,7 +10,7 @@ const WIDEST_EDGE: i64 = 8;
 pub(super) fn interior(draft: &Draft, hull: Cuboid, tile: [i64; 2]) -> Cuboid {
     let mut interior = hull;
     for task in draft.tasks() {
-        for offset in task.demand.keys() {
+        for offset in task.demand.offsets() {
             let mut area =
                 task.step.bounds.shifted([-i64::from(offset[I]), -i64::from(offset[J]), 0]);
             [I, J].into_iter().for_each(|axis| area.start[axis] -= tile[axis] - 1);

@@ -108,7 +108,8 @@ impl Builder<'_, '_> {
 
     /// Loads an element whose level or component is computed.
     pub(super) fn load(&mut self, column: ColumnId, element: Element) -> ValueId {
-        let Column { initial, backing, direct, ref written, .. } = self.columns[column];
+        let Column { initial, backing, ref written, .. } = self.columns[column];
+        let direct = self.direct.contains(&column);
         let buffer = if direct || !written.is_empty() { backing } else { initial };
         self.load_from(buffer, column, element, if direct { Sees::AnyPass } else { Sees::Earlier })
     }
@@ -222,17 +223,25 @@ impl Builder<'_, '_> {
         self.columns[column].written = Cuboid::ALL.into();
     }
 
-    /// Stores the cells of a level `k` in `levels`.
-    pub(super) fn store_cells(&mut self, cells: &[(Slot, Cell)], k: ValueId, levels: Range<i64>) {
+    /// Stores the cells of the level `k`. Loads look for them only once they are
+    /// [noted](Self::note_written).
+    pub(super) fn store_cells(&mut self, cells: &[(Slot, Cell)], k: ValueId) {
         let mut stores = Vec::new();
         for &(slot, Cell { written, value }) in cells {
-            let (element, area) = (self.element(slot, k), self.cells(slot, levels.clone()));
+            let element = self.element(slot, k);
             let tests = self.graph.tests(written).unwrap_or_default();
             let value = self.graph.given_all(value, &tests);
             stores.push(self.prepare(slot.column, element, value, written));
-            self.columns[slot.column].written.insert(area);
         }
         self.commit(&stores);
+    }
+
+    /// Records that each of `levels` has stored `cells`.
+    pub(super) fn note_written(&mut self, cells: &[(Slot, Cell)], levels: Range<i64>) {
+        for &(slot, _) in cells {
+            let area = self.cells(slot, levels.clone());
+            self.columns[slot.column].written.cover(&area.into());
+        }
     }
 
     /// Starts scratch columns with the values from before the kernel. Like all stores to scratch

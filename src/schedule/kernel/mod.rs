@@ -5,6 +5,7 @@
 //! [`steps`] evaluates statements, [`registers`] keeps the current level and its neighbours in
 //! values, and [`memory`] loads and stores whatever those do not hold.
 
+mod area;
 mod columns;
 mod edges;
 mod grid;
@@ -14,11 +15,12 @@ mod scratch;
 mod shape;
 mod steps;
 mod sweeps;
+mod visits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, Task};
 use super::graph::Graph;
@@ -26,11 +28,12 @@ use super::{Pass, Planner, TooLarge, cost};
 use crate::analysis::Offset;
 use crate::ir::*;
 use crate::plan::{BufferId, Home, Instruction, Kernel, Patch, Use, ValueId};
+use area::Area;
 use columns::{Column, ColumnId};
 use registers::{Frame, Mode, Slot};
 use scratch::Usage;
 use shape::{Shape, Walk};
-use sweeps::Sweep;
+use sweeps::{Segment, Sweep};
 
 struct Builder<'a, 'p> {
     planner: &'a mut Planner<'p>,
@@ -46,11 +49,14 @@ struct Builder<'a, 'p> {
     columns: Vec<Column>,
     /// By point of the tile, field, and offset from that point.
     column_ids: FxHashMap<(Offset, FieldId, Offset), ColumnId>,
+    /// The columns whose every access goes to memory, because this sweep writes them and computes
+    /// indices.
+    direct: FxHashSet<ColumnId>,
     /// The first buffer that is this kernel's scratch memory.
     first_scratch: BufferId,
     frame: Frame,
     /// Values at absolute levels that earlier segments left in registers.
-    held: FxHashMap<Slot, ValueId>,
+    held: BTreeMap<Slot, ValueId>,
     usage: FxHashMap<BufferId, Usage>,
     /// The sweeps that are finished.
     sweeps: usize,
@@ -100,8 +106,9 @@ impl<'a, 'p> Builder<'a, 'p> {
             position: [i, j],
             columns: Vec::new(),
             column_ids: FxHashMap::default(),
+            direct: FxHashSet::default(),
             frame: Frame::new(Mode::Alone, k, hull.range(K)),
-            held: FxHashMap::default(),
+            held: BTreeMap::new(),
             usage: FxHashMap::default(),
             sweeps: 0,
             faults: false,
@@ -121,8 +128,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         }
     }
 
-    /// The ranges of levels that get code of their own.
-    fn segments(&self, sweep: &Sweep) -> Vec<Range<i64>> {
+    fn segments<'s>(&self, sweep: &Sweep<'s>) -> Vec<Segment<'s>> {
         let request = self.planner.request;
         let size =
             |task: &Task| cost::code_size(&task.step, &request.target) * task.demand.len() as u64;
@@ -132,19 +138,18 @@ impl<'a, 'p> Builder<'a, 'p> {
     /// The one level `k`.
     fn alone(&mut self, sweep: &Sweep, k: ValueId) {
         self.mark_direct(sweep);
-        for levels in self.segments(sweep) {
+        for Segment { levels, tasks } in self.segments(sweep) {
             let applies = self.between(k, levels.clone());
             let applies = self.graph.name(applies, "in_interval");
-            self.frame = Frame::new(Mode::Alone, k, levels.clone());
-            self.run(&sweep.tasks(&levels));
+            self.frame = Frame::new(Mode::Alone, k, levels);
+            self.run(&tasks);
             self.write_back(applies);
         }
     }
 
     fn sweep(&mut self, sweep: &Sweep) {
         self.mark_direct(sweep);
-        for levels in self.segments(sweep) {
-            let tasks = sweep.tasks(&levels);
+        for Segment { levels, tasks } in self.segments(sweep) {
             if levels.end - levels.start == 1 {
                 self.one_level(&tasks, levels.start);
             } else {

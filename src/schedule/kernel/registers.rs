@@ -3,7 +3,10 @@
 //! Writes collect in cells and reach memory when the level ends, so loads come early and stores
 //! late. In a loop over levels, what one level held at offset `n + 1` the next holds at `n`.
 
+use std::ops::RangeInclusive;
+
 use super::*;
+use crate::analysis::Touch;
 use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test};
 use crate::schedule::graph::register_type;
 
@@ -16,6 +19,14 @@ pub(super) struct Slot {
     pub column: ColumnId,
     pub component: usize,
     pub level: i64,
+}
+
+impl Slot {
+    /// Every level of these `components` of `column`.
+    pub fn all_of(column: ColumnId, components: RangeInclusive<usize>) -> RangeInclusive<Self> {
+        let slot = |component, level| Self { column, component, level };
+        slot(*components.start(), i64::MIN)..=slot(*components.end(), i64::MAX)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -31,8 +42,15 @@ pub(super) enum Mode {
     Alone,
     /// One constant level of a sweep.
     Constant,
-    /// A pass of a loop, with the K offsets at which it reads or writes each column.
-    Loop { direction: i64, offsets: FxHashMap<ColumnId, Vec<(i64, bool)>> },
+    /// A pass of a loop.
+    Loop { direction: i64, leads: FxHashMap<ColumnId, Leads> },
+}
+
+/// How far ahead of its own level, in the direction of its loop, a pass accesses a column.
+#[derive(Default)]
+pub(super) struct Leads {
+    all: BTreeSet<i64>,
+    furthest_write: Option<i64>,
 }
 
 pub(super) struct Frame {
@@ -120,16 +138,14 @@ impl Builder<'_, '_> {
         let value = match &self.frame.mode {
             Mode::Alone => self.fetch(slot, k, levels, false),
             Mode::Constant => self.held_value(self.at_level(slot, levels.start)),
-            Mode::Loop { direction, offsets } => {
-                // The accesses of earlier passes that reached this element, by how long ago.
-                let earlier = offsets.get(&slot.column).into_iter().flatten();
-                let earlier = earlier
-                    .map(|&(offset, writes)| ((offset - slot.level) * direction, writes))
-                    .filter(|x| x.0 > 0);
+            Mode::Loop { direction, leads } => {
+                // Earlier passes reached this element with the accesses that lead it.
+                let (leads, own) = (leads.get(&slot.column), slot.level * direction);
                 let carries = match self.has_levels(slot.column) {
                     true => {
+                        let window = own + 1..=own + WIDEST_WINDOW;
                         self.planner.request.enabled(Pass::Window)
-                            && earlier.clone().any(|x| x.0 <= WIDEST_WINDOW)
+                            && leads.is_some_and(|leads| leads.all.range(window).next().is_some())
                     }
                     false => self.columns[slot.column].backing.is_some(),
                 };
@@ -137,7 +153,7 @@ impl Builder<'_, '_> {
                     self.frame.carried.push(slot);
                     self.carried_value(slot.column)
                 } else {
-                    let rewritten = earlier.clone().any(|(_, writes)| writes);
+                    let rewritten = leads.is_some_and(|leads| leads.furthest_write > Some(own));
                     self.fetch(slot, k, levels, rewritten)
                 }
             }
@@ -167,7 +183,8 @@ impl Builder<'_, '_> {
             cell.written = self.graph.select(applies, cell.written, never);
         }
         self.graph.comment = None;
-        self.store_cells(&cells, self.frame.k, self.frame.levels.clone());
+        self.store_cells(&cells, self.frame.k);
+        self.note_written(&cells, self.frame.levels.clone());
     }
 
     pub(super) fn one_level(&mut self, tasks: &[&Task], level: i64) {
@@ -227,18 +244,15 @@ impl Builder<'_, '_> {
 
     pub(super) fn level_loop(&mut self, tasks: &[&Task], levels: Range<i64>, direction: i64) {
         let touches = self.touches(tasks);
-        let mut offsets = FxHashMap::<_, Vec<_>>::default();
-        for (column, touch) in &touches {
-            let known = offsets.entry(*column).or_default();
-            known.extend(
-                touch
-                    .level
-                    .map(|level| (i64::from(level), touch.writes))
-                    .filter(|new| !known.contains(new)),
-            );
+        let mut leads = FxHashMap::<_, Leads>::default();
+        for &(column, touch) in &touches {
+            let lead = touch.level.map(|offset| i64::from(offset) * direction);
+            let known = leads.entry(column).or_default();
+            known.all.extend(lead);
+            known.furthest_write = known.furthest_write.max(lead.filter(|_| touch.writes));
         }
         let k = self.open_levels(&levels);
-        self.frame = Frame::new(Mode::Loop { direction, offsets }, k, levels.clone());
+        self.frame = Frame::new(Mode::Loop { direction, leads }, k, levels.clone());
         self.run(tasks);
         self.graph.comment = None;
 
@@ -258,13 +272,10 @@ impl Builder<'_, '_> {
             header.carried.push(Carried { value, first, next });
         }
         // A field without levels is stored once, after the loop.
-        let planar: Vec<_> =
-            self.frame.cells.keys().copied().filter(|slot| !self.has_levels(slot.column)).collect();
-        self.frame.cells.retain(|slot, _| !planar.contains(slot));
-        let cells: Vec<_> = std::mem::take(&mut self.frame.cells).into_iter().collect();
-        let written_before: Vec<_> =
-            self.columns.iter().map(|column| column.written.clone()).collect();
-        self.store_cells(&cells, k, levels.clone());
+        let (cells, planar): (Vec<_>, Vec<_>) = std::mem::take(&mut self.frame.cells)
+            .into_iter()
+            .partition(|(slot, _)| self.has_levels(slot.column));
+        self.store_cells(&cells, k);
         let body = self.graph.close_loop();
 
         let [first, last] = if direction > 0 {
@@ -272,7 +283,6 @@ impl Builder<'_, '_> {
         } else {
             [levels.end - 1, levels.start]
         };
-        let written_after = self.replace_written(written_before);
         for (slot, value, next) in windows {
             header.carried.push(Carried {
                 value,
@@ -280,39 +290,33 @@ impl Builder<'_, '_> {
                 next,
             });
         }
-        self.replace_written(written_after);
+        // Only now, because the first values above are those from before the loop.
+        self.note_written(&cells, levels);
         let finals = self.graph.add_loop(header, body);
 
-        let changed: rustc_hash::FxHashSet<_> =
-            cells.iter().map(|(slot, _)| (slot.column, slot.component)).collect();
-        self.held.retain(|slot, _| !changed.contains(&(slot.column, slot.component)));
+        for &(Slot { column, component, .. }, _) in &cells {
+            let stale = Slot::all_of(column, component..=component);
+            self.held.extract_if(stale, |_, _| true).for_each(drop);
+        }
         for ((slot, _), &value) in last_values.iter().zip(&finals[1..]) {
             self.held.insert(self.at_level(*slot, last), value);
         }
-        let planar: Vec<_> = planar
-            .into_iter()
-            .map(|slot| {
-                let writes =
-                    touches.iter().filter(|(column, touch)| *column == slot.column && touch.writes);
-                let area = writes.map(|(_, touch)| touch.bounds.with(K, 0..1)).collect();
-                (
-                    slot,
-                    Cell {
-                        written: self.inside_any(self.columns[slot.column].offset, &area),
-                        value: self.held[&slot],
-                    },
-                )
-            })
-            .collect();
-        let zero = self.graph.index(0);
-        self.store_cells(&planar, zero, 0..1);
+        self.store_planar(planar, &touches);
     }
 
-    fn replace_written(&mut self, written: Vec<BoxSet>) -> Vec<BoxSet> {
-        self.columns
-            .iter_mut()
-            .zip(written)
-            .map(|(column, new)| std::mem::replace(&mut column.written, new))
-            .collect()
+    /// Stores the `cells` without levels that a loop with these `touches` has left.
+    fn store_planar(&mut self, mut cells: Vec<(Slot, Cell)>, touches: &[(ColumnId, &Touch)]) {
+        let mut areas = FxHashMap::<_, Area>::default();
+        for &(column, touch) in touches.iter().filter(|(_, touch)| touch.writes) {
+            areas.entry(column).or_default().add(touch.bounds.with(K, 0..1));
+        }
+        for (slot, cell) in &mut cells {
+            let area = areas.entry(slot.column).or_default().boxes();
+            let written = self.inside_any(self.columns[slot.column].offset, area);
+            *cell = Cell { written, value: self.held[slot] };
+        }
+        let zero = self.graph.index(0);
+        self.store_cells(&cells, zero);
+        self.note_written(&cells, 0..1);
     }
 }

@@ -21,26 +21,38 @@ impl Usage {
     }
 }
 
+/// The buffers of one layout that are kept, each as its rank in the order of birth.
+#[derive(Default)]
+struct Pool {
+    free: BTreeSet<usize>,
+    /// By the last sweep that needs them.
+    busy: BTreeSet<(usize, usize)>,
+}
+
+impl Pool {
+    /// The buffer for the sweeps from `first` to `last`: the oldest that is free, or else `new`.
+    fn occupy(&mut self, [first, last]: [usize; 2], new: usize) -> usize {
+        self.free.extend(self.busy.extract_if(..(first, 0), |_| true).map(|(_, rank)| rank));
+        let rank = self.free.pop_first().unwrap_or(new);
+        self.busy.insert((last, rank));
+        rank
+    }
+}
+
 impl Builder<'_, '_> {
     /// Moves what it can of the scratch memory among the `used` buffers into others of them.
     pub(super) fn share_scratch(&mut self, used: &mut BTreeSet<BufferId>) {
         let mut by_birth: Vec<_> = used.range(self.first_scratch..).copied().collect();
         by_birth.sort_by_key(|id| self.usage[id].sweeps[0]);
-        let (mut kept, mut moved) = (Vec::new(), FxHashMap::default());
-        for id in by_birth {
-            let kind = |id: BufferId| {
-                let buffer = &self.planner.buffers[id];
-                (buffer.dtype, buffer.layout, buffer.origin)
-            };
-            let usage = self.usage[&id];
-            let is_free = |&old: &BufferId| self.usage[&old].sweeps[1] < usage.sweeps[0];
-            match kept.iter().copied().filter(is_free).find(|&old| kind(old) == kind(id)) {
-                Some(old) => {
-                    self.usage.entry(old).and_modify(|known| known.cover(usage));
-                    moved.insert(id, old);
-                    used.remove(&id);
-                }
-                None => kept.push(id),
+        let (mut pools, mut moved) = (FxHashMap::<_, Pool>::default(), FxHashMap::default());
+        for (rank, &id) in by_birth.iter().enumerate() {
+            let (buffer, usage) = (&self.planner.buffers[id], self.usage[&id]);
+            let pool = pools.entry((buffer.dtype, buffer.layout, buffer.origin)).or_default();
+            let host = by_birth[pool.occupy(usage.sweeps, rank)];
+            if host != id {
+                self.usage.entry(host).and_modify(|known| known.cover(usage));
+                moved.insert(id, host);
+                used.remove(&id);
             }
         }
         self.graph.redirect(&moved);

@@ -36,7 +36,7 @@ impl Builder<'_, '_> {
         for Task { step, demand } in tasks {
             let mut writes = Vec::new();
             for owner in self.tile.clone() {
-                for (&at, points) in demand {
+                for (at, points) in demand.iter() {
                     let replica = Replica { owner, at };
                     let is_loop = matches!(step.action, Action::Loop { .. });
                     // Elsewhere the inputs of a loop are garbage, on which it might never end.
@@ -51,7 +51,7 @@ impl Builder<'_, '_> {
     }
 
     fn needed(&mut self, replica: Replica, points: &BoxSet) -> ValueId {
-        let in_plane = self.inside_any(replica.offset(), points);
+        let in_plane = self.inside_any(replica.offset(), points.iter());
         let on_level = self.between(self.frame.k, self.frame.levels.clone());
         let needed = self.graph.binary(Op::And, on_level, in_plane);
         self.graph.name(needed, "needed")
@@ -73,9 +73,13 @@ impl Builder<'_, '_> {
         self.graph.binary(Op::And, i, j)
     }
 
-    pub(super) fn inside_any(&mut self, offset: Offset, area: &BoxSet) -> ValueId {
+    pub(super) fn inside_any(
+        &mut self,
+        offset: Offset,
+        boxes: impl Iterator<Item = Cuboid>,
+    ) -> ValueId {
         let never = self.graph.constant(false);
-        area.iter().fold(never, |any, bounds| {
+        boxes.fold(never, |any, bounds| {
             let inside = self.inside(offset, bounds);
             self.graph.binary(Op::Or, any, inside)
         })
@@ -166,7 +170,7 @@ impl Builder<'_, '_> {
     /// The register for `access`, unless it must go to memory.
     fn slot(&self, access: &Access, replica: Replica) -> Option<Slot> {
         let column =
-            Some(self.column(access, replica)).filter(|&column| !self.columns[column].direct)?;
+            Some(self.column(access, replica)).filter(|column| !self.direct.contains(column))?;
         let mut indices = access.data.iter().zip(&self.field(column).data_shape);
         let component = indices.try_fold(0, |flat, (index, size)| {
             Some(flat * size + index.constant()?.integer() as usize)
@@ -300,7 +304,9 @@ impl Builder<'_, '_> {
             }
         });
 
-        let (outside, always) = (self.frame.cells.clone(), self.graph.constant(true));
+        let outside: Vec<_> =
+            slots.iter().filter_map(|slot| self.frame.cells.remove_entry(slot)).collect();
+        let always = self.graph.constant(true);
         self.graph.open_loop();
         self.frame.while_depth += 1;
         let running = self.graph.node(Instruction::Carried, DType::Bool);
@@ -322,7 +328,8 @@ impl Builder<'_, '_> {
             carried.push(Carried { value, first, next: self.read(slot, &[]) });
         }
         self.frame.while_depth -= 1;
-        self.frame.cells = outside;
+        slots.iter().for_each(|slot| _ = self.frame.cells.remove(slot));
+        self.frame.cells.extend(outside);
         let nodes = self.graph.close_loop();
 
         self.faults = true;
@@ -331,15 +338,12 @@ impl Builder<'_, '_> {
             outermost: self.frame.while_depth == 0,
         };
         let header = Loop { kind, carried, cut_short: self.cut_short(step.span) };
+        let mut areas = FxHashMap::<_, Area>::default();
+        step.writes().for_each(|write| areas.entry(write.field).or_default().add(write.bounds));
         for (slot, &value) in slots.into_iter().zip(&self.graph.add_loop(header, nodes)[1..]) {
             // The loop may store nothing, but then it must not claim the element either.
             let Column { field, offset, .. } = self.columns[slot.column];
-            let area = step
-                .writes()
-                .filter(|write| write.field == field)
-                .map(|write| write.bounds)
-                .collect();
-            let inside = self.inside_any(offset, &area);
+            let inside = self.inside_any(offset, areas.entry(field).or_default().boxes());
             self.write(slot, &[path, &[(inside, true)]].concat(), value);
         }
     }
