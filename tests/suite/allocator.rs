@@ -5,12 +5,18 @@ use std::cell::Cell;
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static ALLOCATED_BYTES: Cell<usize> = const { Cell::new(0) };
     static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
 /// How often this thread has allocated.
 pub fn allocations() -> usize {
     ALLOCATIONS.get()
+}
+
+/// The bytes that this thread has allocated, freed or not.
+pub fn allocated_bytes() -> usize {
+    ALLOCATED_BYTES.get()
 }
 
 /// The bytes that this thread has allocated, less those that it has freed.
@@ -20,6 +26,7 @@ pub fn live_bytes() -> isize {
 
 fn count(allocations: usize, bytes: isize) {
     ALLOCATIONS.set(ALLOCATIONS.get() + allocations);
+    ALLOCATED_BYTES.set(ALLOCATED_BYTES.get().wrapping_add_signed(bytes.max(0)));
     LIVE_BYTES.set(LIVE_BYTES.get().wrapping_add(bytes));
 }
 

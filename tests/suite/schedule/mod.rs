@@ -1,5 +1,6 @@
 //! What the scheduler makes of stencils. Only the tests of the tuner need a device.
 
+mod growth;
 mod optimiser;
 mod shaders;
 mod tuner;

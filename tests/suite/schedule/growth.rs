@@ -1,0 +1,63 @@
+//! Ten times the source costs about ten times as much. The bytes that are allocated stand for the
+//! cost, because they do not depend on the machine.
+
+use gridwind::{Stencil, Target};
+
+use super::DOMAIN;
+use crate::allocator::allocated_bytes;
+
+/// `template` for each number below `count`, which replaces its `#`.
+fn each(count: usize, template: &str) -> String {
+    (0..count).map(|n| template.replace('#', &n.to_string())).collect()
+}
+
+/// A computation with these `lines`, each of which ends with a newline.
+fn block(order: &str, levels: &str, lines: &str) -> String {
+    let lines: String = lines.lines().map(|line| format!("  {line}\n")).collect();
+    format!(" with computation({order}), interval({levels}):\n{lines}")
+}
+
+fn parallel(lines: &str) -> String {
+    block("PARALLEL", "...", lines)
+}
+
+/// The bytes allocated for what `gridwind check` does.
+fn cost(body: &str) -> usize {
+    let source = format!("def f(a: Field[float], b: Field[float], out: Field[float]):\n{body}");
+    let before = allocated_bytes();
+    let stencil = Stencil::from_source(&source, None).unwrap();
+    let least = stencil.least_domain();
+    stencil.preview(Target::Vulkan, [0, 1, 2].map(|axis| least[axis].max(DOMAIN[axis]))).unwrap();
+    allocated_bytes() - before
+}
+
+#[track_caller]
+fn assert_linear(size: usize, body: impl Fn(usize) -> String) {
+    let [small, large] = [size, 10 * size].map(|size| cost(&body(size)));
+    assert!(large < 15 * small, "{large} bytes against {small}");
+}
+
+#[test]
+fn temporaries_that_outlive_many_walks() {
+    let up = block("FORWARD", "1, None", "out += t# * out[0, 0, -1]\n");
+    let down = block("BACKWARD", "0, -1", "out += out[0, 0, 1]\n");
+    assert_linear(50, |n| parallel(&each(n, "t# = a * #.5\n")) + &each(n, &(up.clone() + &down)));
+}
+
+#[test]
+fn many_loops() {
+    let climb = "t# = a\nwhile t# < b:\n t# += 1.0\nout += t#\n";
+    assert_linear(100, |n| parallel(&each(n, climb)));
+}
+
+#[test]
+fn regions_that_riddle_a_temporary() {
+    let point = "with horizontal(region[I[0] + #, J[0] + #]):\n t = b\n";
+    assert_linear(60, |n| parallel(&format!("t = a\n{}out = t[1, 0, 0]\n", each(n, point))));
+}
+
+#[test]
+fn regions_that_need_a_wide_domain() {
+    let column = "with horizontal(region[I[0] + #, :]):\n out += b[1, 0, 0]\n";
+    assert_linear(30, |n| parallel(&each(n, column)));
+}
