@@ -1,6 +1,7 @@
 //! From analysed steps to a [`Plan`]. [`plan`] lists the passes in order.
 
 mod bind;
+mod components;
 mod cost;
 mod dispatch;
 mod draft;

@@ -1,6 +1,7 @@
 //! Copies the old values that a kernel would overwrite before its other invocations read them.
 
 use super::Boxes;
+use super::components::ComponentsRead;
 use super::draft::{Draft, Task, Unit};
 use super::group::Hazard;
 use crate::analysis::{Action, Step};
@@ -31,6 +32,7 @@ pub(super) fn take(
         draft.snapshots.insert((field, offset), fields.len() + index);
     }
 
+    let read = ComponentsRead::by(draft, fields);
     let mut copier = Draft { cut: draft.cut.take(), ..<_>::default() };
     for (source, cells) in snapshots {
         let (original, copy, hull) = (fields[source].clone(), fields.len(), cells.hull()?);
@@ -42,7 +44,7 @@ pub(super) fn take(
                 ..Step::new(action, Vec::new(), hull, writer)
             })
         };
-        let tasks = (0..original.components()).map(component).collect();
+        let tasks = read.of(source, fields).into_iter().map(component).collect();
         copier.units.push(Unit { order: Order::Forward, levels: hull.range(K), tasks });
         copier.outputs.insert(copy);
         boxes.insert(copy, hull);

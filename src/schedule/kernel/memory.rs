@@ -3,6 +3,7 @@
 use super::registers::Cell;
 use super::*;
 use crate::plan::{Buffer, Place, Width};
+use crate::schedule::components::ComponentsRead;
 use crate::schedule::graph::Sees;
 
 /// A level and a component of a column: a value plus a constant, each.
@@ -246,7 +247,8 @@ impl Builder<'_, '_> {
 
     /// Starts scratch columns with the values from before the kernel. Like all stores to scratch
     /// memory, these remain only if something loads from it.
-    pub(super) fn fill_scratch(&mut self) {
+    pub(super) fn fill_scratch(&mut self, draft: &Draft) {
+        let read = ComponentsRead::by(draft, &self.planner.fields);
         let always = self.graph.constant(true);
         for column in 0..self.columns.len() {
             let Column { initial: Some(initial), backing: Some(backing), .. } =
@@ -259,7 +261,7 @@ impl Builder<'_, '_> {
             }
             let levels = self.stored_levels(column);
             let k = self.open_levels(&levels);
-            for component in 0..self.field(column).components() {
+            for component in read.of(self.columns[column].field, &self.planner.fields) {
                 let element = self.element(Slot { column, component, level: 0 }, k);
                 let value = self.load_from(Some(initial), column, element, Sees::Nothing);
                 let store = self.prepare(column, element, value, always);

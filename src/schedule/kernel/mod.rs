@@ -72,7 +72,7 @@ pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kerne
     let generate = |planner: &mut Planner, private| {
         let mut builder = Builder::new(draft, &shape, &patches, planner);
         builder.add_columns(draft, &shape, private);
-        builder.fill_scratch();
+        builder.fill_scratch(draft);
         builder.walk(draft, shape.walk, &sweeps);
         builder.finish(draft, &shape, patches.clone())
     };

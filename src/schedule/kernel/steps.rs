@@ -5,6 +5,7 @@ use super::registers::Cell;
 use super::*;
 use crate::analysis::{Action, Step};
 use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test};
+use crate::schedule::components;
 
 /// The point for which a step is evaluated.
 #[derive(Clone, Copy)]
@@ -171,10 +172,7 @@ impl Builder<'_, '_> {
     fn slot(&self, access: &Access, replica: Replica) -> Option<Slot> {
         let column =
             Some(self.column(access, replica)).filter(|column| !self.direct.contains(column))?;
-        let mut indices = access.data.iter().zip(&self.field(column).data_shape);
-        let component = indices.try_fold(0, |flat, (index, size)| {
-            Some(flat * size + index.constant()?.integer() as usize)
-        })?;
+        let component = components::constant(access, self.field(column))?;
         Some(Slot { column, component, level: access.level.as_offset()?.into() })
     }
 

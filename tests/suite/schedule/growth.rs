@@ -3,7 +3,6 @@
 
 use gridwind::{Stencil, Target};
 
-use super::DOMAIN;
 use crate::allocator::allocated_bytes;
 
 /// `template` for each number below `count`, which replaces its `#`.
@@ -21,20 +20,21 @@ fn parallel(lines: &str) -> String {
     block("PARALLEL", "...", lines)
 }
 
-/// The bytes allocated for what `gridwind check` does.
-fn cost(body: &str) -> usize {
-    let source = format!("def f(a: Field[float], b: Field[float], out: Field[float]):\n{body}");
+/// The bytes allocated for what `gridwind check` does. `v` has `size` components.
+fn cost(size: usize, body: &str) -> usize {
+    let plain = "a: Field[float], b: Field[float], out: Field[float]";
+    let source = format!("def f({plain}, v: Field[IJK, (float, ({size},))]):\n{body}");
     let before = allocated_bytes();
     let stencil = Stencil::from_source(&source, None).unwrap();
-    let least = stencil.least_domain();
-    stencil.preview(Target::Vulkan, [0, 1, 2].map(|axis| least[axis].max(DOMAIN[axis]))).unwrap();
+    stencil.preview(Target::Vulkan, stencil.least_domain().map(|least| least.max(32))).unwrap();
     allocated_bytes() - before
 }
 
 #[track_caller]
 fn assert_linear(size: usize, body: impl Fn(usize) -> String) {
-    let [small, large] = [size, 10 * size].map(|size| cost(&body(size)));
-    assert!(large < 15 * small, "{large} bytes against {small}");
+    let [small, large] = [size, 10 * size].map(|size| cost(size, &body(size)));
+    // Searches and tables that double add a little to the factor of ten.
+    assert!(large < 20 * small, "{large} bytes against {small}");
 }
 
 #[test]
@@ -60,4 +60,9 @@ fn regions_that_riddle_a_temporary() {
 fn regions_that_need_a_wide_domain() {
     let column = "with horizontal(region[I[0] + #, :]):\n out += b[1, 0, 0]\n";
     assert_linear(30, |n| parallel(&each(n, column)));
+}
+
+#[test]
+fn components_that_shift_in_turn() {
+    assert_linear(40, |n| parallel(&each(n, "v[0, 0, 0][#] = v[1, 0, 0][#]\n")));
 }
