@@ -50,12 +50,12 @@ struct Placement {
 impl Placement {
     fn new<'a>(
         plan: &Plan,
-        band: &Band,
+        windows: &[Window],
         stack: &Stack,
         argument: &dyn Fn(FieldId) -> &'a Block,
     ) -> Self {
         let mut placement = Self::default();
-        for window in &band.windows {
+        for window in windows {
             let buffer = &plan.buffers[window.buffer];
             let (memory, start) = match buffer.home {
                 Home::Argument(field) => (&argument(field).buffer, argument(field).offset()),
@@ -167,7 +167,8 @@ impl Gpu {
         argument: &dyn Fn(FieldId) -> &'a Block,
     ) -> Launch {
         let (plan, dispatch) = (&executable.plan, &executable.plan.dispatches[index]);
-        let placement = Placement::new(plan, band, &recorder.stack, argument);
+        let placement =
+            Placement::new(plan, &plan.windows(dispatch, band), &recorder.stack, argument);
 
         let groups = (band.invocations.len() as u32).div_ceil(dispatch.workgroup_size);
         let rows = groups.div_ceil(self.context.limits.max_compute_workgroups_per_dimension);

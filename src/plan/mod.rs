@@ -65,7 +65,7 @@ pub(crate) struct Plan {
     pub traffic: Vec<u64>,
     pub dispatches: Vec<Dispatch>,
     pub rounds: Vec<Round>,
-    /// The bytes needed in each segment of the device's stack.
+    /// The bytes needed in each segment of the device's stack. Staged buffers go through the last.
     pub stack: Vec<u64>,
     pub parameters: Parameters,
     pub faults: Vec<Fault>,
@@ -97,6 +97,11 @@ pub(crate) struct Buffer {
 impl Buffer {
     pub fn bytes(&self) -> u64 {
         (self.layout.len() as u64).saturating_mul(self.dtype.size() as u64)
+    }
+
+    /// Whether it is bound a band at a time.
+    pub fn needs_window(&self, target: &Target) -> bool {
+        self.staged || self.bytes() > target.binding_bytes
     }
 
     /// The bytes of the J rows `rows` of the domain.
@@ -210,7 +215,8 @@ pub(crate) struct Dispatch {
 #[derive(Debug)]
 pub(crate) struct Band {
     pub invocations: Range<u32>,
-    pub windows: Vec<Window>,
+    /// The J rows on which they start, which decide its [windows](Plan::windows).
+    pub rows: RangeInclusive<i64>,
 }
 
 /// The part of a buffer that a band needs.
@@ -255,6 +261,27 @@ impl Plan {
     /// Whether a kernel computes with `f64` that the device does not have; moving it is free.
     pub fn emulates_f64(&self) -> bool {
         !self.target.native_f64 && self.kernels.iter().any(|kernel| kernel.code.computes_f64())
+    }
+
+    /// What `band` of `dispatch` needs of each bound buffer. A plan does not hold these, because
+    /// the more buffers are staged, the more bands there are.
+    pub fn windows(&self, dispatch: &Dispatch, band: &Band) -> Vec<Window> {
+        let mut staged = 0;
+        let window = |used: &Use| {
+            let buffer = &self.buffers[used.buffer];
+            let bytes = match buffer.needs_window(&self.target) {
+                true => buffer.band(used.rows(&band.rows)),
+                false => 0..buffer.bytes(),
+            };
+            let staging = buffer.staged.then(|| {
+                let offset = staged;
+                staged += Staging::room(&bytes);
+                Staging { segment: self.stack.len() - 1, offset, written: used.writes }
+            });
+            Window { buffer: used.buffer, bytes, staging }
+        };
+        let uses = self.kernels[dispatch.kernels.clone()].iter().flat_map(|kernel| &kernel.uses);
+        uses.filter(|used| self.buffers[used.buffer].home != Home::Private).map(window).collect()
     }
 
     pub fn dispatches_per_call(&self) -> usize {

@@ -20,8 +20,8 @@ pub(super) struct Dispatcher<'a> {
     pub request: &'a Request<'a>,
     pub buffers: &'a [Buffer],
     pub kernels: &'a [Kernel],
-    /// The segment of the stack that staged buffers go through, and its size so far.
-    pub staging: (usize, u64),
+    /// The most that a band has staged so far.
+    pub staged_bytes: u64,
 }
 
 impl Dispatcher<'_> {
@@ -33,8 +33,7 @@ impl Dispatcher<'_> {
     }
 
     fn needs_window(&self, used: &Use) -> bool {
-        let buffer = &self.buffers[used.buffer];
-        buffer.staged || buffer.bytes() > self.request.target.binding_bytes
+        self.buffers[used.buffer].needs_window(&self.request.target)
     }
 
     fn dispatch(&self, kernels: Range<usize>) -> Dispatch {
@@ -90,45 +89,17 @@ impl Dispatcher<'_> {
                 if self.uses(dispatch.kernels.clone()).any(|used| self.needs_window(used)) {
                     self.bands(first)?
                 } else {
-                    let buffers: BTreeSet<_> =
-                        self.uses(dispatch.kernels.clone()).map(|used| used.buffer).collect();
                     let invocations = if dispatch.kernels.len() > 1 {
                         dispatch.workgroup_size
                     } else {
                         self.kernels[first].invocations()
                     };
-                    vec![Band {
-                        invocations: 0..invocations,
-                        windows: buffers.into_iter().map(|id| self.whole(id)).collect(),
-                    }]
+                    vec![Band { invocations: 0..invocations, rows: i64::MIN..=i64::MAX }]
                 };
             first = dispatch.kernels.end;
             dispatches.push(dispatch);
         }
         Ok(dispatches)
-    }
-
-    fn whole(&self, buffer: BufferId) -> Window {
-        Window { buffer, bytes: 0..self.buffers[buffer].bytes(), staging: None }
-    }
-
-    /// The windows for the invocations that start on `rows`.
-    fn windows(&self, kernel: usize, rows: RangeInclusive<i64>) -> Vec<Window> {
-        let mut staged = 0;
-        let window = |used: &Use| {
-            if !self.needs_window(used) {
-                return self.whole(used.buffer);
-            }
-            let buffer = &self.buffers[used.buffer];
-            let bytes = buffer.band(used.rows(&rows));
-            let staging = buffer.staged.then(|| {
-                let offset = staged;
-                staged += Staging::room(&bytes);
-                Staging { segment: self.staging.0, offset, written: used.writes }
-            });
-            Window { buffer: used.buffer, bytes, staging }
-        };
-        self.uses(kernel..kernel + 1).map(window).collect()
     }
 
     /// The uses of `kernel` that need windows: one of each size, and how many there are like it.
@@ -158,7 +129,7 @@ impl Dispatcher<'_> {
     /// No invocation depends on another, so any range of J rows can run by itself.
     fn bands(&mut self, kernel: usize) -> Result<Vec<Band>, TooLarge> {
         let (limit, kinds) = (self.request.target.binding_bytes, self.kinds_of_window(kernel));
-        let (mut bands, mut most_staged) = (Vec::new(), self.staging.1);
+        let (mut bands, mut most_staged) = (Vec::new(), self.staged_bytes);
         for Patch { invocations, rows, rows_each } in self.kernels[kernel].patches.clone() {
             let strips = (rows.end - rows.start + rows_each - 1) / rows_each;
             let per_strip = (invocations.end - invocations.start) / strips as u32;
@@ -180,12 +151,11 @@ impl Dispatcher<'_> {
                 }
                 let [start, stop] =
                     [first, end].map(|strip| invocations.start + strip as u32 * per_strip);
-                let windows = self.windows(kernel, row(first)..=row(end - 1));
-                bands.push(Band { invocations: start..stop, windows });
+                bands.push(Band { invocations: start..stop, rows: row(first)..=row(end - 1) });
                 (first, most_staged) = (end, most_staged.max(bytes));
             }
         }
-        self.staging.1 = most_staged;
+        self.staged_bytes = most_staged;
         Ok(bands)
     }
 }

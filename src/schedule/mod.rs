@@ -135,12 +135,8 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
     let mut stack = stack::assign(&mut buffers, &kernels, repeated, request.target.binding_bytes);
     let bindings = bind::run(&mut buffers, &kernels, &stack, request.shape, &request.target);
 
-    let mut dispatcher = dispatch::Dispatcher {
-        request,
-        buffers: &buffers,
-        kernels: &kernels,
-        staging: (stack.len(), 0),
-    };
+    let mut dispatcher =
+        dispatch::Dispatcher { request, buffers: &buffers, kernels: &kernels, staged_bytes: 0 };
     let mut dispatches = Vec::new();
     let round = |(kernels, sweep): (Range<usize>, Option<Levels>)| {
         let (first, (order, levels)) = (dispatches.len(), sweep.unwrap_or((Order::Parallel, 0..1)));
@@ -152,7 +148,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
         })
     };
     let rounds = rounds.into_iter().map(round).collect::<Result<_, _>>()?;
-    stack.extend(Some(dispatcher.staging.1).filter(|&bytes| bytes > 0));
+    stack.extend(Some(dispatcher.staged_bytes).filter(|&bytes| bytes > 0));
 
     Ok(Plan {
         name: request.stencil.name.clone(),
