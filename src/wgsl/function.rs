@@ -17,7 +17,7 @@ pub(super) struct Function<'a> {
     speller: &'a mut Speller,
     values: &'a [Value],
     forms: Vec<Form>,
-    names: Names,
+    names: Names<'a>,
     value_names: FxHashMap<ValueId, String>,
     /// The variable that takes a carried value from one pass to the next.
     carriers: FxHashMap<ValueId, String>,
@@ -48,7 +48,7 @@ pub(super) fn write(
         speller,
         values: &kernel.code.values,
         forms: usage::forms(&kernel.code),
-        names: globals.names.clone(),
+        names: globals.names.inner(),
         value_names,
         carriers,
         private_arrays,

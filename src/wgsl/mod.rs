@@ -18,7 +18,7 @@ use names::Names;
 
 /// The names of everything outside the kernels.
 struct Globals {
-    names: Names,
+    names: Names<'static>,
     /// The uniform block and its type.
     params: String,
     params_type: String,
@@ -87,7 +87,7 @@ pub(crate) fn write_together(plans: &[&Plan]) -> String {
 }
 
 /// The names for a plan, and those of its kernels' functions.
-fn name_globals(plan: &Plan, names: &mut Names, shared: bool) -> (Globals, Vec<String>) {
+fn name_globals(plan: &Plan, names: &mut Names<'static>, shared: bool) -> (Globals, Vec<String>) {
     let [params, params_type] =
         ["params", "Params"].map(|name| if shared { names.fresh(name) } else { name.to_owned() });
     let mut members = Names::reserving(&Header::NAMES);

@@ -9,15 +9,25 @@ use rustc_hash::FxHashMap;
 const LIBRARY_SUFFIXES: [&str; 6] = ["_f32", "_f64", "_i32", "_i64", "_u32", "_u64"];
 const LONGEST_NAME: usize = 48;
 
-#[derive(Clone, Default)]
-pub(super) struct Names {
+#[derive(Clone)]
+pub(super) struct Names<'a> {
     /// Each name that is taken, with the last number that was appended to it.
     taken: FxHashMap<String, usize>,
+    outer: Option<&'a Self>,
 }
 
-impl Names {
+impl Names<'_> {
     pub fn reserving(names: &[&str]) -> Self {
-        Self { taken: names.iter().map(|&name| (name.to_owned(), 0)).collect() }
+        Self { taken: names.iter().map(|&name| (name.to_owned(), 0)).collect(), outer: None }
+    }
+
+    /// A scope inside this one, whose names hide none of these.
+    pub fn inner(&self) -> Names<'_> {
+        Names { taken: FxHashMap::default(), outer: Some(self) }
+    }
+
+    fn last_number(&self, name: &str) -> Option<usize> {
+        self.taken.get(name).copied().or_else(|| self.outer?.last_number(name))
     }
 
     /// A new identifier that is as close to `wish` as can be.
@@ -34,10 +44,10 @@ impl Names {
             stem.insert(0, 'v');
         }
         let mut name = stem.clone();
-        while self.taken.contains_key(&name) || is_reserved(&name) {
-            let count = self.taken.entry(stem.clone()).or_default();
-            *count += 1;
-            name = format!("{stem}_{count}");
+        while self.last_number(&name).is_some() || is_reserved(&name) {
+            let number = self.last_number(&stem).unwrap_or(0) + 1;
+            self.taken.insert(stem.clone(), number);
+            name = format!("{stem}_{number}");
         }
         self.taken.insert(name.clone(), 0);
         name

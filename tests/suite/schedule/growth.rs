@@ -66,3 +66,9 @@ fn regions_that_need_a_wide_domain() {
 fn components_that_shift_in_turn() {
     assert_linear(40, |n| parallel(&each(n, "v[0, 0, 0][#] = v[1, 0, 0][#]\n")));
 }
+
+#[test]
+fn many_kernels() {
+    let shift = "out = out[1, 0, 0] + t#\n";
+    assert_linear(60, |n| parallel(&(each(n, "t# = a * #.5\n") + &each(n, shift))));
+}
