@@ -79,8 +79,14 @@ impl Conditions {
     /// What follows if `test` has this `outcome`.
     pub fn facts(&mut self, test: &Expr, outcome: bool) -> Facts {
         let fact = |number, outcome| Facts { list: vec![(number, outcome)], ..Facts::NONE };
+        if matches!(test.kind, ExprKind::Literal(value) if value.is_true() == outcome) {
+            return Facts::NONE;
+        }
         if let Some(levels) = Levels::exactly(test, outcome) {
             return Facts { levels, ..Facts::NONE };
+        }
+        if let Some(meanings) = test.as_read().and_then(|read| self.masks.get(&read.field)) {
+            return meanings[usize::from(outcome)].clone();
         }
         let ExprKind::Apply(op, operands) = &test.kind else {
             return fact(self.number(test), outcome);
@@ -91,6 +97,13 @@ impl Conditions {
             (Op::And | Op::Or, [a, b]) if (*op == Op::And) == outcome => {
                 let mut both = self.facts(a, outcome);
                 both.add(&self.facts(b, outcome));
+                both
+            }
+            (Op::Select, [a, b, Expr { kind: ExprKind::Literal(otherwise), .. }])
+                if outcome && !otherwise.is_true() =>
+            {
+                let mut both = self.facts(a, true);
+                both.add(&self.facts(b, true));
                 both
             }
             (Op::LessEqual, [a, b]) => fact(self.applied(Op::Less, DType::Bool, [b, a]), !outcome),

@@ -154,6 +154,27 @@ impl Flattener {
         field
     }
 
+    /// `mask` with room for another guard. Many guards are folded into one, so that the cost of a
+    /// step does not grow with its depth.
+    fn with_room(&mut self, mask: &Mask, span: Span, steps: &mut Vec<Step>) -> Mask {
+        const MOST_GUARDS: usize = 16;
+        if mask.guards.len() < MOST_GUARDS {
+            return mask.clone();
+        }
+        // Selections, because an inner mask is defined only where the outer ones pass.
+        let all_pass = mask.guards.iter().rfold(Expr::literal(true, span), |inner, guard| {
+            let mut test = Expr::read(Access::here(guard.mask, span), DType::Bool);
+            if !guard.expected {
+                test = Expr::apply(Op::Not, vec![test], DType::Bool, span);
+            }
+            let operands = vec![test, inner, Expr::literal(false, span)];
+            Expr::apply(Op::Select, operands, DType::Bool, span)
+        });
+        let unguarded = Mask { guards: Vec::new(), ..*mask };
+        let field = self.condition("in_branch", &all_pass, &unguarded, span, steps);
+        Mask { guards: vec![Guard { mask: field, expected: true }], ..unguarded }
+    }
+
     /// `unmasked` is what remains of `mask` outside all branches and regions.
     fn statements(
         &mut self,
@@ -179,8 +200,9 @@ impl Flattener {
                 }
                 StmtKind::If { condition, then, otherwise } => {
                     let field = self.condition("condition", condition, mask, *span, steps);
+                    let outer = self.with_room(mask, *span, steps);
                     for (branch, expected) in [(then, true), (otherwise, false)] {
-                        let mut inner = mask.clone();
+                        let mut inner = outer.clone();
                         inner.guards.push(Guard { mask: field, expected });
                         self.statements(branch, &inner, unmasked, steps)?;
                     }

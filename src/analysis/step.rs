@@ -18,7 +18,7 @@ pub(crate) struct Stage {
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub action: Action,
-    /// The conditions of the enclosing branches, outermost first.
+    /// The conditions of the enclosing branches, outermost first. The first may stand for many.
     pub guards: Vec<Guard>,
     /// Where it may have an effect: its region and levels, and the domain if it writes an argument.
     pub bounds: Cuboid,

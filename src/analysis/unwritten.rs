@@ -59,7 +59,10 @@ impl Written {
         }
         let holding = FxHashSet::from_iter(facts);
         let under = |&fact| self.under(field, Some(fact), |fact| holding.contains(fact));
-        facts.iter().flat_map(under).fold(cells, without)
+        // The innermost writes most often leave nothing missing.
+        let mut writes = facts.iter().rev().flat_map(under);
+        let rest = |cells, written| Some(without(cells, written)).filter(|rest| !rest.is_empty());
+        writes.try_fold(cells, rest).unwrap_or_default()
     }
 }
 

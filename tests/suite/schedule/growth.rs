@@ -72,3 +72,9 @@ fn many_kernels() {
     let shift = "out = out[1, 0, 0] + t#\n";
     assert_linear(60, |n| parallel(&(each(n, "t# = a * #.5\n") + &each(n, shift))));
 }
+
+#[test]
+fn long_chains_of_branches() {
+    let chain = |n| format!("if a < -1.0:\n t = b\n{}", each(n, "elif a < #.0:\n t = b * #.5\n"));
+    assert_linear(24, |n| parallel(&(chain(n) + "else:\n t = a\nout = t\n")));
+}
