@@ -178,7 +178,8 @@ impl<'a> Lowering<'_, 'a> {
         stores.iter().any(|(target, value)| {
             let is_written = |read: &Access| {
                 written.get(&memory(read)).is_some_and(|components| {
-                    let read = component(read);
+                    // The scheduler sees whole fields, so it would cut at each read of a neighbour.
+                    let read = component(read).filter(|_| read.is_here());
                     read.is_none() || components.contains(&read) || components.contains(&None)
                 })
             };
