@@ -97,7 +97,7 @@ fn check(trial: &Trial, backends: &[Backend], tally: &mut Tally) -> Result<(), F
         let found = trial.run(&stencil, &start.arrays, device);
         let found = found.map_err(|error| Fault::refusal(name, &error));
         found.and_then(|found| trial.compare(name, &expected, &found)).map_err(|fault| Fault {
-            detail: format!("{}\n{}", trial.describe(&start.arrays), fault.detail),
+            detail: format!("{}\n{}", trial.describe(&stencil, &start.arrays), fault.detail),
             ..fault
         })?;
     }

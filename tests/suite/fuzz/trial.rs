@@ -202,9 +202,9 @@ impl Trial {
         Ok(())
     }
 
-    /// The start of each array, for a reader who wants to follow a small program by hand.
-    pub fn describe(&self, arrays: &[Array]) -> String {
-        const SHOWN: usize = 24;
+    /// The start of each array in use, for a reader who wants to follow a small program by hand.
+    pub fn describe(&self, stencil: &Stencil, arrays: &[Array]) -> String {
+        const SHOWN: usize = 16;
         let line = |(Input { declaration, storage, .. }, array): (&Input, &Array)| {
             if declaration.name != *storage {
                 return format!("{} is {storage}\n", declaration.name);
@@ -214,7 +214,10 @@ impl Trial {
             let (sizes, origin) = (array.sizes(), array.origin());
             format!("{storage}: shape {sizes:?}, origin {origin:?}: {}{rest}\n", cells.join(" "))
         };
-        self.inputs.iter().zip(arrays).map(line).collect()
+        let idle = stencil.fields().iter().filter(|field| !field.read && !field.written);
+        let idle: Vec<_> = idle.map(|field| &*field.name).collect();
+        let in_use = |(input, _): &(&Input, _)| !idle.contains(&&*input.declaration.name);
+        self.inputs.iter().zip(arrays).filter(in_use).map(line).collect()
     }
 }
 

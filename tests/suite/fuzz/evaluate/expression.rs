@@ -3,18 +3,29 @@
 use std::ptr;
 
 use super::{Binding, Frame, Machine, Mask, Values};
+use crate::fuzz::array::Point;
 use crate::fuzz::tree::{Access, Call, Expr, Level};
 use crate::fuzz::value::{Binary, Type, Value};
 
 /// The level and the data index that an access reaches from one point.
 #[derive(Clone, Copy)]
 pub struct Place {
-    pub level: i64,
-    pub data: [i64; 2],
+    pub level: Value,
+    pub data: [Value; 2],
 }
 
-/// For each point a place, or the unknown index that hides it.
-pub type Places = Vec<Result<Place, Value>>;
+impl Place {
+    /// The error is an index that is unknown.
+    pub fn known(self) -> Result<(i64, [i64; 2]), Value> {
+        let known = |index| if let Value::Int(index) = index { Ok(index) } else { Err(index) };
+        Ok((known(self.level)?, [known(self.data[0])?, known(self.data[1])?]))
+    }
+
+    pub fn may_be(self, level: i64, data: &[i64]) -> bool {
+        let mut pairs = self.data.into_iter().zip(data).chain([(self.level, &level)]);
+        pairs.all(|(index, &candidate)| index.admits(Value::Int(candidate)))
+    }
+}
 
 /// Evaluates the expressions of one statement, whose calls have all run.
 pub struct Reader<'m, 't> {
@@ -106,10 +117,12 @@ impl Reader<'_, '_> {
 
     pub fn read(&self, access: &Access, component: &[i64]) -> Values {
         let (places, [di, dj]) = (self.places(access, component), access.offset);
-        let gather = |ty, read: &dyn Fn([i64; 3], &[i64]) -> Value| {
+        let gather = |ty, read: &dyn Fn(Point, &[i64]) -> Value| {
             let cells = self.machine.points.iter().zip(&places).map(|(&[i, j, _], place)| {
-                place
-                    .map_or_else(|unknown| unknown, |at| read([i + di, j + dj, at.level], &at.data))
+                match place.known() {
+                    Ok((level, data)) => read([i + di, j + dj, level], &data),
+                    Err(unknown) => unknown,
+                }
             });
             Values { ty, cells: cells.collect() }
         };
@@ -125,23 +138,24 @@ impl Reader<'_, '_> {
         }
     }
 
-    pub fn places(&self, access: &Access, component: &[i64]) -> Places {
+    pub fn places(&self, access: &Access, component: &[i64]) -> Vec<Place> {
         let level = match &access.level {
             Level::Constant(offset) => self.machine.uniform(Type::I64, Value::Int(*offset)),
             Level::Variable(index) | Level::Absolute(index) => self.value(index, &[]),
         };
         let indices: Vec<_> = access.data.iter().map(|index| self.value(index, &[])).collect();
-        let place = |(n, &[_, _, k]): (usize, &[i64; 3])| {
-            let known = |values: &Values| match values.cells[n] {
-                Value::Int(index) => Ok(index),
-                unknown => Err(unknown),
+        let place = |(n, &[_, _, k]): (usize, &Point)| {
+            let level = match (&access.level, level.cells[n]) {
+                (Level::Constant(_) | Level::Variable(_), Value::Int(offset)) => {
+                    Value::Int(k.saturating_add(offset))
+                }
+                (_, level) => level,
             };
-            let mut data = [0, 1].map(|at| component.get(at).copied().unwrap_or(0));
-            for (at, index) in data.iter_mut().zip(&indices) {
-                *at = known(index)?;
-            }
-            let base = if let Level::Absolute(_) = access.level { 0 } else { k };
-            Ok(Place { level: base.saturating_add(known(&level)?), data })
+            let data = [0, 1].map(|at| match indices.get(at) {
+                Some(index) => index.cells[n],
+                None => Value::Int(component.get(at).copied().unwrap_or(0)),
+            });
+            Place { level, data }
         };
         self.machine.points.iter().enumerate().map(place).collect()
     }

@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use super::expression::{Place, Places, Reader};
+use super::expression::{Place, Reader};
 use super::{Binding, Frame, Machine, Mask, Outcome, Values};
 use crate::fuzz::array::Array;
 use crate::fuzz::tree::{Access, Expr, MOST_PASSES, Position, Span, Statement};
-use crate::fuzz::value::{FALSE, UNDEFINED, Value};
+use crate::fuzz::value::{FALSE, TRUE, UNDEFINED, Value};
 
 /// All that a store needs to read.
 struct Store<'a> {
     target: &'a Access,
-    places: Places,
+    places: Vec<Place>,
     values: Values,
 }
 
@@ -142,15 +142,14 @@ impl Machine {
             if mask.0[n] == FALSE || (is_argument && !in_domain) {
                 continue;
             }
-            match places[n] {
-                Ok(Place { level, data }) => {
-                    array.write([i, j, level], &data, mask.0[n], values.cells[n]);
-                }
-                // It may have gone anywhere in its column.
+            match places[n].known() {
+                Ok((level, data)) => array.write([i, j, level], &data, mask.0[n], values.cells[n]),
+                // Whatever it may have hit is unknown from now on.
                 Err(unknown) => {
                     for data in target.shape.components() {
-                        for level in array.bounds[2].clone() {
-                            array.write([i, j, level], &data, unknown, unknown);
+                        let levels = array.bounds[2].clone();
+                        for level in levels.filter(|&level| places[n].may_be(level, &data)) {
+                            array.write([i, j, level], &data, TRUE, unknown);
                         }
                     }
                 }

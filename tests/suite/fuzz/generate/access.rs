@@ -97,7 +97,8 @@ impl Generator<'_> {
                 let read = Expr::Read(generator.whole_read(scope, variable));
                 if variable.kind == Kind::Float { read.unary(Unary::Cast(Type::I32)) } else { read }
             });
-            if generator.choices.chance(20) && may_stray {
+            // A lone `K` would name the axis.
+            if generator.choices.chance(20) && may_stray && source.is_some() {
                 return integer;
             }
             let wrapped = integer.binary(Binary::Modulo, Expr::int(most - least + 1));

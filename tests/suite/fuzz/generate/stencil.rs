@@ -140,17 +140,19 @@ impl Generator<'_> {
         cuts.sort_unstable();
         cuts.dedup();
         let mut ranges: Vec<_> = cuts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        while ranges.len() > 1 && self.choices.chance(50) {
-            ranges.remove(self.choices.below(ranges.len()));
-        }
         if order == Order::Backward {
             ranges.reverse();
         }
-        let interval = |levels: Range<i64>| {
-            let body = self.part(|g| g.interval_body(scope, order, Levels::both(levels.clone())));
-            self.interval(levels, body)
+        let mut interval = |generator: &mut Self, levels: Range<i64>| {
+            let body = generator.interval_body(scope, order, Levels::both(levels.clone()));
+            generator.interval(levels, body)
         };
-        Step::Computation(order, ranges.into_iter().map(interval).collect())
+        // One interval is sure to be there, and the others may leave gaps.
+        let sure = self.choices.below(ranges.len());
+        let intervals = ranges.into_iter().enumerate().filter_map(|(at, levels)| {
+            self.part(|g| (g.choices.chance(50) || at == sure).then(|| interval(g, levels)))
+        });
+        Step::Computation(order, intervals.collect())
     }
 
     fn run_time_interval(
