@@ -40,7 +40,10 @@ natives! {
 /// Evaluates `$body` with `$T` as the [`Native`] type of `$array`.
 macro_rules! with_native {
     ($array:expr, $T:ident => $body:expr) => {
-        with_native!($array, $T => $body; Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, F32 f32, F64 f64)
+        with_native!(
+            $array, $T => $body;
+            Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, F32 f32, F64 f64
+        )
     };
     ($array:expr, $T:ident => $body:expr; $($variant:ident $native:ty),*) => {
         match $array.ty {

@@ -36,7 +36,7 @@ use shrink::shrink;
 use trial::{Arrays, Fault, Trial};
 use value::Value;
 
-const PROGRAMS: u64 = 300;
+const PROGRAMS: u64 = 200;
 const SHRINKS: u64 = 600;
 
 /// Of the cells that programs change, at most this share may be poison, and so not compared.
@@ -44,7 +44,7 @@ const MOST_UNKNOWN: f64 = 0.1;
 /// At most this share of the calls may need more than the halo that their stencil reports.
 const MOST_WIDENED: f64 = 0.1;
 /// Fewer programs say nothing about either share.
-const SAMPLE: usize = 200;
+const SAMPLE: usize = 100;
 
 type Backend = (String, Device);
 

@@ -27,6 +27,7 @@ impl Generator<'_> {
     /// All components of `variable`, at constant offsets.
     pub(super) fn whole_read(&mut self, scope: &Scope, variable: &Variable) -> Access {
         let mut access = Access::bare(&variable.name, variable.shape);
+        self.unread.remove(&variable.name);
         let percent = if scope.in_function { 45 } else { 25 };
         if self.choices.chance(percent) && variable.reach.sideways {
             let offset = self.choices.pick(&OFFSETS);

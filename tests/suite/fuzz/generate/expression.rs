@@ -252,7 +252,27 @@ impl Generator<'_> {
         let suits = |x: &Variable| (converts || x.kind == kind) && readable(x);
         let variable = (self.choices.favour_last(&scope.variables, suits))
             .or_else(|| self.choices.favour_last(&scope.variables, readable));
-        let Some(variable) = variable else { return self.constant(kind) };
+        match variable {
+            Some(variable) => self.read_as(scope, variable, kind),
+            None => self.constant(kind),
+        }
+    }
+
+    /// Like [`Self::expression`], and it mostly draws in what nothing has read yet.
+    pub(super) fn conclusion(&mut self, scope: &Scope, kind: Kind, depth: usize) -> Expr {
+        let mut value = self.expression(scope, kind, depth);
+        for variable in &scope.variables {
+            if self.unread.contains(&variable.name) && !scope.level_offsets(variable).is_empty() {
+                let operator = if kind == Kind::Bool { Binary::NotEqual } else { Subtract };
+                if let Some(read) = self.optional(85, |g| g.read_as(scope, variable, kind)) {
+                    value = value.binary(operator, read);
+                }
+            }
+        }
+        value
+    }
+
+    fn read_as(&mut self, scope: &Scope, variable: &Variable, kind: Kind) -> Expr {
         let read = Expr::Read(self.read(scope, variable));
         match kind {
             _ if variable.kind == kind => read,

@@ -112,6 +112,7 @@ impl Generator<'_> {
         let Some(field) = self.choices.favour_last(&caller.variables, eligible) else {
             return self.value_parameter(caller, role == Role::CopyOfValue, is_first);
         };
+        self.unread.remove(&field.name);
         let name = self.fresh("x");
         let variable = match role {
             Role::CopyOfName => {
@@ -158,7 +159,7 @@ impl Generator<'_> {
         results: &[Kind],
         may_not_return: bool,
     ) -> Rc<Function> {
-        let returns_early = self.choices.chance(25) || may_not_return;
+        let returns_early = self.choices.chance(18) || may_not_return;
         let types: Vec<_> = results.iter().map(|&kind| self.castable(kind)).collect();
         let mut scope = Scope {
             variables: parameters.iter().map(|parameter| parameter.variable.clone()).collect(),
@@ -170,8 +171,9 @@ impl Generator<'_> {
             early_results: returns_early.then_some(types),
             ..caller.clone()
         };
+        self.unread.extend(scope.variables.iter().map(|parameter| parameter.name.clone()));
         let caller_has_returned = mem::replace(&mut self.has_returned, false);
-        let mut body = self.part(|generator| generator.statements(&mut scope, &[60, 35]));
+        let mut body = self.part(|generator| generator.statements(&mut scope, &[55, 25]));
         for Parameter { role, variable, .. } in parameters {
             self.part(|generator| body.extend(generator.fulfil(&scope, *role, variable)));
         }
@@ -180,13 +182,7 @@ impl Generator<'_> {
             body.extend(self.part(|generator| generator.statements(&mut scope, &[30])));
         }
         if !may_not_return {
-            body.push(self.part(|generator| match returns_early {
-                true => generator.early_return(&scope),
-                false => {
-                    let result = |&kind| generator.expression(&scope, kind, 1);
-                    Statement::Return(results.iter().map(result).collect())
-                }
-            }));
+            body.push(self.part(|generator| generator.last_return(&scope, results)));
         }
         self.has_returned = caller_has_returned;
         let parameters = parameters.iter().map(|x| x.variable.name.clone()).collect();
@@ -198,7 +194,7 @@ impl Generator<'_> {
         let (target, kind) = (Access::bare(&variable.name, variable.shape), variable.kind);
         match role {
             Role::CopyOfName => {
-                Some(Statement::Assign(vec![target], vec![self.expression(scope, kind, 1)]))
+                Some(Statement::Assign(vec![target], vec![self.conclusion(scope, kind, 1)]))
             }
             Role::Updated if self.choices.chance(60) && !self.has_returned => Some(
                 Statement::Update(target, self.arithmetic(kind), self.expression(scope, kind, 0)),
@@ -209,15 +205,28 @@ impl Generator<'_> {
 
     fn conditional_return(&mut self, scope: &Scope) -> Statement {
         if self.choices.chance(25) {
-            return Statement::Horizontal(vec![self.region()], vec![self.early_return(scope)]);
+            return Statement::Horizontal(vec![self.region()], vec![self.typed_return(scope)]);
         }
         let (condition, [chosen, _]) = self.condition(scope);
-        Statement::If(condition, vec![self.early_return(&chosen)], Vec::new())
+        Statement::If(condition, vec![self.typed_return(&chosen)], Vec::new())
+    }
+
+    fn last_return(&mut self, scope: &Scope, results: &[Kind]) -> Statement {
+        if scope.early_results.is_none() {
+            let result = |&kind| self.conclusion(scope, kind, 1);
+            return Statement::Return(results.iter().map(result).collect());
+        }
+        if !self.choices.chance(20) {
+            return self.typed_return(scope);
+        }
+        let (condition, branches) = self.condition(scope);
+        let [chosen, otherwise] = branches.map(|branch| vec![self.typed_return(&branch)]);
+        Statement::If(condition, chosen, otherwise)
     }
 
     /// All of a function's returns have the same types, since none is said to decide them.
-    pub(super) fn early_return(&mut self, scope: &Scope) -> Statement {
-        let result = |&ty: &Type| match self.expression(scope, Kind::of(ty), 1) {
+    pub(super) fn typed_return(&mut self, scope: &Scope) -> Statement {
+        let result = |&ty: &Type| match self.conclusion(scope, Kind::of(ty), 1) {
             value if ty == Type::Bool => value,
             value => value.unary(Unary::Cast(ty)),
         };

@@ -7,6 +7,8 @@ mod scope;
 mod statement;
 mod stencil;
 
+use std::collections::HashSet;
+
 use scope::{Kind, Scope, Variable, Writes};
 
 use super::choices::Choices;
@@ -39,6 +41,7 @@ pub fn generate(choices: &mut Choices, level_count: i64) -> (Program, Vec<Input>
         names: 0,
         functions: 0,
         has_returned: false,
+        unread: HashSet::new(),
     };
     let inputs = generator.part(Generator::inputs);
     let variable = |input: &Input| {
@@ -69,6 +72,8 @@ struct Generator<'c> {
     functions: usize,
     /// Whether the function that is being written has a `return` so far.
     has_returned: bool,
+    /// Temporaries and parameters that would be dead code if the program ended here.
+    unread: HashSet<Name>,
 }
 
 impl Generator<'_> {

@@ -39,9 +39,10 @@ impl Generator<'_> {
     /// At least one statement, and more by each of these chances in percent.
     pub(super) fn block(&mut self, scope: &mut Scope, chances: &[usize]) -> Vec<Statement> {
         let mut block = self.statements(scope, chances);
-        // Nothing would read what the last one declares.
         self.part(|generator| {
-            if generator.choices.chance(80) || block.is_empty() {
+            let has_unread = scope.variables.iter().any(|x| generator.unread.contains(&x.name));
+            if generator.choices.chance(70) || block.is_empty() || has_unread {
+                // Nothing would read what the last statement declares.
                 block.extend(generator.statement(scope, 0));
             }
         });
@@ -93,7 +94,7 @@ impl Generator<'_> {
     /// Mostly of the target's kind, since a conversion forgets much.
     fn value_for(&mut self, scope: &Scope, kind: Kind, depth: usize) -> Expr {
         let kind = if self.choices.chance(20) { self.any_kind() } else { kind };
-        self.expression(scope, kind, depth)
+        self.conclusion(scope, kind, depth)
     }
 
     fn assignment(&mut self, scope: &Scope, count: usize, depth: usize) -> Option<Statement> {
@@ -134,6 +135,7 @@ impl Generator<'_> {
         // Outside a function, the neighbours that a mask has left out are undefined.
         let is_masked = scope.block_depth < Scope::BLOCK_DEPTH && !scope.in_function;
         variable.reach.sideways = !(scope.in_loop || self.has_returned || is_masked);
+        self.unread.insert(name.clone());
         scope.variables.push(Variable { ty: annotation, ..variable });
         Statement::Declare { name, annotation, shape, value }
     }
@@ -176,9 +178,9 @@ impl Generator<'_> {
     fn nested(&mut self, scope: &mut Scope) -> Vec<Statement> {
         scope.block_depth -= 1;
         self.part(|generator| {
-            if generator.choices.chance(70) && scope.early_results.is_some() {
+            if generator.choices.chance(50) && scope.early_results.is_some() {
                 let mut body = generator.statements(scope, &[30]);
-                body.push(generator.early_return(scope));
+                body.push(generator.typed_return(scope));
                 return body;
             }
             generator.block(scope, &[40])

@@ -183,7 +183,7 @@ impl Generator<'_> {
 
     fn interval_body(&mut self, outer: &mut Scope, order: Order, levels: Levels) -> Vec<Statement> {
         let mut scope = Scope { levels, sequential: order != Order::Parallel, ..outer.clone() };
-        let body = self.block(&mut scope, &[70, 50, 25]);
+        let body = self.block(&mut scope, &[70, 45, 15]);
         self.let_escape(&scope, outer);
         body
     }
