@@ -7,6 +7,10 @@ use super::value::{Binary, Type, Unary, Value};
 /// No `while` makes more passes than this at one point.
 pub const MOST_PASSES: i64 = 3;
 
+/// A variable level of a function's argument is at most this far from the current level, or from
+/// the domain.
+pub const FARTHEST_LEVEL: i64 = 2;
+
 pub type Name = Rc<str>;
 
 pub struct Program {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Binding, Frame, Machine, Mask, Outcome, Values};
-use crate::fuzz::array::Array;
-use crate::fuzz::tree::{Call, Expr, Function, Name, Shape};
+use crate::fuzz::array::{Array, Point};
+use crate::fuzz::tree::{Call, Expr, FARTHEST_LEVEL, Function, Name, Shape};
+use crate::fuzz::value::{Type, Value};
 
 /// An argument that is a function of the point, and of what the fields held at the call.
 pub struct Formula<'t> {
@@ -17,7 +18,24 @@ pub struct Formula<'t> {
 }
 
 impl Formula<'_> {
-    pub fn on_level(&self, level: i64) -> Rc<Array> {
+    pub fn ty(&self) -> Type {
+        self.on_level(self.machine.bounds[2].start).ty
+    }
+
+    pub fn at(&self, point: Point) -> Value {
+        self.on_level(point[2]).read(point, &[])
+    }
+
+    /// Its value in the column of a point, if no level that the point can ask for has another.
+    /// Nothing then has to compute the level, nor needs a halo for that.
+    pub fn whatever_the_level(&self, [i, j, k]: Point) -> Option<Value> {
+        let own = self.at([i, j, k]);
+        let mut levels = k.min(0) - FARTHEST_LEVEL..=k.max(self.machine.domain[2]) + FARTHEST_LEVEL;
+        let is_known = !matches!(own, Value::Unknown(_));
+        (is_known && levels.all(|level| own.admits(self.at([i, j, level])))).then_some(own)
+    }
+
+    fn on_level(&self, level: i64) -> Rc<Array> {
         let compute = || {
             let mut machine = self.machine.clone();
             machine.move_to(level..level + 1);

@@ -116,24 +116,24 @@ impl Reader<'_, '_> {
     }
 
     pub fn read(&self, access: &Access, component: &[i64]) -> Values {
-        let (places, [di, dj]) = (self.places(access, component), access.offset);
-        let gather = |ty, read: &dyn Fn(Point, &[i64]) -> Value| {
-            let cells = self.machine.points.iter().zip(&places).map(|(&[i, j, _], place)| {
-                match place.known() {
-                    Ok((level, data)) => read([i + di, j + dj, level], &data),
-                    Err(unknown) => unknown,
-                }
-            });
-            Values { ty, cells: cells.collect() }
-        };
+        let [di, dj] = access.offset;
+        let places = self.machine.points.iter().zip(self.places(access, component));
+        let places = places.map(|(&[i, j, k], place)| ([i + di, j + dj, k], place.known()));
         match &self.frame.names[&access.name] {
             Binding::Field { array, .. } => {
                 let array = &self.machine.memory[*array];
-                gather(array.ty, &|point, data| array.read(point, data))
+                let cells = places.map(|([i, j, _], place)| match place {
+                    Ok((level, data)) => array.read([i, j, level], &data),
+                    Err(unknown) => unknown,
+                });
+                Values { ty: array.ty, cells: cells.collect() }
             }
             Binding::Formula(formula) => {
-                let ty = formula.on_level(self.machine.bounds[2].start).ty;
-                gather(ty, &|point, data| formula.on_level(point[2]).read(point, data))
+                let cells = places.map(|([i, j, k], place)| match place {
+                    Ok((level, _)) => formula.at([i, j, level]),
+                    Err(unknown) => formula.whatever_the_level([i, j, k]).unwrap_or(unknown),
+                });
+                Values { ty: formula.ty(), cells: cells.collect() }
             }
         }
     }
@@ -151,11 +151,11 @@ impl Reader<'_, '_> {
                 }
                 (_, level) => level,
             };
-            let data = [0, 1].map(|at| match indices.get(at) {
+            let data = |at: usize| match indices.get(at) {
                 Some(index) => index.cells[n],
                 None => Value::Int(component.get(at).copied().unwrap_or(0)),
-            });
-            Place { level, data }
+            };
+            Place { level, data: [data(0), data(1)] }
         };
         self.machine.points.iter().enumerate().map(place).collect()
     }

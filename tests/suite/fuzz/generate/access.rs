@@ -2,7 +2,7 @@
 
 use super::Generator;
 use super::scope::{Kind, Scope, Variable, Writes};
-use crate::fuzz::tree::{Access, Expr, Level, Shape};
+use crate::fuzz::tree::{Access, Expr, FARTHEST_LEVEL, Level, Shape};
 use crate::fuzz::value::{Binary, Type, Unary};
 
 const OFFSETS: [[i64; 2]; 8] = [[1, 0], [-1, 0], [0, 1], [0, -1], [-1, 1], [1, 1], [2, 0], [0, -2]];
@@ -73,7 +73,12 @@ impl Generator<'_> {
     }
 
     fn variable_offset(&mut self, scope: &Scope, variable: &Variable) -> Level {
-        Level::Variable(Box::new(self.index(scope, -2, 2, !variable.is_formula)))
+        Level::Variable(Box::new(self.index(
+            scope,
+            -FARTHEST_LEVEL,
+            FARTHEST_LEVEL,
+            !variable.is_formula,
+        )))
     }
 
     fn absolute_level(&mut self, scope: &Scope, variable: &Variable) -> Expr {

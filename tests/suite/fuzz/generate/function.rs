@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Generator;
 use super::access::by_value;
 use super::scope::{Kind, Reach, Scope, Variable, Writes};
-use crate::fuzz::tree::{Access, Call, Expr, Function, Statement};
+use crate::fuzz::tree::{Access, Call, Expr, Function, Shape, Statement};
 use crate::fuzz::value::{Binary, Type, Unary};
 
 /// More would make shaders that take long to compile.
@@ -100,7 +100,7 @@ impl Generator<'_> {
         let has_returned = self.has_returned;
         let suits = |x: &Variable| match role {
             Role::Formula | Role::CopyOfValue => false,
-            Role::Shared => true,
+            Role::Shared => x.shape != Shape::SCALAR,
             Role::CopyOfName => x.shape.data.is_empty(),
             Role::Updated => {
                 let is_plain_number = x.shape.data.is_empty() && x.kind != Kind::Bool;
