@@ -88,7 +88,7 @@ impl Mask {
 
 #[derive(Clone)]
 enum Binding<'t> {
-    /// `callers` are the masks under which it was passed to the functions that are running.
+    /// `callers` says where a function may change it: where it was passed, until a `return`.
     Field {
         array: usize,
         callers: Option<Mask>,

@@ -103,6 +103,11 @@ impl Machine {
             *result = Values::select(&returning.0, new, result);
         }
         *returned = returned.combine(&mask.0, Value::or);
+        for binding in frame.names.values_mut() {
+            if let Binding::Field { callers: Some(callers), .. } = binding {
+                *callers = callers.unless(&returned.0);
+            }
+        }
     }
 
     fn inside(&self, region: &[Span; 2]) -> Vec<Value> {

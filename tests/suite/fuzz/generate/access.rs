@@ -40,6 +40,16 @@ impl Generator<'_> {
         access
     }
 
+    /// A function whose only `return` is conditional may not change its caller's field after it.
+    pub(super) fn may_write<'s>(
+        &self,
+        scope: &'s Scope,
+        how: Writes,
+    ) -> impl Fn(&Variable) -> bool + use<'s> {
+        let is_too_late = self.has_returned && scope.may_not_return;
+        move |x| scope.may_write(x, how) && !(is_too_late && x.writes == Writes::Updates)
+    }
+
     /// `None` if nothing in scope that `suits` can be written in this way.
     pub(super) fn target(
         &mut self,
@@ -47,10 +57,8 @@ impl Generator<'_> {
         how: Writes,
         suits: impl Fn(&Variable) -> bool,
     ) -> Option<(Access, Kind)> {
-        let has_returned = self.has_returned;
-        let eligible = |x: &Variable| {
-            scope.may_write(x, how) && suits(x) && !(has_returned && x.writes == Writes::Updates)
-        };
+        let may_write = self.may_write(scope, how);
+        let eligible = |x: &Variable| may_write(x) && suits(x);
         let variable = self.choices.favour_last(&scope.variables, eligible)?;
         let mut access = Access::bare(&variable.name, variable.shape);
         if self.choices.chance(15) && scope.sequential && variable.writes == Writes::AnyLevel {

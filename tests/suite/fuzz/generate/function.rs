@@ -97,16 +97,12 @@ impl Generator<'_> {
             (2, Role::CopyOfName),
             (2, Role::CopyOfValue),
         ]);
-        let has_returned = self.has_returned;
+        let may_write = self.may_write(caller, Writes::Updates);
         let suits = |x: &Variable| match role {
             Role::Formula | Role::CopyOfValue => false,
             Role::Shared => x.shape != Shape::SCALAR,
             Role::CopyOfName => x.shape.data.is_empty(),
-            Role::Updated => {
-                let is_plain_number = x.shape.data.is_empty() && x.kind != Kind::Bool;
-                let is_refused = has_returned && x.writes == Writes::Updates;
-                is_plain_number && caller.may_write(x, Writes::Updates) && !is_refused
-            }
+            Role::Updated => x.shape.data.is_empty() && x.kind != Kind::Bool && may_write(x),
         };
         let eligible = |x: &Variable| suits(x) && caller.has_own_level(x);
         let Some(field) = self.choices.favour_last(&caller.variables, eligible) else {
@@ -117,7 +113,7 @@ impl Generator<'_> {
         let variable = match role {
             Role::CopyOfName => {
                 let reach =
-                    Reach { sideways: field.reach.sideways && !caller.in_loop, ..Reach::POINT };
+                    Reach { sideways: field.reach.sideways && !caller.is_isolated, ..Reach::POINT };
                 Variable { reach, is_formula: true, ..Variable::local(&name, field.kind) }
             }
             Role::Updated => Variable { name, writes: Writes::Updates, ..field.clone() },
@@ -129,7 +125,7 @@ impl Generator<'_> {
     fn value_parameter(&mut self, caller: &Scope, is_copy: bool, is_first: bool) -> Parameter {
         let other_levels = self.choices.chance(45) && !is_copy;
         let reach = Reach {
-            sideways: self.choices.chance(75) && !(is_copy && caller.in_loop),
+            sideways: self.choices.chance(75) && !(is_copy && caller.is_isolated),
             other_levels,
             variable_levels: self.choices.chance(60) && other_levels,
         };
@@ -139,6 +135,7 @@ impl Generator<'_> {
         let mut scope = Scope { levels: levels.clone(), ..caller.clone() };
         scope.variables.retain(|variable| variable.reach.includes(reach));
         scope.call_depth -= 1;
+        scope.at_variable_level |= reach.variable_levels;
         // Whether an argument sees the effects of a later one is open, so only the first has any.
         scope.calls_may_update &= is_first && Reach::POINT.includes(reach);
 
@@ -167,8 +164,10 @@ impl Generator<'_> {
             directly_in_region: false,
             block_depth: 1 + usize::from(self.choices.chance(20)),
             call_depth: caller.call_depth - 1,
-            calls_may_update: true,
+            // At a variable level, what a call has changed cannot be read at an offset.
+            calls_may_update: !caller.at_variable_level,
             early_results: returns_early.then_some(types),
+            may_not_return,
             ..caller.clone()
         };
         self.unread.extend(scope.variables.iter().map(|parameter| parameter.name.clone()));
@@ -196,14 +195,21 @@ impl Generator<'_> {
             Role::CopyOfName => {
                 Some(Statement::Assign(vec![target], vec![self.conclusion(scope, kind, 1)]))
             }
-            Role::Updated if self.choices.chance(60) && !self.has_returned => Some(
-                Statement::Update(target, self.arithmetic(kind), self.expression(scope, kind, 0)),
-            ),
+            Role::Updated
+                if self.choices.chance(60) && self.may_write(scope, Writes::Updates)(variable) =>
+            {
+                Some(Statement::Update(
+                    target,
+                    self.arithmetic(kind),
+                    self.expression(scope, kind, 0),
+                ))
+            }
             _ => None,
         }
     }
 
     fn conditional_return(&mut self, scope: &Scope) -> Statement {
+        let scope = &self.scope_of_block(scope);
         if self.choices.chance(25) {
             return Statement::Horizontal(vec![self.region()], vec![self.typed_return(scope)]);
         }
@@ -219,7 +225,8 @@ impl Generator<'_> {
         if !self.choices.chance(20) {
             return self.typed_return(scope);
         }
-        let (condition, branches) = self.condition(scope);
+        let scope = self.scope_of_block(scope);
+        let (condition, branches) = self.condition(&scope);
         let [chosen, otherwise] = branches.map(|branch| vec![self.typed_return(&branch)]);
         Statement::If(condition, chosen, otherwise)
     }

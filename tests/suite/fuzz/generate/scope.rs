@@ -140,7 +140,10 @@ pub struct Scope {
     /// `FORWARD` or `BACKWARD`.
     pub sequential: bool,
     pub in_function: bool,
-    pub in_loop: bool,
+    /// Whether what is written here may not be read here from another column, as in a loop.
+    pub is_isolated: bool,
+    /// Whether this is part of an argument that is read at a variable level.
+    pub at_variable_level: bool,
     pub directly_in_region: bool,
     /// How much deeper blocks may nest, and calls.
     pub block_depth: usize,
@@ -149,6 +152,8 @@ pub struct Scope {
     pub calls_may_update: bool,
     /// The types of the function's results, where it may return early.
     pub early_results: Option<Vec<Type>>,
+    /// Whether a point may leave the function without reaching a `return`.
+    pub may_not_return: bool,
 }
 
 impl Scope {
@@ -160,12 +165,14 @@ impl Scope {
             levels: Levels::both(0..level_count),
             sequential: false,
             in_function: false,
-            in_loop: false,
+            is_isolated: false,
+            at_variable_level: false,
             directly_in_region: false,
             block_depth: Self::BLOCK_DEPTH,
             call_depth: 2,
             calls_may_update: true,
             early_results: None,
+            may_not_return: false,
         }
     }
 

@@ -128,13 +128,13 @@ impl Generator<'_> {
             None => self.expression(scope, Kind::of(ty), 2),
         };
         let mut variable = Variable::local(&name, Kind::of(ty));
-        if self.choices.chance(10) && !scope.in_function && !scope.in_loop {
+        if self.choices.chance(10) && !scope.in_function && !scope.is_isolated {
             let declaration = Declaration { name: name.clone(), ty, shape };
             variable = Variable::temporary(&declaration, self.level_count);
         }
         // Outside a function, the neighbours that a mask has left out are undefined.
         let is_masked = scope.block_depth < Scope::BLOCK_DEPTH && !scope.in_function;
-        variable.reach.sideways = !(scope.in_loop || self.has_returned || is_masked);
+        variable.reach.sideways = !(scope.is_isolated || self.has_returned || is_masked);
         self.unread.insert(name.clone());
         scope.variables.push(Variable { ty: annotation, ..variable });
         Statement::Declare { name, annotation, shape, value }
@@ -188,7 +188,8 @@ impl Generator<'_> {
     }
 
     fn branches(&mut self, scope: &mut Scope) -> Statement {
-        let (condition, [mut chosen, mut otherwise]) = self.condition(scope);
+        let inner = self.scope_of_block(scope);
+        let (condition, [mut chosen, mut otherwise]) = self.condition(&inner);
         (chosen.directly_in_region, otherwise.directly_in_region) = (false, false);
         let chosen_body = self.nested(&mut chosen);
         let other_body = self.optional(40, |generator| generator.nested(&mut otherwise));
@@ -203,9 +204,9 @@ impl Generator<'_> {
     fn regions(&mut self, scope: &Scope) -> Statement {
         let mut regions = vec![self.region()];
         regions.extend(self.optional(35, Self::region));
-        let mut inner = Scope { directly_in_region: true, ..scope.clone() };
-        // A second run of the body would update the caller's field after a `return`.
-        if regions.len() > 1 && scope.variables.iter().any(|x| x.writes == Writes::Updates) {
+        let mut inner = Scope { directly_in_region: true, ..self.scope_of_block(scope) };
+        // A second run of the body could change the caller's field after the only `return`.
+        if regions.len() > 1 && scope.may_not_return {
             inner.early_results = None;
         }
         Statement::Horizontal(regions, self.nested(&mut inner))
@@ -218,7 +219,8 @@ impl Generator<'_> {
         let value = start.binary(Binary::Modulo, Expr::int(MOST_PASSES + 1));
         let counter = Access::bare(&name, shape);
 
-        let mut inner = self.loop_scope(scope);
+        let mut inner =
+            Scope { directly_in_region: false, early_results: None, ..self.isolated(scope) };
         let variable = Variable::local(&name, Kind::Integer);
         inner.variables.push(Variable { reach: Reach::POINT, writes: Writes::Never, ..variable });
         let mut condition = Expr::Read(counter.clone()).binary(Binary::Greater, Expr::int(0));
@@ -233,14 +235,14 @@ impl Generator<'_> {
         vec![declaration, Statement::While(condition, body)]
     }
 
-    /// A loop may write a field or read it at other points, but not both.
-    fn loop_scope(&mut self, outer: &Scope) -> Scope {
-        let mut scope = Scope {
-            in_loop: true,
-            directly_in_region: false,
-            early_results: None,
-            ..outer.clone()
-        };
+    /// At a variable level, the rule for loops holds for an `if` and for a region too.
+    pub(super) fn scope_of_block(&mut self, outer: &Scope) -> Scope {
+        if outer.at_variable_level { self.isolated(outer) } else { outer.clone() }
+    }
+
+    /// A scope that may write a field or read it at other points, but not both.
+    fn isolated(&mut self, outer: &Scope) -> Scope {
+        let mut scope = Scope { is_isolated: true, ..outer.clone() };
         let writable = outer.variables.iter().filter(|x| outer.may_write(x, Writes::Updates));
         let written: Vec<_> =
             writable.filter(|_| !self.choices.chance(40)).map(|x| &x.storage).collect();
