@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gridwind::{Arg, Args, Compiler, Device, ErrorKind, Stencil, Storage, ToArg};
+use gridwind::{Arg, Args, Compiler, Device, Stencil, Storage, ToArg};
 
 use super::array::Array;
 use super::choices::Choices;
@@ -15,7 +15,9 @@ use super::value::{Poison, Value};
 
 /// A narrow domain, or a sweep that widens a temporary with every level, can need more than the
 /// halo that a stencil reports. The call then tries these additions in turn.
-const WIDENINGS: [i64; 7] = [0, 1, 2, 4, 8, 16, 40];
+const WIDENINGS: [i64; 6] = [1, 2, 4, 8, 16, 40];
+/// The reported halo of such a sweep can also be far more than these few levels need.
+const WIDEST_REPORTED: i64 = 10;
 
 pub struct Fault {
     /// What all faults of one cause are likely to share, and shrinking keeps.
@@ -69,7 +71,7 @@ impl Trial {
             program,
             inputs,
             domain,
-            spare_halo: choices.pick(&[0, 0, 1]),
+            spare_halo: choices.chance(33).into(),
             data: Data {
                 seed: choices.below(1000) as u64,
                 special_percent: choices.pick(&[0, 3, 10, 40]),
@@ -104,22 +106,24 @@ impl Trial {
 
     /// The halos are as tight as `stencil` says, so that poison shows if it asks for too little.
     pub fn arrays(&self, stencil: &Stencil) -> gridwind::Result<Arrays> {
-        let mut widenings = WIDENINGS.into_iter().peekable();
-        loop {
-            let widening = widenings.next().unwrap();
+        let attempt = |widening: i64| {
             let array = |input: &Input| {
-                let halo =
-                    self.reported_halo(stencil, input).map(|x| x + self.spare_halo + widening);
-                input.array(self.domain.map(|size| size as i64), halo, self.data)
+                let more = self.spare_halo + widening;
+                let halo = self.reported_halo(stencil, input).map(|halo| halo + more);
+                input.array(self.signed_domain(), halo, self.data)
             };
             let arrays: Vec<_> = self.inputs.iter().map(array).collect();
             let storages = self.upload(&arrays, &Device::reference())?;
-            match stencil.freeze(self.args(&arrays, &storages)) {
-                Ok(_) => return Ok(Arrays { arrays, were_widened: widening > 0 }),
-                Err(error) if error.kind() == ErrorKind::Call && widenings.peek().is_some() => {}
-                Err(error) => return Err(error),
-            }
-        }
+            stencil.freeze(self.args(&arrays, &storages))?;
+            Ok(Arrays { arrays, were_widened: widening > 0 })
+        };
+        WIDENINGS
+            .into_iter()
+            .fold(attempt(0), |outcome, widening| outcome.or_else(|_| attempt(widening)))
+    }
+
+    fn signed_domain(&self) -> [i64; 3] {
+        self.domain.map(|size| size as i64)
     }
 
     /// The most along I and along J, for any parameter with the storage of `input`.
@@ -129,13 +133,12 @@ impl Trial {
         };
         let mut most = [0; 3];
         for field in stencil.fields().iter().filter(|field| sharing(&field.name)) {
-            for (axis, sides) in
-                input.declaration.shape.along([0, 1, 2]).into_iter().zip(&field.halo)
-            {
+            let axes = input.declaration.shape.along([0, 1, 2]);
+            for (axis, sides) in axes.into_iter().zip(&field.halo) {
                 most[axis] = most[axis].max(sides[0]).max(sides[1]);
             }
         }
-        [most[0], most[1]]
+        [most[0], most[1]].map(|halo| halo.min(WIDEST_REPORTED))
     }
 
     /// `storages` are those of [`Self::storages`].
@@ -163,7 +166,7 @@ impl Trial {
 
     /// What the execution model makes of `arrays`.
     pub fn evaluate(&self, arrays: &[Array]) -> Vec<Array> {
-        evaluate(&self.program, self.domain.map(|size| size as i64), arrays, &self.passed())
+        evaluate(&self.program, self.signed_domain(), arrays, &self.passed())
     }
 
     /// What `device` makes of `arrays`: the cells of each of [`Self::storages`].

@@ -191,18 +191,14 @@ impl Generator<'_> {
     /// The statement that gives a parameter its role, if it needs one.
     fn fulfil(&mut self, scope: &Scope, role: Role, variable: &Variable) -> Option<Statement> {
         let (target, kind) = (Access::bare(&variable.name, variable.shape), variable.kind);
+        let may_update = self.may_write(scope, Writes::Updates)(variable);
         match role {
             Role::CopyOfName => {
                 Some(Statement::Assign(vec![target], vec![self.conclusion(scope, kind, 1)]))
             }
-            Role::Updated
-                if self.choices.chance(60) && self.may_write(scope, Writes::Updates)(variable) =>
-            {
-                Some(Statement::Update(
-                    target,
-                    self.arithmetic(kind),
-                    self.expression(scope, kind, 0),
-                ))
+            Role::Updated if may_update && self.choices.chance(60) => {
+                let value = self.expression(scope, kind, 0);
+                Some(Statement::Update(target, self.arithmetic(kind), value))
             }
             _ => None,
         }
