@@ -5,7 +5,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `FUZZ_PROGRAMS` | How many programs run |
+//! | `FUZZ_PROGRAMS` | How many programs run, each on all backends |
 //! | `FUZZ_SEED` | The seed of the first; each further one has the next |
 //! | `FUZZ_BACKENDS` | `reference`, `gpu`, or by default `reference,gpu` |
 //! | `FUZZ_SHRINKS` | How many smaller programs are tried for each fault |
@@ -36,7 +36,9 @@ use shrink::shrink;
 use trial::{Arrays, Fault, Trial};
 use value::Value;
 
-const PROGRAMS: u64 = 200;
+const PROGRAMS: u64 = 1600;
+/// Unless a number of programs is asked for, since the driver takes far longer than all else.
+const ONE_ON_THE_GPU_IN: u64 = 16;
 const SHRINKS: u64 = 600;
 
 /// Of the cells that programs change, at most this share may be poison, and so not compared.
@@ -44,7 +46,7 @@ const MOST_UNKNOWN: f64 = 0.1;
 /// At most this share of the calls may need more than the halo that their stencil reports.
 const MOST_WIDENED: f64 = 0.1;
 /// Fewer programs say nothing about either share.
-const SAMPLE: usize = 100;
+const SAMPLE: usize = 1000;
 
 type Backend = (String, Device);
 
@@ -134,7 +136,10 @@ fn smallest(choices: Choices, found: (Trial, Fault), backends: &[Backend]) -> (T
 #[test]
 fn random_programs_follow_the_execution_model() {
     let (backends, mut tally, mut failed) = (backends(), Tally::default(), Vec::new());
+    let is_short = env::var_os("FUZZ_PROGRAMS").is_none();
     for seed in seeds(PROGRAMS) {
+        let mut backends = backends.clone();
+        backends.retain(|(name, _)| name != "gpu" || !is_short || seed % ONE_ON_THE_GPU_IN == 0);
         let mut choices = Choices::random(seed);
         let trial = Trial::new(&mut choices);
         if let Some(fault) = fault_of(&trial, &backends, &mut tally) {
