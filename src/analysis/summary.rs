@@ -35,10 +35,14 @@ impl Summary {
 fn furthest_level(stencil: &Stencil) -> i64 {
     let mut furthest = 0;
     stencil.walk(&mut |node| {
-        if let Some(Access { level: Level::Offset(offset), matters_on, .. }) = node.as_access()
+        if let Some(Access { field, level: Level::Offset(offset), matters_on, .. }) =
+            node.as_access()
             && *offset != 0
         {
-            furthest = furthest.max(i64::from(offset.abs()) + matters_on.end().unwrap_or(0));
+            // A test of `K` can keep a temporary's offset inside only a domain that is tall enough.
+            let may_pass_top = *offset > 0 && !stencil.fields[*field].is_argument();
+            let guarded = matters_on.end().filter(|_| may_pass_top).unwrap_or(0);
+            furthest = furthest.max(i64::from(offset.abs()) + guarded);
         }
     });
     furthest
