@@ -65,7 +65,8 @@ fn as_stencil_within<'a>(
         Role::Plain(options)
             if has_computation(&def.ast.body) || only_calls_stencils(python, def, depth) =>
         {
-            Some(Configured { def, options: Rc::new(options), compiled_at: None })
+            let bare = || Configured { def, options: Rc::new(options), compiled_at: None };
+            Some(python.only_compilation(def).unwrap_or_else(bare))
         }
         _ => None,
     }

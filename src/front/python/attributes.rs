@@ -65,6 +65,7 @@ impl<'a> Python<'a> {
     }
 
     fn library_attribute(&mut self, path: &str, name: &str, span: Span) -> Value<'a> {
+        self.risks += usize::from(library::is_dated(path, name));
         self.patched(path, name, span).or_else(|| library::constant(path, name)).unwrap_or_else(
             || {
                 // The library may not have it.

@@ -18,6 +18,8 @@ pub(super) struct Arguments<'a> {
     /// An unknown value that stands for any number of further ones.
     pub more_positional: Option<Value<'a>>,
     pub keywords: Keywords<'a>,
+    /// Whether the call is written as a decorator.
+    pub decorates: bool,
 }
 
 impl<'a> Arguments<'a> {
@@ -55,6 +57,7 @@ impl<'a> Python<'a> {
         &mut self,
         cx: Context<'_, 'a>,
         call: &'a ast::ExprCall,
+        decorates: bool,
     ) -> (Value<'a>, Keywords<'a>) {
         let (span, risks) = (cx.span(call), self.risks);
         let callee = self.callee(cx, &call.func);
@@ -62,7 +65,7 @@ impl<'a> Python<'a> {
         if matches!(callee, Callee::Value(Value::Library(_))) && dotted_name(&call.func).is_some() {
             self.risks = risks;
         }
-        let mut arguments = self.arguments(cx, &call.arguments);
+        let mut arguments = Arguments { decorates, ..self.arguments(cx, &call.arguments) };
         let result = match callee {
             Callee::Value(callee) => self.apply(cx, &callee, &arguments, span),
             Callee::Bound(function, receiver) => {

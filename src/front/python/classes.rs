@@ -28,8 +28,8 @@ const HOOKS: &str = "__new__ __del__ __getattribute__ __setattr__ __delattr__ __
     __dict__ __get__ __set__ __delete__ __set_name__ __init_subclass__";
 
 /// Bases that leave attributes alone.
-const INERT_BASES: &str =
-    "builtins.object abc.ABC typing.Generic typing.Protocol typing.NamedTuple";
+const INERT_BASES: &str = "builtins.object builtins.Exception abc.ABC typing.Generic
+    typing.Protocol typing.NamedTuple unittest.TestCase";
 
 pub(super) fn is_hook(name: &str) -> bool {
     is_special(name) && lists(HOOKS, name)
@@ -49,13 +49,6 @@ pub(super) struct Class<'a> {
     pub fields: Option<Rc<Fields<'a>>>,
     /// Those of an enum.
     pub members: Option<Members<'a>>,
-}
-
-fn library_path<'v>(value: &'v Value) -> Option<&'v str> {
-    match value {
-        Value::Library(path) => Some(path),
-        other => other.as_unknown()?.origin.as_deref(),
-    }
 }
 
 impl<'a> Python<'a> {
@@ -104,7 +97,7 @@ impl<'a> Python<'a> {
             if let Value::Object(Object { kind: Kind::Class(base), .. }) = base {
                 lineage.extend(self.classes[*base].lineage.iter());
                 mixture.inherit(self.classes[*base].members.as_ref());
-            } else if !library_path(base).is_some_and(|path| lists(INERT_BASES, path)) {
+            } else if !base.library_path().is_some_and(|path| lists(INERT_BASES, path)) {
                 is_understood &= mixture.add(base);
                 has_other_bases = true;
             }

@@ -106,7 +106,7 @@ impl<'a> Python<'a> {
                 let index = self.evaluate(cx, &subscript.slice);
                 self.item(&owner, index, span)
             }
-            Expr::Call(call) => self.call(cx, call).0,
+            Expr::Call(call) => self.call(cx, call, false).0,
             Expr::Lambda(lambda) => self.lambda(cx, lambda),
             Expr::ListComp(ast::ExprListComp { elt, generators, .. })
             | Expr::SetComp(ast::ExprSetComp { elt, generators, .. })

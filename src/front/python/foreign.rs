@@ -6,6 +6,7 @@
 use super::calls::Arguments;
 use super::eval::Context;
 use super::heap::Nature;
+use super::imports::is_standard;
 use super::library::lists;
 use super::methods::is_reader;
 use super::value::{Kind, Object};
@@ -40,8 +41,9 @@ const CHOOSING: &str = "iter max min next sum";
 
 const INSPECTING: &str = "currentframe stack getmodule getouterframes getclosurevars";
 
-/// The methods of loggers, files and strings.
-const REPORTING: &str = "debug info warning warn error critical exception log write format join";
+/// The methods of loggers, files, strings and argument parsers.
+const REPORTING: &str = "debug info warning warn error critical exception log write format
+    format_map join add_argument";
 const OF_STRINGS: &str = "endswith lower replace split startswith strip upper";
 
 /// GT4Py only reads these, and so do the frameworks that hand them on to it.
@@ -66,9 +68,13 @@ fn effect(path: &str, arguments: usize) -> Effect {
         ("math" | "pprint" | "textwrap" | "time" | "warnings" | "gtscript", _) => Effect::Describes,
         ("json" | "yaml" | "pickle" | "toml", "dump" | "dumps" | "safe_dump") => Effect::Describes,
         ("sys", "stdout.write" | "stderr.write" | "exit") => Effect::Describes,
-        ("logging", _) if lists(REPORTING, name) => Effect::Describes,
+        ("logging" | "loguru", _) if lists(REPORTING, name.trim_start_matches("logger.")) => {
+            Effect::Describes
+        }
         ("copy", "deepcopy") | ("dataclasses", "asdict" | "astuple") => Effect::Copies,
         ("copy", "copy") | ("collections", "OrderedDict") => Effect::Iterates,
+        ("itertools" | "statistics" | "matplotlib" | "pandas" | "xarray", _) => Effect::Iterates,
+        ("gt4py" | "gridwind", _) if name.starts_with("storage.") => Effect::Iterates,
         // `np.random.shuffle` changes a list, and so is left out.
         ("numpy", _) if !name.contains('.') => Effect::Iterates,
         ("os" | "typing", _) | ("functools", "partial") | ("types", "MappingProxyType") => {
@@ -76,6 +82,19 @@ fn effect(path: &str, arguments: usize) -> Effect {
         }
         ("dataclasses", "field" | "fields") => Effect::Wraps,
         _ => Effect::Anything,
+    }
+}
+
+/// The result of a decorator that only labels what it decorates, or of a call that makes one.
+fn labelled<'a>(path: &str, arguments: &Arguments<'a>) -> Option<Value<'a>> {
+    const LABEL: &str = "functools.wraps()";
+    let labels =
+        [LABEL, "functools.total_ordering"].contains(&path) || path.starts_with("pytest.mark.");
+    match arguments.only_positional() {
+        Some([decorated]) if labels && (path == LABEL || !arguments.decorates) => {
+            Some(decorated.clone())
+        }
+        _ => (labels || path == "functools.wraps").then(|| Value::Library(LABEL.into())),
     }
 }
 
@@ -87,22 +106,31 @@ impl<'a> Python<'a> {
         arguments: &Arguments<'a>,
         span: Span,
     ) -> Value<'a> {
-        let path = match callee {
-            Value::Library(path) => Some(path.clone()),
-            Value::Unknown(unknown) => unknown.origin.clone(),
-            _ => None,
-        };
-        let values = arguments.values();
-        if let (Some("importlib.import_module"), [name]) = (path.as_deref(), values.as_slice()) {
+        let (path, values) = (callee.library_path(), arguments.values());
+        if let Some(result) = path.and_then(|path| labelled(path, arguments)) {
+            return result;
+        }
+        if let (Some("importlib.import_module"), [name]) = (path, values.as_slice()) {
             return self.module_named(name, span);
         }
-        let effect = match (&path, callee) {
-            (Some(path), _) => effect(path, values.len()),
+        let is_function = |value: &Value| {
+            matches!(value, Value::Def(_) | Value::Object(Object { kind: Kind::Lambda, .. }))
+        };
+        let effect = match (path, callee) {
+            (Some(path), _) => match effect(path, values.len()) {
+                // It may hand the other arguments to the function.
+                Effect::Iterates
+                    if !path.starts_with("builtins.") && values.iter().any(is_function) =>
+                {
+                    Effect::Anything
+                }
+                effect => effect,
+            },
             (_, Value::Type(_) | Value::Stencil(_)) => Effect::Describes,
             _ => Effect::Anything,
         };
-        self.heap.thaws |= path.as_deref() == Some("builtins.object.__setattr__");
-        let called = match path.as_deref() {
+        self.heap.thaws |= path == Some("builtins.object.__setattr__");
+        let called = match path {
             Some("builtins.map" | "builtins.filter") => self.call_mapped(&values, span),
             _ if matches!(effect, Effect::Iterates | Effect::Wraps) => {
                 self.call_key(arguments, &values, span)
@@ -137,17 +165,22 @@ impl<'a> Python<'a> {
             self.execute_unknown_text(cx, span);
         }
         // Even a reader may call a function.
-        for function in values.iter().filter(|it| {
-            matches!(it, Value::Def(_) | Value::Object(Object { kind: Kind::Lambda, .. }))
-        }) {
+        for function in values.iter().filter(|it| is_function(it)) {
             function.reach().into_iter().for_each(|node| self.heap.escape(node));
         }
         self.unknown_reaching(span, &[std::slice::from_ref(callee), &values].concat(), reach)
     }
 
     fn give_away(&mut self, callee: &Value<'a>, arguments: &Arguments<'a>) {
+        let is_definition = |it: &Value| matches!(it, Value::Def(def) if self.is_gtscript(*def));
+        let origin = callee.as_unknown().and_then(|it| it.origin.as_deref());
         let mut given = arguments.clone();
-        given.keywords.entries.retain(|(name, _)| !lists(STENCIL_OPTIONS, name));
+        if arguments.decorates
+            || arguments.values().iter().any(is_definition)
+            || origin.is_some_and(|origin| !is_standard(origin))
+        {
+            given.keywords.entries.retain(|(name, _)| !lists(STENCIL_OPTIONS, name));
+        }
         given
             .values()
             .iter()

@@ -10,7 +10,7 @@ use super::escape::Node;
 use super::eval::Context;
 use super::heap::Nature;
 use super::scope::{Definition, ScopeKind};
-use super::stencils::{Keywords, Role};
+use super::stencils::{Configured, Keywords, Role};
 use super::syntax::Declarations;
 use super::timeline::Time;
 use super::value::{Kind, Object};
@@ -52,6 +52,8 @@ pub(super) struct Function<'a> {
     /// For a method that operators call, what leads to its instances and to its results.
     pub implicit: Option<(Node, Node)>,
     pub first_call: Option<Time>,
+    /// Each time that another function has handed it to `gtscript.stencil`.
+    pub compilations: Vec<Rc<Configured<'a>>>,
 }
 
 impl Function<'_> {
@@ -90,6 +92,7 @@ impl<'a> Python<'a> {
             wrapper: None,
             implicit: None,
             first_call: None,
+            compilations: Vec::new(),
         };
         let object = self.allocate(Kind::Lambda, Nature::Data);
         self.functions.insert(object.node, function);
@@ -106,6 +109,10 @@ impl<'a> Python<'a> {
         Some(self.functions.get(&node)?.binding)
     }
 
+    pub(super) fn is_gtscript(&self, def: Def<'a>) -> bool {
+        self.functions[&def.node].is_gtscript()
+    }
+
     pub(super) fn update_function(&mut self, node: Node, update: impl FnOnce(&mut Function<'a>)) {
         if let Some(function) = self.functions.get_mut(&node) {
             update(function);
@@ -120,7 +127,7 @@ impl<'a> Python<'a> {
     ) -> Vec<(Value<'a>, Keywords<'a>, Span)> {
         let evaluate = |decorator: &'a ast::Decorator| {
             let (value, keywords) = match &decorator.expression {
-                Expr::Call(call) => self.call(cx, call),
+                Expr::Call(call) => self.call(cx, call, true),
                 other => (self.evaluate(cx, other), Keywords::default()),
             };
             (value, keywords, cx.span(decorator))
@@ -144,11 +151,29 @@ impl<'a> Python<'a> {
         let def = Def { ast, place, marked: false, globals_at: place.at, node };
         let def = self.decorate(cx, def, decorators);
         self.scopes[cx.scope].definitions.insert(ast.start(), Definition::Function(def));
-        self.declare_name(cx.scope, &ast.name, Value::Def(def), cx.span(&ast.name));
+        let value = self.replacement(def).unwrap_or(Value::Def(def));
+        self.declare_name(cx.scope, &ast.name, value, cx.span(&ast.name));
     }
 
-    /// Whatever the decorators return, the name goes on standing for the definition, since that is
-    /// what a stencil inlines. Only a call from Python goes through their result.
+    /// The result of the decorators of a GTScript function, if it may be another such function.
+    fn replacement(&mut self, def: Def<'a>) -> Option<Value<'a>> {
+        let function = &self.functions[&def.node];
+        let result =
+            function.wrapper.clone().filter(|_| matches!(function.role, Role::Function))?;
+        let candidates = self.heap.graph.reachable(result.reach()?);
+        self.steps += candidates.len();
+        let is_another = |other: &Function| {
+            other.is_gtscript() && !matches!(other.code, Code::Def(it) if std::ptr::eq(it, def.ast))
+        };
+        candidates
+            .iter()
+            .filter_map(|node| self.functions.get(node))
+            .any(is_another)
+            .then_some(result)
+    }
+
+    /// The name goes on standing for the definition, since that is what a stencil inlines. Only a
+    /// call from Python goes through the result of the decorators.
     fn decorate(
         &mut self,
         cx: Context<'_, 'a>,

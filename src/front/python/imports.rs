@@ -21,6 +21,10 @@ const STANDARD: &str = "abc argparse collections configparser contextlib copy da
     fractions importlib inspect io itertools json logging numbers operator pathlib pickle platform
     pprint random re shutil string subprocess tempfile textwrap time warnings";
 
+pub(super) fn is_standard(path: &str) -> bool {
+    path.split('.').next().is_some_and(|top| lists(STANDARD, top))
+}
+
 impl<'a> Python<'a> {
     /// Reads and interprets the file that holds the stencils.
     pub fn open(&mut self, input: Input) -> Result<ScopeId, Failure> {
@@ -150,7 +154,7 @@ impl<'a> Python<'a> {
         };
         let missing =
             Value::from(Unknown { origin: Some(written.into()), ..Unknown::new(failure, None) });
-        if !lists(STANDARD, top) {
+        if !is_standard(top) {
             self.import_fails(&missing, span);
         }
         missing
@@ -211,7 +215,7 @@ impl<'a> Python<'a> {
             let value = self.attribute(&module, name, span);
             if value.as_unknown().is_some_and(|it| it.failure.cause == Cause::Unbound) {
                 self.import_fails(&value, span);
-            } else if !matches!(&module, Value::Library(path) if library::may_export(path, name))
+            } else if !matches!(&module, Value::Library(path) if library::may_lack(path, name))
                 && !matches!(module, Value::Object(_))
             {
                 self.risks = risks;

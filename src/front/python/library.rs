@@ -56,6 +56,11 @@ const REST_OF_MATH: &str =
     "atan2 comb copysign dist factorial fma fmod frexp fsum gcd hypot isclose
     isfinite isinf isnan isqrt lcm ldexp modf nextafter perm pow prod remainder sumprod ulp";
 
+/// Names that are understood here, though some versions of their libraries do not have them.
+const DATED: &str = "gt4py.gtscript math.cbrt math.exp2 math.fma math.sumprod numpy.Inf numpy.NAN
+    numpy.NaN numpy.PINF numpy.bool numpy.bool8 numpy.float numpy.float_ numpy.infty numpy.int
+    numpy.int0 numpy.long";
+
 /// Whether `word` is one of those in `list`.
 pub(super) fn lists(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
@@ -252,6 +257,17 @@ pub(super) fn starred<'a>(path: &str, name: &str) -> Option<Value<'a>> {
     let is_other = path == "math" && lists(REST_OF_MATH, name);
     (exported && (is_function || is_enum || is_other || constant(path, name).is_some()))
         .then(|| attribute(path, name))
+}
+
+pub(super) fn is_dated(path: &str, name: &str) -> bool {
+    DATED.split_ascii_whitespace().any(|listed| listed.split_once('.') == Some((path, name)))
+}
+
+/// Whether `from path import name` may fail.
+pub(super) fn may_lack(path: &str, name: &str) -> bool {
+    is_dated(path, name)
+        || may_export(path, name)
+        || path == "math" && starred(path, name).is_none()
 }
 
 /// Whether `from path import *` may bind `name` to something that is not known here.

@@ -117,6 +117,8 @@ pub(super) struct Python<'a> {
     all_modules: Node,
     /// Greater than all that modules have created while they were imported.
     imported: Node,
+    /// The first node that the current excursion has created.
+    first_of_excursion: Node,
     /// The annotations of parameters that Python keeps as text.
     postponed: FxHashSet<(FileId, u32)>,
     /// For the end of a module, the moment after its imports for annotations.
@@ -165,6 +167,7 @@ impl<'a> Python<'a> {
             patches: Object { node: patches, kind: Kind::Instance(None), seen: None, truth: None },
             all_modules,
             imported: all_modules,
+            first_of_excursion: all_modules,
             postponed: FxHashSet::default(),
             type_checked: FxHashMap::default(),
             calls: Vec::new(),

@@ -38,7 +38,9 @@ impl<'a> Python<'a> {
     ) -> T {
         let outer = self.heap.clock.enter_excursion(base, earliest);
         let (woken, journal) = (std::mem::take(&mut self.heap.woken), self.heap.journal.len());
+        let first = std::mem::replace(&mut self.first_of_excursion, self.heap.graph.frontier());
         let result = code(self);
+        self.first_of_excursion = first;
         self.heap.journal.truncate(journal);
         self.heap.woken = woken;
         self.heap.clock.resume(outer);

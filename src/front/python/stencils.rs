@@ -81,6 +81,14 @@ impl<'a> Python<'a> {
         &self.functions[&def.node].role
     }
 
+    /// What a factory or a project's own decorator makes of `def`, if it makes just one stencil.
+    pub fn only_compilation(&self, def: Def<'a>) -> Option<Configured<'a>> {
+        let [only] = self.functions[&def.node].compilations.as_slice() else { return None };
+        // A factory that passes on any keywords may as well get none.
+        let options = Rc::new(Keywords { more: None, ..(*only.options).clone() });
+        Some(Configured { def, options, ..**only })
+    }
+
     /// `keywords` as they are now, whatever happens to the dicts among them later.
     pub(super) fn pinned_keywords(&self, mut keywords: Keywords<'a>) -> Keywords<'a> {
         for (_, value) in &mut keywords.entries {
@@ -116,6 +124,11 @@ impl<'a> Python<'a> {
         let at = self.heap.clock.now();
         let options = Keywords { compiled_at: Some(at), ..self.pinned_keywords(options) }.into();
         let compiled_at = Some(Place { at, ..self.globals_of(def) });
-        Some(Value::Stencil(Rc::new(Configured { def, options, compiled_at })))
+        let stencil = Rc::new(Configured { def, options, compiled_at });
+        if !self.calls.is_empty() && self.callback.is_none() && def.node >= self.first_of_excursion
+        {
+            self.update_function(def.node, |function| function.compilations.push(stencil.clone()));
+        }
+        Some(Value::Stencil(stencil))
     }
 }

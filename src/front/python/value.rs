@@ -195,6 +195,14 @@ impl<'a> Value<'a> {
         matches!(self, Self::Library(path) if **path == *name)
     }
 
+    /// Its full name, if it comes straight from a library or a module that is not at hand.
+    pub(super) fn library_path(&self) -> Option<&str> {
+        match self {
+            Self::Library(path) => Some(path),
+            other => other.as_unknown()?.origin.as_deref(),
+        }
+    }
+
     pub(super) fn as_unknown(&self) -> Option<&Unknown> {
         if let Self::Unknown(unknown) = self { Some(unknown) } else { None }
     }
