@@ -14,16 +14,20 @@ pub(super) type Fact = (Number, bool);
 /// Facts that hold together.
 #[derive(Clone)]
 pub(super) struct Facts {
+    /// The parts of the tests, which different tests have in common.
     pub list: Vec<Fact>,
     /// Tests of `K` against a constant are here, and not in the list.
     pub levels: Levels,
+    /// The tests of the masks as wholes, in which `else` is always the opposite of `if`.
+    pub tests: Vec<Fact>,
 }
 
 impl Facts {
-    pub const NONE: Self = Self { list: Vec::new(), levels: Levels::ALL };
+    pub const NONE: Self = Self { list: Vec::new(), levels: Levels::ALL, tests: Vec::new() };
 
     pub fn add(&mut self, other: &Self) {
         self.list.extend(&other.list);
+        self.tests.extend(&other.tests);
         self.levels = self.levels.intersection(other.levels);
     }
 }
@@ -47,7 +51,7 @@ pub(super) struct Conditions {
     /// Whether each value is the same at every point.
     uniform: Vec<bool>,
     writes: FxHashMap<FieldId, usize>,
-    /// What it means for a mask to be false, and to be true.
+    /// What it means for a mask or a user's flag to be false, and to be true.
     masks: FxHashMap<FieldId, [Facts; 2]>,
 }
 
@@ -55,9 +59,15 @@ impl Conditions {
     /// Moves past an assignment.
     pub fn pass(&mut self, step: &Step, is_mask: bool) {
         let Action::Assign(target, value) = &step.action else { return };
-        if is_mask {
-            let meanings = [false, true].map(|outcome| self.facts(value, outcome));
+        if is_mask || value.dtype == DType::Bool && step.guards.is_empty() && target.is_here() {
+            let whole = self.number(value);
+            let meanings = [false, true].map(|outcome| Facts {
+                tests: vec![(whole, outcome)],
+                ..self.facts(value, outcome)
+            });
             self.masks.insert(target.field, meanings);
+        } else {
+            self.masks.remove(&target.field);
         }
         *self.writes.entry(target.field).or_default() += 1;
     }
@@ -85,7 +95,8 @@ impl Conditions {
         if let Some(levels) = Levels::exactly(test, outcome) {
             return Facts { levels, ..Facts::NONE };
         }
-        if let Some(meanings) = test.as_read().and_then(|read| self.masks.get(&read.field)) {
+        let flag = test.as_read().filter(|read| read.is_here());
+        if let Some(meanings) = flag.and_then(|read| self.masks.get(&read.field)) {
             return meanings[usize::from(outcome)].clone();
         }
         let ExprKind::Apply(op, operands) = &test.kind else {

@@ -123,11 +123,15 @@ impl Checker<'_> {
                 target.indices().chain([value]).for_each(|x| self.expr(x, step, points, &facts));
                 let field = &self.fields[target.field];
                 if field.role == Role::Temporary {
-                    let write = Touch::new(target, true, on_levels(step.bounds, &facts));
-                    let cells = write.cells(&step.bounds.into(), field.axes);
+                    let cells = |bounds| {
+                        Touch::new(target, true, bounds).cells(&step.bounds.into(), field.axes)
+                    };
                     let written =
                         if self.checking { &mut self.written } else { &mut self.by_sweep };
-                    written.add(target.field, &facts.list, cells);
+                    written.add(target.field, &facts.list, cells(on_levels(step.bounds, &facts)));
+                    if facts.tests != facts.list {
+                        written.add(target.field, &facts.tests, cells(step.bounds));
+                    }
                 }
                 self.conditions.pass(step, self.masks.contains(&target.field));
             }
@@ -135,7 +139,9 @@ impl Checker<'_> {
                 head.iter().for_each(|inner| self.step(inner, points, &facts));
                 self.expr(condition, step, points, &facts);
                 // The body may never run, like a branch whose sibling is empty.
-                facts.list.push(self.conditions.unknown());
+                let makes_pass = self.conditions.unknown();
+                facts.list.push(makes_pass);
+                facts.tests.push(makes_pass);
                 body.iter().for_each(|inner| self.step(inner, points, &facts));
             }
         }
@@ -173,8 +179,9 @@ impl Checker<'_> {
         let Some(level) = access.level.as_offset().filter(|_| is_checked) else { return };
         let read = Touch::new(access, false, on_levels(bounds, facts));
         // Most conditions at this point say nothing about another.
-        let everywhere = self.conditions.uniform(&facts.list);
-        let holding = if access.is_here() { &facts.list } else { &everywhere };
+        let here = [&facts.tests[..], &facts.list].concat();
+        let everywhere = self.conditions.uniform(&here);
+        let holding = if access.is_here() { &here } else { &everywhere };
         let mut missing = self.written.missing(read.field, holding, read.cells(points, field.axes));
         if field.axes.has(K) && !missing.is_empty() && self.direction != 0 {
             // The first level of a sweep has nothing behind it, but the others have.

@@ -63,6 +63,14 @@ impl Levels {
                     return of(a, outcome).intersection(of(b, outcome));
                 }
                 (Op::And | Op::Or, [a, b]) => return of(a, outcome).hull(of(b, outcome)),
+                // Wherever it is that these levels end, they begin at the bottom.
+                (Op::Less | Op::LessEqual, [a, b])
+                    if let (level, end) = if outcome { (a, b) } else { (b, a) }
+                        && beyond_level(level).is_some()
+                        && !end.follows_level(counts_levels) =>
+                {
+                    return Self::new(0, 1);
+                }
                 _ => {}
             }
         }

@@ -257,5 +257,5 @@ fn check_goes_through_a_folder_and_counts() {
 #[test]
 fn selftest_passes() {
     let report = Project::new().gridwind("selftest").succeeded().stdout;
-    assert!(report.ends_with("24 passed, 0 failed\n"), "{report}");
+    assert!(report.ends_with("42 passed, 0 failed\n"), "{report}");
 }

@@ -201,7 +201,8 @@ impl<'a> Lowering<'_, 'a> {
     fn emit(&mut self, kind: StmtKind, span: Span) {
         if let StmtKind::Assign(target, value) = &kind
             && !value.dtype.is_float()
-            && value.follows_level(&|field| self.level_counters.contains(&field))
+            && (value.follows_level(&|field| self.level_counters.contains(&field))
+                || value.constant().is_some() && self.context.levels != Levels::ALL)
         {
             self.level_counters.insert(target.field);
         }

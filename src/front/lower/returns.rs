@@ -74,7 +74,10 @@ impl<'a> Lowering<'_, 'a> {
                     if this.frame().exits.as_ref().is_some_and(|exits| exits.is_single) {
                         this.context.after_only_return = Some(this.context.frame);
                     }
-                    this.sequence(&body[index + 1..], finished);
+                    let runs_on = this.has_not_returned(span);
+                    this.assuming(Some(&runs_on), true, |this| {
+                        this.sequence(&body[index + 1..], finished);
+                    });
                 };
                 if let Some((rest, ())) = self.attempt(|this| this.nested(0, span, rest)) {
                     let guarded = self.unless_returned(rest, span);
@@ -98,12 +101,15 @@ impl<'a> Lowering<'_, 'a> {
         self.frame().exits.as_ref().map_or(0, |exits| exits.values.len())
     }
 
-    pub(super) fn unless_returned(&self, then: Vec<Stmt>, span: Span) -> StmtKind {
-        let condition = match &self.frame().exits {
+    fn has_not_returned(&self, span: Span) -> Expr {
+        match &self.frame().exits {
             Some(exits) => has_taken(Op::Equal, exits.taken, 0, span),
             None => Expr::literal(true, span),
-        };
-        StmtKind::If { condition, then, otherwise: Vec::new() }
+        }
+    }
+
+    pub(super) fn unless_returned(&self, then: Vec<Stmt>, span: Span) -> StmtKind {
+        StmtKind::If { condition: self.has_not_returned(span), then, otherwise: Vec::new() }
     }
 
     fn returned(&mut self, exit: &'a ast::StmtReturn) -> Result<Vec<Tensor>> {
