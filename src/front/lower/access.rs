@@ -168,7 +168,9 @@ impl<'a> Lowering<'_, 'a> {
             return too_far(span);
         }
         let (field, shift) = self.source_at(&source, shift, span)?;
-        let components = self.components(indexed, field, shift, span)?;
+        // At a fixed level `K` is a constant, but an index made of it is still a variable one.
+        let clamps = matches!(self.total_shift(span).level, Level::Absolute(_));
+        let components = self.components(indexed, field, shift, clamps, span)?;
         self.read_all(components)
     }
 
@@ -201,7 +203,7 @@ impl<'a> Lowering<'_, 'a> {
             return refuse_with(span, "`.A` and `.at` are for reads only", remedy);
         }
         self.note_update(name, &source, span)?;
-        self.components(&indexed, source.field, shift, span)
+        self.components(&indexed, source.field, shift, false, span)
     }
 
     fn components(
@@ -209,6 +211,7 @@ impl<'a> Lowering<'_, 'a> {
         indexed: &Indexed<'a>,
         field: FieldId,
         shift: Shift,
+        clamps: bool,
         span: Span,
     ) -> Result<Components> {
         let Field { axes, data_shape, .. } = self.stencil.fields[field].clone();
@@ -229,14 +232,21 @@ impl<'a> Lowering<'_, 'a> {
             return refuse(span, format!("`{name}` has {rank}, but this index has {given}"));
         }
         for (index, size) in data.iter().zip(data_shape) {
-            access.data.push(self.data_index(name, index, size)?);
+            access.data.push(self.data_index(name, index, size, clamps)?);
         }
         Ok((Vec::new(), vec![access]))
     }
 
-    fn data_index(&mut self, name: &str, index: &'a ast::Expr, size: usize) -> Result<Expr> {
+    fn data_index(
+        &mut self,
+        name: &str,
+        index: &'a ast::Expr,
+        size: usize,
+        clamps: bool,
+    ) -> Result<Expr> {
         let index = self.integer(index, "a data index")?;
-        match index.constant().map(Scalar::integer) {
+        let clamped = |at: i64| if clamps { at.clamp(0, size as i64 - 1) } else { at };
+        match index.constant().map(Scalar::integer).map(clamped) {
             None => Ok(index),
             Some(at) if (0..size as i64).contains(&at) => Ok(Expr::literal(at as i32, index.span)),
             Some(at) => refuse_with(

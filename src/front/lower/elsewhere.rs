@@ -232,10 +232,10 @@ impl<'a> Lowering<'_, 'a> {
     /// Whether the statements that `owner` has finished give `name` its present value, and can
     /// run again.
     fn can_repeat(&self, owner: FrameId, name: &str, field: FieldId) -> bool {
-        let Some(call) = &self.frames[owner].call else { return false };
+        let Frame { call: Some(call), changes, .. } = &self.frames[owner] else { return false };
         let is_changing = |stmt: &&ast::Stmt| {
             let is_block = stmt.is_if_stmt() || stmt.is_while_stmt() || stmt.is_with_stmt();
-            is_block && frame::assigned_in(stmt).contains(name)
+            is_block && frame::assigned_in(stmt).contains(name) || changes.may_pass_on(name, stmt)
         };
         !call.progress.statement.as_ref().is_some_and(is_changing)
             && !self.updates[call.progress.first_update..].contains(&field)

@@ -20,6 +20,20 @@ impl Changes<'_> {
     pub fn updates(&self, name: &str) -> bool {
         self.updated.contains(name)
     }
+
+    /// Whether a call in `stmt` may update `name`, which it does before the rest of `stmt` runs.
+    pub fn may_pass_on(&self, name: &str, stmt: &ast::Stmt) -> bool {
+        if !self.through_calls || !self.updates(name) {
+            return false;
+        }
+        let mut names = Names::default();
+        names.visit_stmt(stmt);
+        let mut passed = names.calls.iter().flat_map(|call| {
+            let keywords = call.arguments.keywords.iter().map(|keyword| &keyword.value);
+            call.arguments.args.iter().chain(keywords)
+        });
+        passed.any(|value| value.as_name_expr().is_some_and(|passed| passed.id == name))
+    }
 }
 
 impl<'a> Lowering<'_, 'a> {

@@ -15,7 +15,7 @@ use super::value::{Poison, Value};
 
 /// A narrow domain, or a sweep that widens a temporary with every level, can need more than the
 /// halo that a stencil reports. The call then tries these additions in turn.
-const WIDENINGS: [i64; 6] = [1, 2, 4, 8, 16, 40];
+const WIDENINGS: [i64; 7] = [1, 2, 4, 8, 16, 40, 100];
 /// The reported halo of such a sweep can also be far more than these few levels need.
 const WIDEST_REPORTED: i64 = 10;
 
