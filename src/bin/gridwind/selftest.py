@@ -144,13 +144,13 @@ def strict_nan_and_infinity(special: Volume, own: Volume, ratio: Volume, least: 
         other = special[1, 0, 0]
         own = special - special + (special > 0.0) * other
         ratio = special / other
-        least = special if special < other else other
+        least = special if special < other else other  # noqa: FURB136
 
 
 def strict_comparisons(special: Volume, flags: Field[np.int32]):
     with computation(PARALLEL), interval(...):
         other = special[1, 0, 0]
-        flags = 1 * (special == special) + 2 * (not special < other) + 4 * (special - other < 0.0)
+        flags = 1 * (special == special) + 2 * (not special < other) + 4 * (special - other < 0.0)  # noqa: PLR0124
         flags += 8 * (special + other > other) + 16 * (special * special >= 0.0)
 
 

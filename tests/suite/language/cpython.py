@@ -5,6 +5,9 @@ A plain module has only what gridwind models; a wild one also has loops, calls a
 NumPy's scalars take part if NumPy is installed.
 """
 
+# Running generated code, which often fails, is the purpose of this file.
+# ruff: noqa: S102, BLE001, SIM905
+
 import random
 import struct
 import sys
@@ -74,10 +77,14 @@ v0, v1, v2 = {"a": 1, "b": 2.5}, [1, 2.0, 3], SimpleNamespace(a=4, b=0.5)
 v3, v4, v5 = {1, 2.5}, 7, 0.25
 """
 VARIABLES = [f"v{n}" for n in range(8)]
-NUMBERS = "0 1 1.0 True False 2 3 -7 300 0.1 -0.0 2.5 1e16 (2**53+1) 1e308 Level.ONE Level.TWO".split()
+NUMBERS = (
+    "0 1 1.0 True False 2 3 -7 300 0.1 -0.0 2.5 1e16 (2**53+1) 1e308 Level.ONE Level.TWO".split()
+)
 if numpy:
     HEADER += "import numpy as np\n"
-    NUMBERS += "np.float32(0.1) np.float64(1) np.int8(100) np.int32(-7) np.int64(3) np.True_".split()
+    NUMBERS += (
+        "np.float32(0.1) np.float64(1) np.int8(100) np.int32(-7) np.int64(3) np.True_".split()
+    )
 
 # Each `{x}` is replaced by what the method `x` of `Writer` gives.
 ARITHMETIC = [
@@ -113,7 +120,10 @@ CHANGES = [
 PLAIN = [
     *CHANGES,
     *["{name} = {held}", "{name} = {name} = {fresh}", "{name}, *{name} = {list}"],
-    *["class {name}:\n    a = {any}\n    b = {number}", "class {name}({object}):\n    c = {number}"],
+    *[
+        "class {name}:\n    a = {any}\n    b = {number}",
+        "class {name}({object}):\n    c = {number}",
+    ],
     *["if {any}:\n{block}\nelse:\n{block}", "globals().update({name}={any})", "print({held})"],
     *["library.show({held}, {held})", "from library import a as {name}", "foreign.same(1)"],
     *["vars({object})['{attribute}'] = {number}", "if __name__ == '__main__':\n{block}"],
@@ -140,10 +150,18 @@ WILD = [
     *["f = functools.partial(foreign.change, {held})", "f = {dict}.clear", "f = {list}.pop"],
     *["f = ({number} for _ in range(9)).__next__", "f = map({list}.append, range(9)).__next__"],
     *["def h():\n    while True: yield {number}\nf = h().__next__", "foreign.later(f)"],
-    *["@foreign.change\nclass {name}:\n    a = {number}", "{name} = Box({any})", "{object}.put({any})"],
+    *[
+        "@foreign.change\nclass {name}:\n    a = {number}",
+        "{name} = Box({any})",
+        "{object}.put({any})",
+    ],
     *["library.set_a({any})", "library.put({dict}, {key}, {any})", "exec('{name} = 81')"],
     *["globals()[foreign.same('{name}')] = {any}", "sys.modules['library'].a = {number}"],
-    *["type({object}).a = {number}", "sorted([1, 2], key=lambda x: {number})", "f = Counter().__neg__"],
+    *[
+        "type({object}).a = {number}",
+        "sorted([1, 2], key=lambda x: {number})",
+        "f = Counter().__neg__",
+    ],
 ]
 
 
@@ -151,7 +169,10 @@ class Modules:
     """Runs text with new instances of the modules that it imports."""
 
     def __init__(self):
-        self.code = {"foreign": compile(FOREIGN, "", "exec"), "library": compile(LIBRARY, "", "exec")}
+        self.code = {
+            "foreign": compile(FOREIGN, "", "exec"),
+            "library": compile(LIBRARY, "", "exec"),
+        }
         self.header = compile(HEADER, "", "exec")
 
     def run(self, statements):
@@ -222,7 +243,9 @@ class Writer:
         return text
 
     def existing(self, is_fit, otherwise):
-        return self.random.choice([path for path, value in self.parts if is_fit(value)] or [otherwise])
+        return self.random.choice(
+            [path for path, value in self.parts if is_fit(value)] or [otherwise]
+        )
 
     def is_shallow(self, chance):
         return self.depth < 4 and self.random.random() < chance
@@ -236,34 +259,73 @@ class Writer:
         return self.fresh() if self.is_shallow(0.25) else self.fill(["{number}", "{held}"])
 
     def statement(self):
-        return self.fill(WILD if self.is_wild and self.is_shallow(0.5) else PLAIN if self.depth < 3 else CHANGES)
+        return self.fill(
+            WILD if self.is_wild and self.is_shallow(0.5) else PLAIN if self.depth < 3 else CHANGES
+        )
 
     def block(self):
         return textwrap.indent(self.statement(), "    ")
 
     def define(self):
-        return self.fill(["def f():\n    global " + ", ".join(VARIABLES) + "\n{block}\n{block}\n    return {any}",
-                          "def f():\n{block}\n    if {flag}: return {held}\n{block}"])
+        return self.fill(
+            [
+                "def f():\n    global "
+                + ", ".join(VARIABLES)
+                + "\n{block}\n{block}\n    return {any}",
+                "def f():\n{block}\n    if {flag}: return {held}\n{block}",
+            ]
+        )
 
-    def held(self): return self.existing(lambda value: not described(value), "[]")
-    def dict(self): return self.existing(lambda value: isinstance(value, dict), "{}")
-    def list(self): return self.existing(lambda value: isinstance(value, list), "[1]")
-    def set(self): return self.existing(lambda value: isinstance(value, set), "{1}")
-    def tuple(self): return self.existing(lambda value: isinstance(value, tuple), "(1, 2.0)")
-    def object(self): return self.existing(lambda v: hasattr(v, "__dict__") and not described(v), "Box")
-    def fresh(self): return self.fill(FRESH)
-    def change(self): return self.fill(CHANGES)
-    def name(self): return self.fill(VARIABLES)
-    def key(self): return self.fill(["'a'", "'a'", "'b'", "'c'", "1", "1.0", "True", "2.5", "(1, 2)"])
-    def index(self): return self.fill(["0", "1", "-1"])
-    def attribute(self): return self.fill("abc")
-    def flag(self): return self.fill(["foreign.same(True)", "foreign.same(False)"])
-    def jump(self): return self.fill(["break", "continue"])
-    def risk(self): return self.fill(["1 / {number}", "{dict}[{key}]", "assert {flag}", "{object}.c"])
+    def held(self):
+        return self.existing(lambda value: not described(value), "[]")
+
+    def dict(self):
+        return self.existing(lambda value: isinstance(value, dict), "{}")
+
+    def list(self):
+        return self.existing(lambda value: isinstance(value, list), "[1]")
+
+    def set(self):
+        return self.existing(lambda value: isinstance(value, set), "{1}")
+
+    def tuple(self):
+        return self.existing(lambda value: isinstance(value, tuple), "(1, 2.0)")
+
+    def object(self):
+        return self.existing(lambda v: hasattr(v, "__dict__") and not described(v), "Box")
+
+    def fresh(self):
+        return self.fill(FRESH)
+
+    def change(self):
+        return self.fill(CHANGES)
+
+    def name(self):
+        return self.fill(VARIABLES)
+
+    def key(self):
+        return self.fill(["'a'", "'a'", "'b'", "'c'", "1", "1.0", "True", "2.5", "(1, 2)"])
+
+    def index(self):
+        return self.fill(["0", "1", "-1"])
+
+    def attribute(self):
+        return self.fill("abc")
+
+    def flag(self):
+        return self.fill(["foreign.same(True)", "foreign.same(False)"])
+
+    def jump(self):
+        return self.fill(["break", "continue"])
+
+    def risk(self):
+        return self.fill(["1 / {number}", "{dict}[{key}]", "assert {flag}", "{object}.c"])
 
     def probe(self):
         name = f"P{len(self.probes)}"
-        source = self.existing(described, "1") if self.random.random() < 0.6 else self.fill(ARITHMETIC)
+        source = (
+            self.existing(described, "1") if self.random.random() < 0.6 else self.fill(ARITHMETIC)
+        )
         if self.attempt(f"{name} = {source}", lambda variables: described(variables[name])):
             self.probes.append((name, *described(self.variables[name])))
 
