@@ -89,12 +89,21 @@ impl<'a> Lowering<'_, 'a> {
         shift: Shift,
         span: Span,
     ) -> Result<(FieldId, Shift)> {
-        match (source.argument, self.owners.get(&source.field)) {
-            _ if shift.is_none() => Ok((source.field, shift)),
-            (Some(argument), _) => self.argument_at(argument, source.field, shift, span),
-            (None, Some(&(frame, name))) => self.local_at(frame, name, source.field, shift, span),
-            (None, None) => Ok((source.field, shift)),
+        let level = shift.level.index().cloned();
+        let (field, remaining) = match (source.argument, self.owners.get(&source.field)) {
+            _ if shift.is_none() => (source.field, shift),
+            (Some(argument), _) => self.argument_at(argument, source.field, shift, span)?,
+            (None, Some(&(frame, name))) => {
+                self.local_at(frame, name, source.field, shift, span)?
+            }
+            (None, None) => (source.field, shift),
+        };
+        if let Some(level) = level.filter(|_| field != source.field && self.context.shift.is_none())
+        {
+            let taken = &mut self.frame_mut().taken_early;
+            level.walk(&mut |part| taken.extend(part.as_read().map(|read| (read.field, span))));
         }
+        Ok((field, remaining))
     }
 
     fn instance(&self, expr: &'a ast::Expr) -> Instance {
@@ -200,7 +209,9 @@ impl<'a> Lowering<'_, 'a> {
         if !self.stencil.fields[field].axes.has(K) {
             shift.level = Level::Offset(0);
         }
-        let (is_own_level, other_level) = (frame.shift.varies_sideways(), shift.leaves_level());
+        let is_in_pass = call.context.loops > 0 && frame.shift.level.index().is_some();
+        let is_own_level = frame.shift.varies_sideways() || is_in_pass;
+        let other_level = shift.leaves_level();
         let (again, remaining) = if is_own_level || other_level && frame.shift.leaves_level() {
             (shift.clone(), Shift::NONE)
         } else if self.has_masked_loop(&call.context) && call.context.loops == 0 {

@@ -124,6 +124,9 @@ pub(super) struct Frame<'a> {
     /// The names that only a branch dropped by `__INLINED` may read.
     pub read_if_inlined: Vec<&'a str>,
     pub changes: Rc<Changes<'a>>,
+    /// The fields that the current statement has read for a variable level, though its later calls
+    /// should come first.
+    pub taken_early: Vec<(FieldId, Span)>,
     /// `None` for a stencil.
     pub call: Option<Call<'a>>,
     /// The same for all frames that evaluate one call, each for another point.
@@ -222,6 +225,7 @@ impl<'a> Frame<'a> {
             rebound,
             read_if_inlined: Vec::new(),
             changes: Rc::default(),
+            taken_early: Vec::new(),
             call: None,
             lineage: 0,
             exits: None,

@@ -63,7 +63,9 @@ impl<'a> Lowering<'_, 'a> {
         frame.call = Some(Call::new(call, caller.clone(), first_local, first_update));
         let (mut statements, outcome) = self.collect(|this| {
             this.within(caller, |this| {
+                let before = this.frame().taken_early.len();
                 this.bind_parameters(&mut frame, passed)?;
+                this.frame_mut().taken_early.truncate(before);
                 let context = this.enter(frame);
                 Ok::<_, Halt>(this.collect(|this| this.within(context, body)))
             })

@@ -39,6 +39,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub(super) fn statement(&mut self, stmt: &'a ast::Stmt) {
+        self.frame_mut().taken_early.clear();
         if self.attempt(|this| this.try_statement(stmt)).is_none() {
             self.give_up_names(stmt);
         }

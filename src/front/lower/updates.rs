@@ -87,6 +87,13 @@ impl<'a> Lowering<'_, 'a> {
                           move it before the `return`, or into an `else`";
             return refuse_with(span, format!("{message}, after a `return`"), remedy);
         }
+        let taken = (self.call_chain().skip(1))
+            .find_map(|caller| caller.taken_early.iter().find(|taken| taken.0 == source.field));
+        if let Some(&(_, read)) = taken {
+            let message = format!("{message}, which gives a level earlier in the same statement");
+            let error = Diagnostic::error(span, message).label(read, "read at that level");
+            return Err(error.note("make the call in a statement of its own").into());
+        }
         self.updates.push(source.field);
         Ok(())
     }
