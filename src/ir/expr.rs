@@ -147,7 +147,18 @@ impl Level {
     pub fn then(&self, next: &Self, span: Span) -> Self {
         let sum = |a: Expr, b: Expr| {
             let dtype = a.dtype.max(b.dtype).widened();
-            Box::new(Expr::apply(Op::Add, vec![a.cast(dtype), b.cast(dtype)], dtype, span))
+            // A level far beyond the array must not wrap round to its other end.
+            let bounded = |term: Expr| {
+                let far = (1 << 30) - 1;
+                [(Op::Min, far), (Op::Max, -far)].into_iter().fold(term, |term, (op, bound)| {
+                    let bound = Expr::literal(bound, span).cast(dtype);
+                    Expr::apply(op, vec![term, bound], dtype, span)
+                })
+            };
+            let terms = [a, b].map(|term| term.cast(dtype));
+            let terms =
+                terms.map(|term| if term.constant().is_some() { term } else { bounded(term) });
+            Box::new(Expr::apply(Op::Add, terms.into(), dtype, span))
         };
         match (self, next) {
             (_, Self::Absolute(_)) | (Self::Offset(0), _) => next.clone(),

@@ -107,6 +107,8 @@ impl Generator<'_> {
                 true => generator.choices.favour_last(&scope.variables, eligible),
                 false => None,
             };
+            let taken = source.filter(|_| !may_stray).map(|variable| variable.storage.clone());
+            generator.level_sources.extend(taken);
             let integer = source.map_or(Expr::Level, |variable| {
                 let read = Expr::Read(generator.whole_read(scope, variable));
                 if variable.kind == Kind::Float { read.unary(Unary::Cast(Type::I32)) } else { read }

@@ -102,7 +102,12 @@ impl Generator<'_> {
             Role::Formula | Role::CopyOfValue => false,
             Role::Shared => x.shape != Shape::SCALAR,
             Role::CopyOfName => x.shape.data.is_empty(),
-            Role::Updated => x.shape.data.is_empty() && x.kind != Kind::Bool && may_write(x),
+            Role::Updated => {
+                x.shape.data.is_empty()
+                    && x.kind != Kind::Bool
+                    && may_write(x)
+                    && !self.level_sources.contains(&x.storage)
+            }
         };
         let eligible = |x: &Variable| suits(x) && caller.has_own_level(x);
         let Some(field) = self.choices.favour_last(&caller.variables, eligible) else {

@@ -42,6 +42,7 @@ pub fn generate(choices: &mut Choices, level_count: i64) -> (Program, Vec<Input>
         functions: 0,
         has_returned: false,
         unread: HashSet::new(),
+        level_sources: Vec::new(),
     };
     let inputs = generator.part(Generator::inputs);
     let variable = |input: &Input| {
@@ -74,6 +75,8 @@ struct Generator<'c> {
     has_returned: bool,
     /// Temporaries and parameters that would be dead code if the program ended here.
     unread: HashSet<Name>,
+    /// The storages that give the level of an expression argument, which no later call may change.
+    level_sources: Vec<Name>,
 }
 
 impl Generator<'_> {
