@@ -22,7 +22,7 @@ impl Machine {
                 None => self.statement(frame, mask, statement),
                 // The language leaves open what a neighbour sees of a point that has returned.
                 Some(Outcome { returned, .. }) => {
-                    let blur = |runs: Value, gone: Value| gone.select(runs.and(UNDEFINED), runs);
+                    let blur = |runs: Value, gone: Value| gone.select(UNDEFINED, TRUE).and(runs);
                     let mask = mask.combine(&returned.0, blur);
                     self.statement(frame, &mask, statement);
                 }
