@@ -309,11 +309,12 @@ pub(crate) struct ScalarSlot {
     pub offset: usize,
 }
 
-/// The 32-bit words that start every uniform block, after a zero that the driver cannot foresee.
+/// The 32-bit words that start every uniform block. A zero that the driver cannot foresee follows
+/// them: Mesa 22's lavapipe sometimes compiles the first word of a block into the shader.
 #[derive(Clone, Copy)]
 pub(crate) enum Header {
     /// The first invocation of the band, and one past its last.
-    First = 1,
+    First,
     End,
     /// The invocations along x, when they need more than one dimension.
     Width,
@@ -323,7 +324,7 @@ pub(crate) enum Header {
 }
 
 impl Header {
-    pub const NAMES: [&str; 6] = ["zero", "first", "end", "width", "level", "faults"];
+    pub const NAMES: [&str; 6] = ["first", "end", "width", "level", "faults", "zero"];
 
     pub fn offset(self) -> usize {
         4 * self as usize

@@ -1,5 +1,6 @@
 //! The same answers with and without 64-bit types, and shaders for every target.
 
+mod guards;
 mod maths;
 mod software;
 mod translation;
