@@ -66,16 +66,15 @@ fn mod_real(x: real, y: real) -> real {
 
     var rest = negate_if_real(dividend.value, opposed);
     var gap = select(0, dividend.exponent - divisor.exponent, defined);
-    loop {
+    let most_bits = PRECISION_real / 2 - 3;
+    // Counted, because with a break at the end Mesa 22's OpenGL gets software float64 wrong.
+    for (var passes = max((gap + most_bits - 1) / most_bits, 1); passes > 0; passes -= 1) {
         // The digit is short enough to make both products exact. It may leave a negative rest.
-        let bits = clamp(gap, 0, PRECISION_real / 2 - 3);
+        let bits = clamp(gap, 0, most_bits);
         let shifted = rest * two_to_real(bits);
         let digit = floor(shifted / divisor.value + 0.5);
         rest = keep_real(shifted - digit * hi) - digit * keep_real(lo);
         gap -= bits;
-        if gap <= 0 {
-            break;
-        }
     }
     let divided = scale_real(select(rest, rest + divisor.value, rest < 0.0), divisor.exponent);
 

@@ -1,4 +1,4 @@
-//! Floats stay strict where only the hidden zero keeps them so.
+//! Shaders that a driver gets wrong unless gridwind guards against it.
 
 use gridwind::ndarray::Array3;
 use gridwind::{Device, Stencil, args};
@@ -25,5 +25,22 @@ def main(a: Field[np.float32], n: np.int32):
     let expected = result(Device::reference())?;
     assert_ne!(expected, start);
     assert_eq!(result(baseline())?, expected);
+    Ok(())
+}
+
+#[test]
+fn remainders_are_exact_beside_points_that_take_more_passes() -> gridwind::Result<()> {
+    let source = "
+def main(a: Field[np.float32], b: Field[np.float64]):
+    with computation(PARALLEL), interval(...):
+        b = 3e38 % a
+";
+    let divisors = [1.5, 0.1, 1e-30, 1e30, 49.0_f32];
+    let divisors = Array3::from_shape_fn((1, 90, 1), |(_, j, _)| divisors[j % divisors.len()]);
+    let grid = baseline().storage(divisors.shape());
+    let (a, b) = (grid.from_array(&divisors)?, grid.zeros::<f64>()?);
+    Stencil::from_source(source, None)?.call(args! { a, b })?;
+    let found: Array3<f64> = b.to_array()?;
+    assert_eq!(found, divisors.mapv(|divisor| 3e38 % f64::from(divisor)));
     Ok(())
 }
