@@ -18,6 +18,12 @@ pub enum Precision {
     Double,
 }
 
+impl Precision {
+    fn choose(self, single: DType, double: DType) -> DType {
+        if self == Self::Single { single } else { double }
+    }
+}
+
 /// Compiles stencils, with options that add to the file's own or override them.
 ///
 /// Values are Python expressions. They are read in the scope of the file, where `np` and
@@ -40,7 +46,7 @@ pub enum Precision {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Compiler {
-    front: front::Options,
+    front: front::Amendments,
     pub(super) single: bool,
     pub(super) fast_math: bool,
     pub(super) reproducible: bool,
@@ -119,12 +125,26 @@ impl Compiler {
     }
 
     /// Sets the type of float and integer literals, as GT4Py's `literal_*_precision` options do.
-    pub fn literal_precision(mut self, precision: Precision) -> Self {
-        let (floats, integers) = match precision {
-            Precision::Single => (DType::F32, DType::I32),
-            Precision::Double => (DType::F64, DType::I64),
-        };
-        (self.front.float_literals, self.front.integer_literals) = (Some(floats), Some(integers));
+    pub fn literal_precision(self, precision: Precision) -> Self {
+        self.literal_float_precision(precision).literal_int_precision(precision)
+    }
+
+    /// The same for floats alone.
+    pub fn literal_float_precision(mut self, precision: Precision) -> Self {
+        self.front.float_literals = Some(precision.choose(DType::F32, DType::F64));
+        self
+    }
+
+    /// The same for integers alone.
+    pub fn literal_int_precision(mut self, precision: Precision) -> Self {
+        self.front.integer_literals = Some(precision.choose(DType::I32, DType::I64));
+        self
+    }
+
+    /// Takes files and environment variables from the record of an earlier compilation.
+    #[cfg(feature = "python")]
+    pub(crate) fn replaying(mut self, record: front::Record) -> Self {
+        self.front.replay = Some(record);
         self
     }
 
@@ -246,17 +266,17 @@ impl Compiler {
     /// # Errors
     /// If the file cannot be read, or is not Python.
     pub fn compile_all(&self, path: impl AsRef<Path>) -> Result<Vec<(String, Result<Stencil>)>> {
-        let (sources, outcomes) = front::compile_all(Input::File(path.as_ref()), &self.front);
-        let outcomes =
-            outcomes.map_err(|errors| Error::rendered(ErrorKind::Source, &errors, &sources))?;
+        let (reading, outcomes) = front::compile_all(Input::File(path.as_ref()), &self.front);
+        let outcomes = outcomes
+            .map_err(|errors| Error::rendered(ErrorKind::Source, &errors, &reading.sources))?;
         Ok(outcomes
             .into_iter()
-            .map(|(name, outcome)| (name, Stencil::new(outcome, sources.clone(), self)))
+            .map(|(name, outcome)| (name, Stencil::new(outcome, reading.clone(), self)))
             .collect())
     }
 
     fn compile(&self, input: Input, name: Option<&str>) -> Result<Stencil> {
-        let (sources, outcome) = front::compile(input, name, &self.front);
-        Stencil::new(outcome, sources, self)
+        let (reading, outcome) = front::compile(input, name, &self.front);
+        Stencil::new(outcome, reading, self)
     }
 }

@@ -14,7 +14,7 @@ use super::error::{Error, ErrorKind, Result};
 use super::schedule::{Schedule, Target};
 use super::storage::Axis;
 use crate::analysis::{self, Summary};
-use crate::front::{Lowered, Outcome};
+use crate::front::{Lowered, Outcome, Reading, Record};
 use crate::ir::{self, DType, Diagnostic, Parameter, Scalar, Sources};
 use crate::schedule::Pass;
 
@@ -52,6 +52,7 @@ const CACHED_VARIANTS: usize = 64;
 pub struct Stencil {
     pub(super) compiled: Arc<Compiled>,
     calls: Arc<Mutex<Cache<Arc<CachedCall>>>>,
+    pub(crate) record: Arc<Record>,
 }
 
 pub(super) struct Compiled {
@@ -115,7 +116,8 @@ impl Compiled {
 }
 
 impl Stencil {
-    pub(super) fn new(outcome: Outcome, sources: Sources, compiler: &Compiler) -> Result<Self> {
+    pub(super) fn new(outcome: Outcome, reading: Reading, compiler: &Compiler) -> Result<Self> {
+        let Reading { sources, record } = reading;
         let disabled = compiler.disabled_passes()?;
         let refuse =
             |errors: Vec<Diagnostic>| Error::rendered(ErrorKind::Source, &errors, &sources);
@@ -177,6 +179,7 @@ impl Stencil {
         Ok(Self {
             compiled: Arc::new(compiled),
             calls: Arc::new(Mutex::new(Cache::new(CACHED_CALLS))),
+            record,
         })
     }
 
@@ -209,6 +212,11 @@ impl Stencil {
     pub fn parameters(&self) -> impl Iterator<Item = &str> {
         let ir = &self.compiled.ir;
         ir.parameters.iter().map(|&parameter| ir.parameter_name(parameter))
+    }
+
+    /// The files that were read to compile it: its own, and those of the modules that it imports.
+    pub fn source_files(&self) -> impl Iterator<Item = &Path> {
+        self.record.texts.keys().map(|path| path.as_path())
     }
 
     /// Likely mistakes in it, each as a complete message. Show them to the user.

@@ -79,12 +79,12 @@ fn is_narrow(options: &Keywords, option: &str, span: Span) -> Result<Option<bool
     }
 }
 
-fn is_narrow_by_default(option: &str) -> Result<bool, Diagnostic> {
+fn is_narrow_by_default(python: &mut Python, option: &str) -> Result<bool, Diagnostic> {
     let variable = format!("GT4PY_{}", option.to_uppercase());
-    match std::env::var(&variable).as_deref().map(str::trim) {
-        Err(_) | Ok("64") => Ok(false),
-        Ok("32") => Ok(true),
-        Ok(other) => Err(Diagnostic::unplaced(format!("{variable} is `{other}`, not 32 or 64"))),
+    match python.surroundings.variable(&variable).map(str::trim) {
+        None | Some("64") => Ok(false),
+        Some("32") => Ok(true),
+        Some(other) => Err(Diagnostic::unplaced(format!("{variable} is `{other}`, not 32 or 64"))),
     }
 }
 
@@ -98,8 +98,8 @@ impl Numbers {
         span: Span,
     ) -> Result<Self, Diagnostic> {
         let (name, narrow, given) = match of {
-            Type::Float => ("float", DType::F32, python.options.float_literals),
-            _ => ("int", DType::I32, python.options.integer_literals),
+            Type::Float => ("float", DType::F32, python.amendments.float_literals),
+            _ => ("int", DType::I32, python.amendments.integer_literals),
         };
         let in_file = DictOption::new(options, "dtypes", span).get(python, &Value::Type(of));
         let retyped = python.given_dtype(name).or(in_file);
@@ -111,13 +111,13 @@ impl Numbers {
         let numbers = match (is_narrow(options, &option, span)?, inherited) {
             (None, Some(inherited)) => inherited,
             (Some(true), _) => all(narrow),
-            (None, None) if is_narrow_by_default(&option)? => all(narrow),
+            (None, None) if is_narrow_by_default(python, &option)? => all(narrow),
             _ => all(of.dtype()),
         };
         Ok(match retyped {
             Some(Ok(Value::Type(retyped))) => Self { literal: retyped.dtype(), ..numbers },
             // Whoever names a type on the command line speaks for all of `dtypes`.
-            Some(Err(failure)) if python.options.dtypes.is_empty() => {
+            Some(Err(failure)) if python.amendments.dtypes.is_empty() => {
                 let hint =
                     format!("`dtypes` may retype literals; `--dtype {name}=TYPE` overrides it");
                 return Err(failure.needed_at(span).note(hint));
@@ -159,7 +159,7 @@ impl<'a> Settings<'a> {
     }
 
     pub fn has_external(&self, python: &Python<'a>, name: &str) -> bool {
-        let given = python.options.externals.iter().map(|(name, _)| name.as_str());
+        let given = python.amendments.externals.iter().map(|(name, _)| name.as_str());
         given.chain(self.externals.names(python)).any(|external| external == name)
     }
 
@@ -175,7 +175,7 @@ impl<'a> Settings<'a> {
                 failure.notes([format!("it is needed for the external `{name}`; {supply}")])
             });
         }
-        let given = python.options.externals.iter().map(|(name, _)| name.as_str());
+        let given = python.amendments.externals.iter().map(|(name, _)| name.as_str());
         let similar = did_you_mean(name, self.externals.names(python).into_iter().chain(given));
         let message = format!("the external `{name}` has no value");
         let failure = Failure::new(Cause::NoExternal, span, message);

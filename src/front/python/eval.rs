@@ -139,7 +139,7 @@ impl<'a> Python<'a> {
     pub(super) fn dotted(&mut self, cx: Context<'_, 'a>, expr: &'a Expr) -> Option<Value<'a>> {
         let has_stand_ins =
             self.module(self.module_scope(cx.scope)).is_some_and(|it| it.has_stand_ins);
-        if !self.is_query && !has_stand_ins && self.options.defines.is_empty() {
+        if !self.is_query && !has_stand_ins && self.amendments.defines.is_empty() {
             return None;
         }
         let (name, span) = (dotted_name(expr)?, cx.span(expr));

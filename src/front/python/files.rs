@@ -1,7 +1,5 @@
 //! Finding, reading and parsing modules.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ruff_python_ast::{self as ast, Stmt};
@@ -12,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::scope::Module;
 use super::timeline::Time;
 use super::{Failure, Python, ScopeId};
+use crate::front::surroundings::Surroundings;
 use crate::front::{Input, limits};
 use crate::ir::{Diagnostic, FileId, Span};
 
@@ -37,17 +36,6 @@ pub(super) struct Parsed<'a> {
 
 pub(super) type Found<'a> = Option<Result<Parsed<'a>, Failure>>;
 
-/// Bytes that are not UTF-8 do no harm in comments and strings, and are a syntax error elsewhere.
-fn read(path: &Path) -> Result<String, Diagnostic> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| {
-            Diagnostic::unplaced(format!("cannot read {}: {cause}", path.display()))
-        })?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 fn too_large(name: &str) -> Diagnostic {
     let limit = limits::FILE_BYTES >> 20;
     let message = format!("{name} is larger than the limit of {limit} MiB for a source file");
@@ -71,15 +59,16 @@ impl<'a> Python<'a> {
         let path = match input {
             Input::File(path) => path,
             Input::Text(text) => {
-                self.files.search_path = self.options.paths.clone();
+                self.files.search_path = self.amendments.paths.clone();
                 return self.given_module("<source>", "<source>", text);
             }
         };
-        let absolute = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let absolute = self.surroundings.real_path(path);
         let folder = absolute.parent().unwrap_or(Path::new(""));
-        let top = folder.ancestors().find(|f| !f.join(PACKAGE_FILE).is_file()).unwrap_or(folder);
+        let is_outside = |folder: &&Path| !self.surroundings.is_file(&folder.join(PACKAGE_FILE));
+        let top = folder.ancestors().find(is_outside).unwrap_or(folder);
         self.files.search_path.push(top.to_owned());
-        self.files.search_path.extend(self.options.paths.iter().cloned());
+        self.files.search_path.extend(self.amendments.paths.iter().cloned());
         self.files.search_path.push(folder.to_owned());
 
         let inside = absolute.strip_prefix(top).unwrap_or(&absolute).with_extension("");
@@ -119,12 +108,13 @@ impl<'a> Python<'a> {
         &mut self,
         key: PathBuf,
         module: Module,
-        read: impl FnOnce() -> Result<(String, String), Diagnostic>,
+        read: impl FnOnce(&mut Surroundings) -> Result<(String, String), Diagnostic>,
     ) -> Result<Parsed<'a>, Failure> {
         if let Some(known) = self.files.parsed.get(&key) {
             return known.clone();
         }
-        let tree = read().and_then(|(name, text)| self.parse(name, &text, Mode::Module));
+        let tree = read(&mut self.surroundings)
+            .and_then(|(name, text)| self.parse(name, &text, Mode::Module));
         let parsed = tree.map_err(Failure::from).map(|(file, tree)| {
             let body = tree.as_module().map_or(&[][..], |module| &module.body);
             Parsed { key: key.clone(), file, body, module }
@@ -135,35 +125,38 @@ impl<'a> Python<'a> {
 
     /// A file, or a folder as a package without `__init__.py`.
     fn load_path(&mut self, path: &Path, name: &str) -> Result<Parsed<'a>, Failure> {
-        let key = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let is_folder = path.is_dir() && !self.scopes.is_empty();
+        let key = self.surroundings.real_path(path);
+        let is_folder = self.surroundings.is_folder(path) && !self.scopes.is_empty();
         let module = Module {
             name: name.to_owned(),
             folder: key.ancestors().nth(usize::from(!is_folder)).unwrap_or(&key).to_owned(),
             is_package: is_folder || key.ends_with(PACKAGE_FILE),
             ..Module::default()
         };
-        self.parse_once(key, module, || {
-            Ok((path.display().to_string(), if is_folder { String::new() } else { read(path)? }))
+        self.parse_once(key, module, |surroundings| {
+            let name = path.display().to_string();
+            let text = if is_folder { Ok(String::new()) } else { surroundings.read(path) };
+            let unreadable = |cause| Diagnostic::unplaced(format!("cannot read {name}: {cause}"));
+            Ok((name.clone(), text.map_err(unreadable)?))
         })
     }
 
     /// A module that the caller gave as text.
     fn given_module(&mut self, name: &str, file: &str, text: &str) -> Result<Parsed<'a>, Failure> {
         let module = Module { name: name.to_owned(), ..Module::default() };
-        self.parse_once(format!("<module {name}>").into(), module, || {
+        self.parse_once(format!("<module {name}>").into(), module, |_| {
             Ok((file.into(), text.into()))
         })
     }
 
     /// The module `name` in the first of `folders` that has it.
     fn find_in(&mut self, folders: &[PathBuf], name: &str, full_name: &str) -> Found<'a> {
-        let files = folders.iter().flat_map(|folder| {
+        let mut files = folders.iter().flat_map(|folder| {
             [folder.join(name).join(PACKAGE_FILE), folder.join(format!("{name}.py"))]
         });
-        let bare_folders = folders.iter().map(|folder| folder.join(name));
-        let path =
-            files.filter(|p| p.is_file()).chain(bare_folders.filter(|p| p.is_dir())).next()?;
+        let mut bare_folders = folders.iter().map(|folder| folder.join(name));
+        let file = files.find(|path| self.surroundings.is_file(path));
+        let path = file.or_else(|| bare_folders.find(|path| self.surroundings.is_folder(path)))?;
         Some(self.load_path(&path, full_name))
     }
 
@@ -174,7 +167,7 @@ impl<'a> Python<'a> {
     }
 
     pub(super) fn find_top_module(&mut self, name: &str) -> Found<'a> {
-        if let Some((file, text)) = self.options.modules.get(name) {
+        if let Some((file, text)) = self.amendments.modules.get(name) {
             return Some(self.given_module(name, file, text));
         }
         // A file may sit in a package of that name which has no `__init__.py`.
@@ -191,7 +184,8 @@ impl<'a> Python<'a> {
         let dropped = level as usize - usize::from(module.is_package);
         let parts: Vec<_> = module.name.split('.').collect();
         let name = parts[..parts.len().saturating_sub(dropped)].join(".");
-        let path = Some(folder.join(PACKAGE_FILE)).filter(|file| file.is_file()).unwrap_or(folder);
-        path.exists().then(|| self.load_path(&path, &name))
+        let file = folder.join(PACKAGE_FILE);
+        let path = if self.surroundings.is_file(&file) { file } else { folder };
+        self.surroundings.exists(&path).then(|| self.load_path(&path, &name))
     }
 }

@@ -33,7 +33,7 @@ impl<'a> Python<'a> {
         self.evaluate_defines();
         // A define is read at the end of the file, though it applies from the start. So the file
         // runs again while that gives news; each time one more define is final.
-        for remaining in (0..=self.options.defines.len()).rev() {
+        for remaining in (0..=self.amendments.defines.len()).rev() {
             self.files.runs.clear();
             self.all_modules = self.heap.graph.add(Vec::new());
             self.restart_count();

@@ -53,7 +53,8 @@ use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
-use super::{Options, limits};
+use super::surroundings::Surroundings;
+use super::{Amendments, limits};
 use crate::ir::{Diagnostic, FileId, Sources, Span};
 use classes::Class;
 use escape::Node;
@@ -98,7 +99,8 @@ fn span_in(file: FileId, node: impl Ranged) -> Span {
 
 pub(super) struct Python<'a> {
     pub sources: Sources,
-    pub options: &'a Options,
+    pub surroundings: Surroundings,
+    pub amendments: &'a Amendments,
     trees: &'a Arena<ast::Mod>,
     files: Files<'a>,
     overrides: Overrides<'a>,
@@ -148,13 +150,14 @@ pub(super) struct Python<'a> {
 }
 
 impl<'a> Python<'a> {
-    pub fn new(trees: &'a Arena<ast::Mod>, options: &'a Options) -> Self {
+    pub fn new(trees: &'a Arena<ast::Mod>, amendments: &'a Amendments) -> Self {
         let mut heap = Heap::default();
         let patches = heap.allocate(Nature::Data);
         let all_modules = heap.graph.add(Vec::new());
         Self {
             sources: Sources::default(),
-            options,
+            surroundings: Surroundings::new(amendments.replay.clone()),
+            amendments,
             trees,
             files: Files::default(),
             overrides: Overrides::default(),

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::eval::Context;
 use super::{Eval, Failure, Place, Python, ScopeId, Value, numpy_type};
-use crate::front::Options;
+use crate::front::Amendments;
 use crate::ir::{Diagnostic, FileId};
 
 const DEFINE: &str = "--define";
@@ -62,17 +62,18 @@ impl<'a> Python<'a> {
     }
 
     pub fn given_external(&mut self, name: &str) -> Option<Eval<'a>> {
-        self.given("--external", &self.options.externals, name)
+        self.given("--external", &self.amendments.externals, name)
     }
 
     pub fn given_dtype(&mut self, name: &str) -> Option<Eval<'a>> {
-        self.given("--dtype", &self.options.dtypes, name)
+        self.given("--dtype", &self.amendments.dtypes, name)
     }
 
     /// Evaluates each `--define` in the file as it stands, and returns whether any is new.
     pub(super) fn evaluate_defines(&mut self) -> bool {
         let (mut is_new, mut seen) = (false, FxHashSet::default());
-        for (name, text) in self.options.defines.iter().rev().filter(|(name, _)| seen.insert(name))
+        for (name, text) in
+            self.amendments.defines.iter().rev().filter(|(name, _)| seen.insert(name))
         {
             let old = self.overrides.values.remove(&(DEFINE, name.as_str())).flatten();
             let new = self.parse_expression(format!("<{DEFINE} {name}>"), text).and_then(
@@ -98,7 +99,7 @@ impl<'a> Python<'a> {
             let rest = prefix.and_then(|prefix| module.strip_suffix(prefix));
             rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         };
-        let mut given = self.options.defines.iter().rev().map(|(given, _)| given.as_str());
+        let mut given = self.amendments.defines.iter().rev().map(|(given, _)| given.as_str());
         let key =
             (DEFINE, given.clone().find(names_module).or_else(|| given.find(|it| *it == name))?);
         let value = self.overrides.values.get(&key)?.clone();
@@ -108,7 +109,7 @@ impl<'a> Python<'a> {
 
     /// Warnings for options that nothing asked for, which are likely misspelt.
     pub fn unused_overrides(&self) -> Vec<Diagnostic> {
-        let Options { externals, defines, dtypes, .. } = self.options;
+        let Amendments { externals, defines, dtypes, .. } = self.amendments;
         [("--external", externals), (DEFINE, defines), ("--dtype", dtypes)]
             .into_iter()
             .flat_map(|(option, given)| given.iter().map(move |(name, _)| (option, name.as_str())))
