@@ -45,41 +45,43 @@
 
 #![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
+// Inner modules do not know which of the outer ones are built.
+#![cfg_attr(not(all(feature = "mpi", feature = "python", feature = "wgpu-31")), allow(dead_code))]
 
 mod analysis;
 mod api;
+mod backend;
 mod front;
-mod gpu;
 mod ir;
+mod maths;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod plan;
 #[cfg(feature = "python")]
 #[path = "../python/src/mod.rs"]
 mod python;
-mod reference;
+mod runtime;
 mod schedule;
-mod spirv;
-mod wgsl;
+mod shader;
+mod transform;
 
-pub use api::args::{Arg, Args, Arguments, ToArg};
-pub use api::call::{FrozenStencil, Tuning};
+pub use api::args::{Args, Arguments, ToArg};
 pub use api::compiler::{Compiler, Expression, Precision};
-pub use api::device::{Adapter, Device, MemoryUse, Profile};
-pub use api::error::{Error, ErrorKind, Result};
+pub use api::device::{Device, Profile};
+pub use api::frozen::FrozenStencil;
+pub use api::preview::Target;
 pub use api::profiler::{KernelTime, Profiler, Timings};
 pub use api::program::{Program, ProgramBuilder};
-pub use api::routines::{Boundary, Halo, PendingStatistics, Statistics};
-pub use api::schedule::{Schedule, Target};
-pub use api::stencil::{FieldInfo, ScalarInfo, Stencil};
-pub use api::storage::{
-    Axis, Dim, Dimension, Element, PendingArray, Storage, StorageBuilder, StorageSlice,
-};
+pub use api::signature::{FieldInfo, ScalarInfo};
+pub use api::statistics::{PendingStatistics, Statistics};
+pub use api::stencil::Stencil;
+pub use api::storage::{PendingArray, Storage, StorageBuilder, StorageSlice};
 #[cfg(feature = "wgpu-31")]
 pub use api::wgpu_31;
-pub use gpu::Activity;
-pub use ir::{DType, Scalar};
+pub use backend::{Activity, Adapter, MemoryUse, Schedule};
+pub use ir::{DType, Error, ErrorKind, Result, Scalar};
 pub use ndarray;
+pub use runtime::{Arg, Axis, Boundary, Dim, Dimension, Element, Halo, Tuning};
 
 #[cfg(any(doc, doctest))]
 pub mod guide {

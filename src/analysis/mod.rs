@@ -4,6 +4,7 @@
 //! regions and intervals are plain boxes, however they overlap on a small domain. What holds for
 //! every domain, such as the halos, is read off a very large one.
 
+mod checked;
 mod conditions;
 mod extents;
 mod flatten;
@@ -15,6 +16,7 @@ mod summary;
 mod traffic;
 mod unwritten;
 
+pub(crate) use checked::Checked;
 pub(crate) use extents::{Reach, narrow};
 pub(crate) use flatten::Alias;
 pub(crate) use flow::{Demand, Flow, Offset};

@@ -1,31 +1,8 @@
 //! The arguments of a call.
 
-use super::storage::{Element, Storage};
+use super::storage::Storage;
 use crate::ir::Scalar;
-
-/// One argument: a storage, perhaps [with an origin](Storage::at), or a scalar.
-#[derive(Clone, Copy, Debug)]
-pub struct Arg<'a>(pub(super) Given<'a>);
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Given<'a> {
-    Field(&'a Storage, Option<Origin>),
-    Scalar(Scalar),
-}
-
-/// A field's own origin, held without allocating. A `count` above 3 is refused later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Origin {
-    pub values: [usize; 3],
-    pub count: usize,
-}
-
-impl<'a> Arg<'a> {
-    pub(super) fn with_origin(storage: &'a Storage, origin: &[usize]) -> Self {
-        let values = [0, 1, 2].map(|at| origin.get(at).copied().unwrap_or(0));
-        Self(Given::Field(storage, Some(Origin { values, count: origin.len() })))
-    }
-}
+use crate::runtime::{Arg, Element, Given, Settings};
 
 /// What can be passed to a stencil: a reference to a [`Storage`], a number, a `bool`, a [`Scalar`]
 /// or an [`Arg`].
@@ -36,7 +13,7 @@ pub trait ToArg<'a> {
 
 impl<'a> ToArg<'a> for &'a Storage {
     fn to_arg(self) -> Arg<'a> {
-        Arg(Given::Field(self, None))
+        Arg(Given::Field(&self.held, None))
     }
 }
 
@@ -76,15 +53,6 @@ impl<'a, T: Element> ToArg<'a> for T {
 pub struct Args<L> {
     list: L,
     settings: Settings,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Settings {
-    pub(super) domain: Option<[usize; 3]>,
-    pub(super) origin: Option<[usize; 3]>,
-    pub(super) unchecked: bool,
-    /// Whether the call is divided among ranks, and so takes stand-ins for storages.
-    pub(super) global: bool,
 }
 
 impl<'a> Args<Vec<(&'a str, Arg<'a>)>> {
@@ -135,51 +103,34 @@ pub trait Arguments: sealed::Listed {}
 
 impl<T: sealed::Listed> Arguments for T {}
 
-pub(super) mod sealed {
-    use super::*;
+mod sealed {
+    use super::{Arg, Args, Settings};
 
     pub trait Listed {
-        fn list(&self) -> &[(&str, Arg<'_>)];
-        fn settings(&self) -> Settings;
+        fn parts(&self) -> (&[(&str, Arg<'_>)], Settings);
     }
 
     impl Listed for () {
-        fn list(&self) -> &[(&str, Arg<'_>)] {
-            &[]
-        }
-
-        fn settings(&self) -> Settings {
-            Settings::default()
+        fn parts(&self) -> (&[(&str, Arg<'_>)], Settings) {
+            (&[], Settings::default())
         }
     }
 
     impl<T: Listed> Listed for &T {
-        fn list(&self) -> &[(&str, Arg<'_>)] {
-            T::list(self)
-        }
-
-        fn settings(&self) -> Settings {
-            T::settings(self)
+        fn parts(&self) -> (&[(&str, Arg<'_>)], Settings) {
+            T::parts(self)
         }
     }
 
     impl Listed for Args<Vec<(&str, Arg<'_>)>> {
-        fn list(&self) -> &[(&str, Arg<'_>)] {
-            &self.list
-        }
-
-        fn settings(&self) -> Settings {
-            self.settings
+        fn parts(&self) -> (&[(&str, Arg<'_>)], Settings) {
+            (&self.list, self.settings)
         }
     }
 
     impl<const N: usize> Listed for Args<[(&str, Arg<'_>); N]> {
-        fn list(&self) -> &[(&str, Arg<'_>)] {
-            &self.list
-        }
-
-        fn settings(&self) -> Settings {
-            self.settings
+        fn parts(&self) -> (&[(&str, Arg<'_>)], Settings) {
+            (&self.list, self.settings)
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::error::{Error, ErrorKind, Result};
 use super::stencil::Stencil;
-use crate::front::{self, Input};
-use crate::ir::{DType, did_you_mean};
-use crate::schedule::Pass;
+use crate::analysis::Checked;
+use crate::front::{self, Input, Lowered, Outcome, Reading};
+use crate::ir::{DType, Diagnostic, Error, ErrorKind, Result, Scalar, did_you_mean};
+use crate::plan::{Floats, Options, Pass};
+use crate::transform;
 
 /// A width of floats and integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,16 +44,15 @@ impl Precision {
 /// assert_eq!(damp.fields()[0].dtype, DType::F64);
 /// # Ok::<(), gridwind::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Compiler {
     front: front::Amendments,
-    pub(super) single: bool,
-    pub(super) fast_math: bool,
-    pub(super) reproducible: bool,
-    pub(super) strategy: Option<usize>,
-    pub(super) loop_limit: u32,
-    disabled: Vec<String>,
+    options: Options,
+    /// Whether floats are strict whatever `options` says.
+    reproducible: bool,
+    /// The first name that was given for a pass and is none. Compiling reports it.
+    unknown_pass: Option<String>,
 }
 
 /// A Python expression: text, or a value that stands for its literal.
@@ -73,7 +73,7 @@ expressions! {
     &str => str::to_owned,
     &String => String::clone,
     String => String::from,
-    bool => |value| crate::Scalar::from(value).to_string(),
+    bool => |value| Scalar::from(value).to_string(),
     i32 => |value| format!("{value}"),
     i64 => |value| format!("{value}"),
     usize => |value| format!("{value}"),
@@ -83,20 +83,6 @@ expressions! {
         DType::Bool => "bool".to_owned(),
         number => format!("gtscript.{number}"),
     },
-}
-
-impl Default for Compiler {
-    fn default() -> Self {
-        Self {
-            front: <_>::default(),
-            single: false,
-            fast_math: false,
-            reproducible: false,
-            strategy: None,
-            loop_limit: 1 << 22,
-            disabled: Vec::new(),
-        }
-    }
 }
 
 impl Compiler {
@@ -142,7 +128,6 @@ impl Compiler {
     }
 
     /// Takes files and environment variables from the record of an earlier compilation.
-    #[cfg(feature = "python")]
     pub(crate) fn replaying(mut self, record: front::Record) -> Self {
         self.front.replay = Some(record);
         self
@@ -150,8 +135,9 @@ impl Compiler {
 
     /// With [`Precision::Single`], every `float64` of the stencil becomes `float32`: fields,
     /// scalars, temporaries and literals. The stencil carries a warning that says so.
-    pub fn precision(self, precision: Precision) -> Self {
-        Self { single: precision == Precision::Single, ..self }
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.options.single_precision = precision == Precision::Single;
+        self
     }
 
     /// Adds a folder to search for imports.
@@ -182,16 +168,18 @@ impl Compiler {
 
     /// The passes that a `while` loop, with the loops inside it, may make at one point before it
     /// counts as [endless](ErrorKind::EndlessLoop). The default is 4,194,304.
-    pub fn loop_limit(self, passes: u32) -> Self {
-        Self { loop_limit: passes, ..self }
+    pub fn loop_limit(mut self, passes: u32) -> Self {
+        self.options.loop_limit = passes;
+        self
     }
 
     /// Lets the compiler and the driver treat floats as real numbers: they may regroup and fuse
     /// operations, multiply by reciprocals, and drop products with zero. Results may then change
     /// with the device, the strategy and the number of ranks, and NaN and infinity may be lost. The
     /// reference device ignores it.
-    pub fn fast_math(self, fast_math: bool) -> Self {
-        Self { fast_math, ..self }
+    pub fn fast_math(mut self, fast_math: bool) -> Self {
+        self.options.floats = if fast_math { Floats::Fast } else { Floats::Strict };
+        self
     }
 
     /// Keeps floats strict, as they are by default, even if [`fast_math`](Self::fast_math) is set.
@@ -203,37 +191,24 @@ impl Compiler {
     /// live. It changes only speed. Number 0 is the adapter's default, the others are those that
     /// [`Stencil::tune`] tries, and past the last the count starts again. What a number stands for
     /// may change in any release. Without this a tuned strategy holds, or else the default.
-    pub fn strategy(self, number: usize) -> Self {
-        Self { strategy: Some(number), ..self }
+    pub fn strategy(mut self, number: usize) -> Self {
+        self.options.strategy = Some(number);
+        self
     }
 
     /// Switches off one of the [optimisations](Self::passes), to measure it or to find a fault.
     pub fn disable_pass(mut self, name: impl Into<String>) -> Self {
-        self.disabled.push(name.into());
+        let name = name.into();
+        match Pass::ALL.into_iter().find(|(known, _)| *known == name) {
+            Some((_, pass)) => self.options.disable(pass),
+            None => drop(self.unknown_pass.get_or_insert(name)),
+        }
         self
     }
 
     /// The names of the optimisations that can be switched off.
     pub fn passes() -> impl Iterator<Item = &'static str> {
         Pass::ALL.into_iter().map(|(name, _)| name)
-    }
-
-    pub(super) fn disabled_passes(&self) -> Result<Vec<Pass>> {
-        let pass = |name: &String| {
-            Pass::ALL.into_iter().find(|(known, _)| known == name).map(|(_, pass)| pass).ok_or_else(
-                || {
-                    let all = || {
-                        format!("the passes are {}", Self::passes().collect::<Vec<_>>().join(", "))
-                    };
-                    Error::with_remedy(
-                        ErrorKind::Option,
-                        format!("there is no pass `{name}`"),
-                        did_you_mean(name, Self::passes()).unwrap_or_else(all),
-                    )
-                },
-            )
-        };
-        self.disabled.iter().map(pass).collect()
     }
 
     /// Compiles the stencil `name` of a Python file, or its only one if `name` is `None`.
@@ -271,12 +246,54 @@ impl Compiler {
             .map_err(|errors| Error::rendered(ErrorKind::Source, &errors, &reading.sources))?;
         Ok(outcomes
             .into_iter()
-            .map(|(name, outcome)| (name, Stencil::new(outcome, reading.clone(), self)))
+            .map(|(name, outcome)| (name, self.finish(outcome, reading.clone())))
             .collect())
     }
 
     fn compile(&self, input: Input, name: Option<&str>) -> Result<Stencil> {
         let (reading, outcome) = front::compile(input, name, &self.front);
-        Stencil::new(outcome, reading, self)
+        self.finish(outcome, reading)
+    }
+
+    fn options(&self) -> Result<Options> {
+        if let Some(name) = &self.unknown_pass {
+            let all = || format!("the passes are {}", Vec::from_iter(Self::passes()).join(", "));
+            let remedy = did_you_mean(name, Self::passes()).unwrap_or_else(all);
+            let message = format!("there is no pass `{name}`");
+            return Err(Error::with_remedy(ErrorKind::Option, message, remedy));
+        }
+        let mut options = self.options;
+        if self.reproducible {
+            options.floats = Floats::Strict;
+        }
+        Ok(options)
+    }
+
+    /// Transforms and checks what the front end has made.
+    fn finish(&self, outcome: Outcome, Reading { sources, record }: Reading) -> Result<Stencil> {
+        let options = self.options()?;
+        let Lowered { stencil: mut ir, mut warnings, widening } =
+            outcome.map_err(|errors| Error::rendered(ErrorKind::Source, &errors, &sources))?;
+        if !options.single_precision {
+            warnings.extend(widening);
+        } else if transform::to_single_precision(&mut ir) {
+            let message =
+                format!("`{}` computes in float32 wherever its source says float64", ir.name);
+            let note = "single precision was asked for; results have about 7 digits";
+            warnings.push(Diagnostic::unplaced_warning(message).note(note));
+        }
+        Ok(Stencil::new(Checked::new(ir, sources)?, options, &warnings, record))
+    }
+}
+
+impl Stencil {
+    /// [`Compiler::compile_file`] without options.
+    pub fn from_file<'a>(path: impl AsRef<Path>, name: impl Into<Option<&'a str>>) -> Result<Self> {
+        Compiler::new().compile_file(path, name)
+    }
+
+    /// [`Compiler::compile_source`] without options.
+    pub fn from_source<'a>(source: &str, name: impl Into<Option<&'a str>>) -> Result<Self> {
+        Compiler::new().compile_source(source, name)
     }
 }

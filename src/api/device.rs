@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::cache_dir::cache_dir;
-use super::error::{Error, ErrorKind, Result};
-use super::storage::StorageBuilder;
-use crate::gpu::{self, Gpu, Journal};
+use crate::backend::wgpu::{Gpu, describe_all, filters};
+use crate::backend::{Adapter, MemoryUse, reference};
+use crate::ir::{Error, ErrorKind, Result};
+use crate::runtime::{self, cache_dir};
 
 /// A GPU, or the reference backend on the host. Clones are handles to the same device, and any
 /// thread may use them.
@@ -20,8 +20,8 @@ use crate::gpu::{self, Gpu, Journal};
 /// assert_eq!(field.device(), &device);
 /// # Ok::<(), gridwind::Error>(())
 /// ```
-#[derive(Clone)]
-pub struct Device(pub(crate) Option<Arc<Gpu>>);
+#[derive(Clone, PartialEq, Eq)]
+pub struct Device(pub(crate) runtime::Device);
 
 /// How much of an adapter to use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,57 +32,6 @@ pub enum Profile {
     /// Only what WebGPU promises of every adapter: no 64-bit types, and 8 storage buffers. This
     /// runs the portable path on any machine.
     Baseline,
-}
-
-/// An adapter and what it offers.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Adapter {
-    /// Its name, which `WGPU_ADAPTER_NAME` matches.
-    pub name: String,
-    /// `vulkan`, `metal`, `dx12` or `gl`, as `WGPU_BACKEND` spells them.
-    pub backend: String,
-    /// The driver and its version.
-    pub driver: String,
-    /// Whether the driver runs on the host's processor.
-    pub software: bool,
-    /// Whether `float64` is native. If not it is emulated, with the same results.
-    pub native_f64: bool,
-    /// Whether `int64` is native.
-    pub native_i64: bool,
-    /// The storage buffers that one dispatch can bind.
-    pub storage_bindings: usize,
-    /// The size of the largest binding. Larger fields run band by band.
-    pub binding_bytes: u64,
-}
-
-impl From<gpu::Description> for Adapter {
-    fn from(gpu::Description { name, backend, driver, target }: gpu::Description) -> Self {
-        Self {
-            name,
-            backend: backend.to_owned(),
-            driver,
-            software: target.software,
-            native_f64: target.native_f64,
-            native_i64: target.native_i64,
-            storage_bindings: target.storage_bindings,
-            binding_bytes: target.binding_bytes,
-        }
-    }
-}
-
-/// The memory that a device holds, in bytes. The reference device has no pool, and reports zeros.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryUse {
-    /// In storages, with their padding.
-    pub used: u64,
-    /// In the slabs of the pool, used or free.
-    pub reserved: u64,
-    /// The number of slabs.
-    pub slabs: usize,
-    /// In the stack of temporaries, which all stencils share.
-    pub stack: u64,
 }
 
 impl Device {
@@ -96,13 +45,11 @@ impl Device {
 
     /// As [`Device::new`], for the process that is `turn`-th to take one of the best adapters.
     pub(crate) fn nth_or_reference(turn: usize) -> Result<Self> {
-        match Self::open(Self::profile_of_environment()?, turn) {
-            Err(gpu::Error::NoAdapter(filters)) => {
-                log::warn!("found no GPU adapter{filters}, so the reference backend runs instead");
-                Ok(Self::reference())
-            }
-            opened => Ok(opened?),
-        }
+        Ok(Self::open(Self::profile_of_environment()?, turn)?.unwrap_or_else(|| {
+            let filters = filters();
+            log::warn!("found no GPU adapter{filters}, so the reference backend runs instead");
+            Self::reference()
+        }))
     }
 
     /// The best GPU. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the choice, and
@@ -115,7 +62,7 @@ impl Device {
     }
 
     pub(crate) fn nth_gpu(turn: usize) -> Result<Self> {
-        Ok(Self::open(Self::profile_of_environment()?, turn)?)
+        Self::open(Self::profile_of_environment()?, turn)?.ok_or_else(no_adapter)
     }
 
     /// Like [`Device::gpu`], with a profile of the caller's choice.
@@ -130,17 +77,22 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn gpu_with(profile: Profile) -> Result<Self> {
-        Ok(Self::open(profile, 0)?)
+        Self::open(profile, 0)?.ok_or_else(no_adapter)
     }
 
-    fn open(profile: Profile, turn: usize) -> gpu::Result<Self> {
-        let gpu = gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), turn)?;
-        Ok(Self(Some(Arc::new(gpu))))
+    /// `None` if there is no adapter.
+    fn open(profile: Profile, turn: usize) -> Result<Option<Self>> {
+        let gpu = Gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), turn)?;
+        Ok(gpu.map(Self::of_gpu))
+    }
+
+    pub(super) fn of_gpu(gpu: Gpu) -> Self {
+        Self(runtime::Device(Arc::new(gpu)))
     }
 
     /// The host, which follows the execution model literally. All reference devices are one.
     pub fn reference() -> Self {
-        Self(None)
+        Self(runtime::Device(reference::open()))
     }
 
     fn profile_of_environment() -> Result<Profile> {
@@ -156,17 +108,12 @@ impl Device {
 
     /// The adapters that [`Device::gpu`] chooses from, best first.
     pub fn adapters() -> Vec<Adapter> {
-        gpu::describe_all().into_iter().map(Adapter::from).collect()
+        describe_all()
     }
 
     /// The adapter as it was opened, or `None` for the reference backend.
     pub fn adapter(&self) -> Option<Adapter> {
-        self.0.as_ref().map(|gpu| gpu.description.clone().into())
-    }
-
-    /// Starts to describe storages of this shape, halos included.
-    pub fn storage(&self, shape: impl AsRef<[usize]>) -> StorageBuilder {
-        StorageBuilder::new(self.clone(), shape.as_ref())
+        self.0.info().adapter.clone()
     }
 
     /// Submits the calls that are recorded, without waiting for them.
@@ -174,7 +121,7 @@ impl Device {
     /// # Errors
     /// If the device is lost.
     pub fn flush(&self) -> Result<()> {
-        Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.flush())?)
+        self.0.flush()
     }
 
     /// Waits until all calls so far have finished.
@@ -184,7 +131,7 @@ impl Device {
     /// last wait wrote is then undefined. Such a fault is reported here or by the next read, once
     /// to each thread whose calls it may have spoiled.
     pub fn synchronize(&self) -> Result<()> {
-        Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.synchronize())?)
+        self.0.synchronize()
     }
 
     /// The memory that the device holds now.
@@ -198,9 +145,7 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn memory(&self) -> MemoryUse {
-        let Some(gpu) = &self.0 else { return MemoryUse::default() };
-        let gpu::Usage { used, reserved, slabs, stack } = gpu.usage();
-        MemoryUse { used, reserved, slabs, stack }
+        self.0.usage()
     }
 
     /// Gives empty slabs and the stack back to the system. Nothing else ever does.
@@ -208,33 +153,23 @@ impl Device {
     /// # Errors
     /// If the device is lost.
     pub fn trim(&self) -> Result<()> {
-        Ok(self.0.as_ref().map_or(Ok(()), |gpu| gpu.trim())?)
-    }
-
-    /// Where the host's work for this device is noted, while that is profiled.
-    pub(super) fn journal(&self) -> &Journal {
-        static REFERENCE: Journal = Journal::new();
-        self.0.as_ref().map_or(&REFERENCE, |gpu| &gpu.journal)
-    }
-
-    /// Tells devices apart while they are alive.
-    pub(super) fn id(&self) -> usize {
-        self.0.as_ref().map_or(0, |gpu| Arc::as_ptr(gpu).addr())
+        self.0.trim()
     }
 }
 
-impl PartialEq for Device {
-    fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
-    }
+fn no_adapter() -> Error {
+    Error::with_remedy(
+        ErrorKind::NoAdapter,
+        format!("found no GPU adapter{}", filters()),
+        "install a Vulkan driver (Debian's mesa-vulkan-drivers has a software one), \
+         or use the reference backend",
+    )
 }
-
-impl Eq for Device {}
 
 /// The adapter's name, or `reference`.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.0.as_ref().map_or("reference", |gpu| &gpu.description.name))
+        self.0.fmt(f)
     }
 }
 
@@ -254,9 +189,9 @@ mod tests {
     /// Hardware needs these corrections, and the software drivers would otherwise never run them.
     #[test]
     fn corrected_quotients_and_roots_have_the_hosts_bits() -> Result<()> {
-        let mut gpu = gpu::open(false, None, 0)?;
+        let mut gpu = Gpu::open(false, None, 0)?.ok_or_else(no_adapter)?;
         gpu.target.exact_division = false;
-        let grid = Device(Some(Arc::new(gpu))).storage([1 << 12, 1 << 8, 1]);
+        let grid = Device::of_gpu(gpu).storage([1 << 12, 1 << 8, 1]);
         let source = "def both(x: Field[float], y: Field[float]):
             with computation(PARALLEL), interval(...):
                 x, y = x / y, sqrt(y)";

@@ -1,16 +1,15 @@
-//! The public API, which joins the compiler to the backends.
+//! The public types and their docs, as a thin face on [`runtime`](crate::runtime). Devices are
+//! opened here.
 
 pub mod args;
-mod cache;
-pub mod cache_dir;
-pub mod call;
 pub mod compiler;
 pub mod device;
-pub mod error;
+pub mod frozen;
+pub mod preview;
 pub mod profiler;
 pub mod program;
-pub mod routines;
-pub mod schedule;
+pub mod signature;
+pub mod statistics;
 pub mod stencil;
 pub mod storage;
 #[cfg(feature = "wgpu-31")]

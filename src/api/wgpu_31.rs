@@ -19,15 +19,15 @@
 //! # Ok::<(), gridwind::Error>(())
 //! ```
 
-use std::sync::Arc;
+use std::any::Any;
 
 pub use wgpu;
 
-use super::cache_dir::cache_dir;
 use super::device::Device;
-use super::storage::Memory;
-use crate::gpu::Gpu;
-use crate::{Result, Storage};
+use super::storage::Storage;
+use crate::backend::wgpu::{Block, Gpu};
+use crate::ir::Result;
+use crate::runtime::cache_dir;
 
 /// Runs stencils on the application's own device, within the features and limits that it was
 /// opened with. Request `SHADER_F64`, `SHADER_INT64`, `PASSTHROUGH_SHADERS` and `PIPELINE_CACHE`
@@ -37,12 +37,12 @@ use crate::{Result, Storage};
 /// # Errors
 /// If the device is lost or out of memory.
 pub fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Result<Device> {
-    Ok(Device(Some(Arc::new(Gpu::adopt(device, queue, cache_dir().as_deref())?))))
+    Gpu::adopt(device, queue, cache_dir().as_deref()).map(Device::of_gpu)
 }
 
 /// The wgpu device and queue, or `None` for the reference backend.
 pub fn handles(device: &Device) -> Option<(&wgpu::Device, &wgpu::Queue)> {
-    device.0.as_ref().map(|gpu| gpu.handles())
+    (&*device.0 as &dyn Any).downcast_ref().map(Gpu::handles)
 }
 
 /// Where the elements of a storage are. That never changes while the storage lives.
@@ -67,13 +67,14 @@ pub struct BufferView<'a> {
 /// Where `storage` is, or `None` on the reference backend. Call [`Device::flush`] before
 /// submitting work that should see the calls so far.
 pub fn buffer_view(storage: &Storage) -> Option<BufferView<'_>> {
-    let (Memory::Gpu(block), spec) = (storage.memory(), storage.spec()) else { return None };
-    let size = (spec.layout.len().max(1) * spec.dtype.widened().size()) as u64;
+    let block: &Block = (storage.held.memory() as &dyn Any).downcast_ref()?;
+    let spec = storage.held.spec();
+    let size = (spec.layout.len.max(1) * spec.dtype.widened().size()) as u64;
     Some(BufferView {
         buffer: &block.buffer,
         offset: block.offset(),
         size,
-        first: spec.layout.lead,
+        first: spec.layout.first,
         strides: spec.strides(&spec.layout),
     })
 }

@@ -2,16 +2,17 @@
 
 mod boxes;
 mod diagnostic;
+mod error;
 mod expr;
 mod fold;
 mod levels;
-mod narrow;
 mod print;
 mod scalar;
 mod source;
 
 pub(crate) use boxes::{BoxSet, Cuboid};
 pub(crate) use diagnostic::{Diagnostic, did_you_mean};
+pub use error::{Error, ErrorKind, Result};
 pub(crate) use expr::{Access, Expr, ExprKind, Level, Math, Op};
 pub(crate) use levels::Levels;
 pub use scalar::{DType, Scalar};

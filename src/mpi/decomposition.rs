@@ -1,16 +1,17 @@
 //! A global domain, divided among the ranks.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::hash::{BuildHasher, Hash};
 use std::rc::{Rc, Weak};
 
+use rustc_hash::FxBuildHasher;
+
+use super::World;
 use super::network::Network;
-use super::outline::Outline;
-use super::storage::Shared;
 use super::tiling::{Position, Tiling, Wraps};
-use super::{GlobalProgramBuilder, GlobalStorage, GlobalStorageBuilder, World};
-use crate::ir::{I, J};
-use crate::{Axis, Device, Error, ErrorKind, Result, Stencil, Storage};
+use crate::{Axis, Device, Error, ErrorKind, Result};
 
 /// As for the domain of any call.
 const LARGEST_SIZE: usize = 1 << 30;
@@ -29,7 +30,7 @@ struct Inner {
     tiling: Tiling,
     periodic: Wraps,
     /// To find the storage that an argument stands in for.
-    storages: RefCell<Vec<Weak<Shared>>>,
+    storages: RefCell<Vec<Weak<dyn Any>>>,
     sent: Cell<Traffic>,
 }
 
@@ -95,29 +96,6 @@ impl Decomposition {
         &self.0.device
     }
 
-    /// Starts to describe storages of this global shape, which includes the outer halos.
-    pub fn storage(&self, shape: impl AsRef<[usize]>) -> GlobalStorageBuilder {
-        GlobalStorageBuilder::new(self.clone(), shape.as_ref())
-    }
-
-    /// Starts a list of operations.
-    pub fn program(&self) -> GlobalProgramBuilder {
-        GlobalProgramBuilder::new(self.clone())
-    }
-
-    /// The [overlap](GlobalStorageBuilder::overlap) along I and J that suffices for all fields of
-    /// `stencil` on the whole domain, if they are distinct storages. Collective.
-    ///
-    /// # Errors
-    /// [`ErrorKind::Call`] if the stencil cannot run on the domain, and
-    /// [`ErrorKind::Distributed`] if another rank has failed.
-    pub fn overlap_for(&self, stencil: &Stencil) -> Result<[usize; 2]> {
-        let outline = Outline::new(self, stencil, stencil.analyse(self.0.tiling.domain)?)?;
-        let arguments = &outline.overlaps[..stencil.fields().len()];
-        let widest = |axis| arguments.iter().map(|overlap: &[i64; 2]| overlap[axis]).max();
-        Ok([I, J].map(|axis| widest(axis).unwrap_or(0) as usize))
-    }
-
     /// What this rank has sent so far. Scatters, gathers and reductions do not count.
     pub fn sent(&self) -> Traffic {
         self.0.sent.get()
@@ -151,17 +129,38 @@ impl Decomposition {
         self.0.periodic
     }
 
-    pub(super) fn register(&self, storage: &Rc<Shared>) {
+    pub(super) fn register(&self, storage: Weak<dyn Any>) {
         let mut storages = self.0.storages.borrow_mut();
         storages.retain(|known| known.strong_count() > 0);
-        storages.push(Rc::downgrade(storage));
+        storages.push(storage);
     }
 
-    /// The storage of this decomposition that `stand_in` belongs to.
-    pub(super) fn find(&self, stand_in: &Storage) -> Option<GlobalStorage> {
+    /// The first that is registered, alive and `wanted`.
+    pub(super) fn find<T: Any>(&self, wanted: impl Fn(&T) -> bool) -> Option<Rc<T>> {
         let storages = self.0.storages.borrow();
-        let mut alive = storages.iter().filter_map(Weak::upgrade).map(GlobalStorage);
-        alive.find(|storage| storage.stand_in().address() == stand_in.address())
+        let mut alive = storages.iter().filter_map(|known| known.upgrade()?.downcast().ok());
+        alive.find(|storage| wanted(storage))
+    }
+
+    /// Fails on all ranks unless they have the same `value`, and this same decomposition. `what`
+    /// completes "rank 1 has ... than rank 0". Collective.
+    pub(super) fn agree(&self, what: &str, value: impl Hash) -> Result<()> {
+        let grid = (self.0.tiling.domain, self.0.periodic);
+        let own = [FxBuildHasher.hash_one(grid), FxBuildHasher.hash_one(value)];
+        let (network, nobody) = (self.network(), u64::MAX);
+        let roots = network.broadcast(own.to_vec())?;
+        let dissent =
+            |n: usize| if roots.get(n) == Some(&own[n]) { nobody } else { network.rank as u64 };
+        let first = network.combine(vec![dissent(0), dissent(1)], u64::min)?;
+        let subjects = ["another domain, or other periodic axes,", what];
+        match first.into_iter().zip(subjects).find(|&(rank, _)| rank != nobody) {
+            None => Ok(()),
+            Some((rank, what)) => Err(Error::with_remedy(
+                ErrorKind::Distributed,
+                format!("rank {rank} has {what} than rank 0"),
+                "all ranks need the same source, externals, options and operations",
+            )),
+        }
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {

@@ -6,43 +6,19 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ndarray::{ArrayView1, Ix1};
-use rustc_hash::FxHashMap;
 
-use super::copy::{Copies, Move, Place};
+use super::ledger::Direction;
 use super::network::{Word, out_of_step};
 use super::tiling::{Link, Position, Wraps};
 use super::{Decomposition, GlobalStorage};
+use crate::backend::{Move, Source};
 use crate::ir::{BoxSet, Cuboid, FieldId};
+use crate::plan::View;
+use crate::runtime::{Operand, Task, Work};
 use crate::{Result, Storage};
 
 /// Covers the storages that swaps bring to one place, and the first step, in which all is stale.
 const CACHED_SHIPMENTS: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Direction {
-    Out,
-    In,
-    /// From this rank to itself, round a periodic domain.
-    Round,
-}
-
-/// For one field, the cells that have gone over each link and have not been written since.
-#[derive(Clone, Default)]
-pub(super) struct Ledger(FxHashMap<(Direction, Link), BoxSet>);
-
-impl Ledger {
-    pub fn forget(&mut self, written: Cuboid) {
-        self.0.values_mut().for_each(|current| current.remove(written));
-    }
-
-    /// Those of `cells` that are stale. From now on they count as current.
-    fn renew(&mut self, route: Route, cells: &BoxSet) -> BoxSet {
-        let current = self.0.entry((route.direction, route.link())).or_default();
-        let stale = cells.without(current);
-        stale.iter().for_each(|cells| current.insert(cells));
-        stale
-    }
-}
 
 /// Sorted, routes are in the order of the messages and of what is in them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,7 +85,7 @@ impl Exchange {
         })
     }
 
-    /// Exchanges what is stale. `meanwhile` records work for the device to do while the messages
+    /// Exchanges what is stale. `meanwhile` runs once the sends are posted, while the messages
     /// travel; it must not need what is [awaited](Self::awaited).
     pub fn run(
         &mut self,
@@ -120,13 +96,14 @@ impl Exchange {
         let mut strips = Vec::new();
         for (&route, cells) in &self.routes {
             let mut local = given(storages, route.field).local();
-            let (stale, address) = (local.ledger.renew(route, cells), local.storage.address());
+            let stale = local.ledger.renew(route.direction, route.link(), cells);
+            let address = local.storage.held.address();
             strips.extend(stale.iter().map(|cells| Strip { route, address, cells }));
         }
         if strips.is_empty() {
             return meanwhile();
         }
-        if let Some(known) = self.shipments.iter().find(|known| known.strips == strips) {
+        if let Some(known) = self.shipments.iter_mut().find(|known| known.strips == strips) {
             return known.run(decomposition, meanwhile);
         }
         if self.shipments.len() == CACHED_SHIPMENTS {
@@ -150,7 +127,7 @@ struct Shipment {
     strips: Vec<Strip>,
     outgoing: Option<Mailbox>,
     incoming: Option<Mailbox>,
-    round: Vec<Copies>,
+    round: Vec<Task>,
 }
 
 /// The messages to all neighbours, or from them, one after the other on the device.
@@ -158,16 +135,19 @@ struct Mailbox {
     words: Storage,
     messages: Vec<(usize, Range<usize>)>,
     /// They pack or unpack it.
-    copies: Vec<Copies>,
+    copies: Vec<Task>,
 }
 
 fn bind(
     moves: BTreeMap<FieldId, Vec<Move>>,
     storages: &Storages,
     ends: impl Fn(Storage) -> [Storage; 2],
-) -> Result<Vec<Copies>> {
-    let local = |field| given(storages, field).local().storage.clone();
-    moves.into_iter().map(|(field, moves)| Copies::new(ends(local(field)), moves)).collect()
+) -> Result<Vec<Task>> {
+    let task = |(field, moves)| {
+        let [from, to] = ends(given(storages, field).local().storage.clone());
+        Work::moves("(copy_boxes)", size_of::<Word>(), moves, [&from.held, &to.held]).prepare()
+    };
+    moves.into_iter().map(task).collect()
 }
 
 impl Mailbox {
@@ -182,12 +162,11 @@ impl Mailbox {
         let is_out = direction == Direction::Out;
         for Strip { route, cells, .. } in strips.iter().filter(|x| x.route.direction == direction) {
             let cells = if is_out { *cells } else { cells.shifted(route.shift) };
-            let (size, place) = given(storages, route.field).locate(cells);
-            let (start, packed) = (end, Place::packed(end, size));
-            let part =
-                Move { size, places: if is_out { [place, packed] } else { [packed, place] } };
-            end += part.words();
-            moves.entry(route.field).or_default().push(part);
+            let place = given(storages, route.field).locate(cells);
+            let (start, packed) = (end, View::packed(end, place.size));
+            let [from, to] = if is_out { [place, packed] } else { [packed, place] };
+            end += packed.len();
+            moves.entry(route.field).or_default().push(Move { from: Source::View(from), to });
             match messages.last_mut() {
                 Some((peer, words)) if *peer == route.peer => words.end = end,
                 _ => messages.push((route.peer, start..end)),
@@ -213,9 +192,9 @@ impl Shipment {
         for Strip { route, cells, .. } in &strips {
             if route.direction == Direction::Round {
                 let storage = given(storages, route.field);
-                let (size, original) = storage.locate(*cells);
-                let (_, copy) = storage.locate(cells.shifted(route.shift));
-                moves.entry(route.field).or_default().push(Move { size, places: [original, copy] });
+                let [from, to] =
+                    [*cells, cells.shifted(route.shift)].map(|cells| storage.locate(cells));
+                moves.entry(route.field).or_default().push(Move { from: Source::View(from), to });
             }
         }
         Ok(Self {
@@ -227,37 +206,36 @@ impl Shipment {
     }
 
     fn run(
-        &self,
+        &mut self,
         decomposition: &Decomposition,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let pack = |mailbox: &Mailbox| {
-            mailbox.copies.iter().try_for_each(Copies::run)?;
+        let pack = |mailbox: &mut Mailbox| {
+            mailbox.copies.iter_mut().try_for_each(Task::run)?;
             mailbox.words.read_later::<Word, Ix1>()
         };
-        let packed = self.outgoing.as_ref().map(pack).transpose()?;
-        self.round.iter().try_for_each(Copies::run)?;
-        meanwhile()?;
+        let packed = self.outgoing.as_mut().map(pack).transpose()?;
+        self.round.iter_mut().try_for_each(Task::run)?;
         if self.outgoing.is_none() && self.incoming.is_none() {
-            return Ok(());
+            return meanwhile();
         }
-        decomposition.device().flush()?;
 
         let packed = packed.map(|pending| pending.wait()).transpose()?.unwrap_or_default();
         let packed = packed.as_slice().expect("a new array is contiguous");
         let outgoing = Mailbox::messages(&self.outgoing);
         let outgoing: Vec<_> = outgoing.map(|(peer, at)| (*peer, &packed[at.clone()])).collect();
         let senders: Vec<_> = Mailbox::messages(&self.incoming).map(|(peer, _)| *peer).collect();
-        let received = decomposition.network().trade(&outgoing, &senders)?;
+        let start = || meanwhile().and_then(|()| decomposition.device().flush());
+        let received = decomposition.network().trade(&outgoing, &senders, start)?;
         decomposition.count(outgoing.len(), size_of_val(packed));
 
-        let Some(mailbox) = &self.incoming else { return Ok(()) };
+        let Some(mailbox) = &mut self.incoming else { return Ok(()) };
         for ((peer, expected), words) in mailbox.messages.iter().zip(&received) {
             if words.len() != expected.len() {
                 return Err(out_of_step(*peer));
             }
         }
         mailbox.words.assign(ArrayView1::from(&received.concat()))?;
-        mailbox.copies.iter().try_for_each(Copies::run)
+        mailbox.copies.iter_mut().try_for_each(Task::run)
     }
 }

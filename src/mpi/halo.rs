@@ -4,6 +4,7 @@ use super::GlobalStorage;
 use super::exchange::{Exchange, Need, given};
 use super::tiling::Position;
 use crate::ir::{AXIS_NAMES, BoxSet, Cuboid, I, J, K};
+use crate::runtime::Geometry;
 use crate::{Axis, Boundary, Error, ErrorKind, Halo, Result};
 
 /// A fill along one axis.
@@ -45,16 +46,28 @@ fn local(
     let owned = storage.within(tiling.territory(position));
     let has_halo = owned.range(axis) != tile.range(axis) && !owned.is_empty();
     let origin = storage.local_index(tile.start).map(|index| index.max(0) as usize);
-    let halo = Halo::new().along([Axis::I, Axis::J, Axis::K][axis], boundary);
+    let halo = Halo::new().along(Axis::SPATIAL[axis], boundary);
     has_halo.then(|| halo.origin(origin).domain([I, J, K].map(|axis| tile.len(axis) as usize)))
 }
 
+/// `halo` on the decomposition's domain, which it must not contradict.
+pub(super) fn on_domain(storage: &GlobalStorage, halo: &Halo) -> Result<Halo> {
+    let domain = storage.decomposition().domain();
+    let (mut own, given) =
+        (halo.clone().domain(domain), halo.clone().domain(halo.domain.unwrap_or(domain)));
+    own.origin = None;
+    if Geometry::new(storage, &given)?.domain != Geometry::new(storage, &own)?.domain {
+        let message = "a halo fill across ranks cannot have an origin or a domain of its own";
+        return Err(Error::new(ErrorKind::Storage, message));
+    }
+    Ok(own)
+}
+
 impl HaloFill {
-    pub fn new(storage: &GlobalStorage, halo: &Halo) -> Result<Self> {
+    pub fn new(storage: &GlobalStorage, geometry: &Geometry) -> Result<Self> {
         let decomposition = storage.decomposition();
-        let boundaries = halo.boundaries_of(storage.stand_in(), decomposition.domain())?;
         let mut passes = Vec::new();
-        for (axis, boundary) in boundaries.into_iter().enumerate() {
+        for (axis, boundary) in geometry.boundaries.into_iter().enumerate() {
             let Some(boundary) = boundary else { continue };
             if axis != K && decomposition.periodic()[axis] && boundary != Boundary::Periodic {
                 let message = format!(
@@ -99,6 +112,6 @@ impl GlobalStorage {
     /// As on one rank; [`ErrorKind::Storage`] if `halo` has another origin or domain, or another
     /// boundary along a periodic axis; and [`ErrorKind::Distributed`] if another rank has failed.
     pub fn fill_halo(&self, halo: &Halo) -> Result<()> {
-        HaloFill::new(self, halo)?.run()
+        HaloFill::new(self, &Geometry::new(self, &on_domain(self, halo)?)?)?.run()
     }
 }

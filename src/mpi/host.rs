@@ -6,7 +6,9 @@ use ndarray::{Array, ArrayD, ArrayViewD, AsArray, Dimension, Slice, SliceInfoEle
 
 use super::GlobalStorage;
 use super::network::{ROOT, out_of_step};
+use crate::backend::Partial;
 use crate::ir::{Cuboid, I, J};
+use crate::runtime::{Operand, new_array};
 use crate::{Axis, Element, Error, ErrorKind, Result, Statistics};
 
 fn refuse<T>(message: String) -> Result<T> {
@@ -41,7 +43,7 @@ impl GlobalStorage {
             }
             (Some(_), _) => 0..0,
         };
-        self.stand_in().spec().order.iter().zip(self.shape()).map(range).collect()
+        self.form().spec.order.iter().zip(self.shape()).map(range).collect()
     }
 
     fn local_slice(&self, cells: Option<Cuboid>) -> Vec<SliceInfoElem> {
@@ -144,12 +146,7 @@ impl GlobalStorage {
             }
             return Ok(None);
         }
-        let (count, mut elements) = (self.shape().iter().product(), Vec::new());
-        let no_room =
-            |_| Error::out_of_memory((count as u64).saturating_mul(size_of::<T>() as u64));
-        elements.try_reserve_exact(count).map_err(no_room)?;
-        elements.resize(count, T::default());
-        let mut all = ArrayD::from_shape_vec(self.shape(), elements).expect("the sizes agree");
+        let mut all = new_array(self.shape())?;
         let mut place = |rank, part: &ArrayD<T>| {
             let ranges = self.part_of(rank);
             all.slice_each_axis_mut(|each| Slice::from(ranges[each.axis.index()].clone()))
@@ -172,20 +169,16 @@ impl GlobalStorage {
     pub fn statistics(&self) -> Result<Statistics> {
         let decomposition = self.decomposition();
         let inside = self.within(Cuboid::of_size(decomposition.tiling().domain));
-        let mut own = [0.0, f64::INFINITY, f64::NEG_INFINITY];
+        let mut own = Partial::NOTHING.0;
         if let Some(cells) = self.contributed_by(decomposition.rank()) {
             let slice = self.local_slice(Some(cells.intersection(inside)));
             let Statistics { sum, min, max, .. } =
                 self.local().storage.slice(slice)?.statistics()?;
             own = [sum, min, max];
         }
-        let merge = |[total, least, greatest]: [f64; 3], [sum, min, max]: [f64; 3]| {
-            let least = if min < least || min.is_nan() { min } else { least };
-            let greatest = if max > greatest || max.is_nan() { max } else { greatest };
-            [total + sum, least, greatest]
-        };
-        let [sum, min, max] = decomposition.network().combine(vec![own], merge)?[0];
-        let components = self.stand_in().spec().layout.components as u64;
-        Ok(Statistics { count: inside.volume() as u64 * components, sum, min, max })
+        let merge = |a, b| Partial(a).merge(Partial(b)).0;
+        let total = Partial(decomposition.network().combine(vec![own], merge)?[0]);
+        let components = self.form().spec.layout.components as u64;
+        Ok(Statistics::new(inside.volume() as u64 * components, total))
     }
 }

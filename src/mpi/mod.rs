@@ -31,14 +31,14 @@
 //! ```
 //!
 //! What is marked as collective, all ranks must do, in the same order and with the same arguments.
-//! That includes those that are idle.
+//! That includes those that are idle. Building a program checks that they do.
 
 mod call;
-mod copy;
 mod decomposition;
 mod exchange;
 mod halo;
 mod host;
+mod ledger;
 mod network;
 mod outline;
 mod program;

@@ -5,6 +5,7 @@
 //! what it is sent, so all sends complete and MPI ends cleanly.
 
 use std::cell::{Cell, Ref, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
 use ::mpi::Threading;
@@ -145,11 +146,13 @@ impl Network {
         }
     }
 
-    /// Sends each of `messages` to its rank, and returns the next message of each of `senders`.
+    /// Posts each of `messages` to its rank, calls `meanwhile`, and returns the next message of
+    /// each of `senders`.
     pub fn trade(
         &self,
         messages: &[(usize, &[Word])],
         senders: &[usize],
+        meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<Vec<Word>>> {
         if messages.iter().any(|(_, words)| i32::try_from(words.len()).is_err()) {
             return Err(Error::new(ErrorKind::TooLarge, "a message between ranks exceeds 8 GiB"));
@@ -157,12 +160,14 @@ impl Network {
         let communicator = &*self.communicator()?;
         let peer = |rank: usize| communicator.process_at_rank(rank as i32);
         let mut received = vec![None; senders.len()];
-        scope(|scope| {
+        let outcome = scope(|scope| {
             // Synchronous, so that a rank that only ever sends cannot run ahead and flood another.
             let send = |&(rank, words)| {
                 peer(rank).immediate_synchronous_send_with_tag(scope, words, tag::DATA)
             };
             let mut sends = messages.iter().map(send).collect();
+            // However it ends, the sends must complete before their buffers go.
+            let outcome = catch_unwind(AssertUnwindSafe(meanwhile));
             poll(|| {
                 if self.hears_alarm(communicator) {
                     discard_data(communicator);
@@ -175,17 +180,19 @@ impl Network {
                 }
                 complete(&mut sends) && received.iter().all(Option::is_some)
             });
+            outcome
         });
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
         self.check()?;
         Ok(received.into_iter().flatten().collect())
     }
 
     pub fn send<T: Pod>(&self, rank: usize, values: &[T]) -> Result<()> {
-        self.trade(&[(rank, bytemuck::cast_slice(values))], &[]).map(drop)
+        self.trade(&[(rank, bytemuck::cast_slice(values))], &[], || Ok(())).map(drop)
     }
 
     pub fn receive<T: Pod>(&self, rank: usize) -> Result<Vec<T>> {
-        Ok(bytemuck::pod_collect_to_vec(&self.trade(&[], &[rank])?[0]))
+        Ok(bytemuck::pod_collect_to_vec(&self.trade(&[], &[rank], || Ok(()))?[0]))
     }
 
     /// In a binomial tree of all ranks.
@@ -278,4 +285,29 @@ fn report(communicator: &SimpleCommunicator, failure: Option<String>) -> Verdict
     }
     root.receive_vec_with_tag::<u8>(tag::ALARM);
     Verdict::Failure(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sends_are_posted_before_the_work_that_overlaps_them() -> Result<()> {
+        let network = Network::connect()?;
+        let mut was_posted = false;
+        let look = || {
+            let communicator = network.communicator()?;
+            let has_mail = |_| communicator.any_process().immediate_probe_with_tag(tag::DATA);
+            was_posted = (0..1000).find_map(has_mail).is_some();
+            Ok(())
+        };
+        assert_eq!(network.trade(&[(ROOT, &[7, 8])], &[ROOT], look)?, [[7, 8]]);
+        assert!(was_posted);
+
+        let fail = || Err(Error::new(ErrorKind::Driver, "the interior has failed"));
+        let failed = network.trade(&[(ROOT, &[9])], &[ROOT], fail);
+        assert_eq!(failed.unwrap_err().kind(), ErrorKind::Driver);
+        network.disconnect();
+        Ok(())
+    }
 }

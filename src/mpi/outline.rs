@@ -1,12 +1,15 @@
 //! What a stencil needs exchanged, and what a rank can compute without waiting for that.
 
+use std::sync::Arc;
+
 use super::exchange::{Exchange, Need, Storages, given};
 use super::segments::{self, Segment};
 use super::share::{self, Cells};
 use super::tiling::{Position, Wraps};
 use super::{Decomposition, GlobalStorage, GlobalStorageBuilder};
-use crate::analysis::Body;
-use crate::ir::*;
+use crate::analysis::{Body, Checked};
+use crate::ir::{AXIS_NAMES, Axes, BoxSet, Cuboid, Diagnostic, Field, FieldId, I, J, K, Scalar};
+use crate::runtime::Compiled;
 use crate::{Result, Stencil};
 
 /// How much wider than the strips a rim may become. It is wider only if a read at an offset is
@@ -15,7 +18,7 @@ const MOST_WIDENING: i64 = 3;
 
 /// How a stencil divides, whatever its storages are.
 pub(super) struct Outline {
-    stencil: Stencil,
+    stencil: Arc<Checked>,
     pub body: Body,
     pub segments: Vec<Segment>,
     /// By field: how far along I and J any rank reads beyond what it owns.
@@ -37,12 +40,36 @@ fn wider(a: [i64; 2], b: [i64; 2]) -> [i64; 2] {
     [I, J].map(|axis| a[axis].max(b[axis]))
 }
 
+impl Decomposition {
+    /// The [overlap](GlobalStorageBuilder::overlap) along I and J that suffices for all fields of
+    /// `stencil` on the whole domain, if they are distinct storages. Collective.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Call`](crate::ErrorKind::Call) if the stencil cannot run on the domain, and
+    /// [`ErrorKind::Distributed`](crate::ErrorKind::Distributed) if another rank has failed, or has
+    /// another stencil.
+    pub fn overlap_for(&self, stencil: &Stencil) -> Result<[usize; 2]> {
+        let outline = Outline::new(
+            self,
+            stencil.compiled(),
+            stencil.checked().analyse(self.tiling().domain, &[])?,
+        )?;
+        let arguments = &outline.overlaps[..stencil.fields().len()];
+        let widest = |axis| arguments.iter().map(|overlap: &[i64; 2]| overlap[axis]).max();
+        Ok([I, J].map(|axis| widest(axis).unwrap_or(0) as usize))
+    }
+}
+
 impl Outline {
     /// Collective.
-    pub fn new(decomposition: &Decomposition, stencil: &Stencil, mut body: Body) -> Result<Self> {
+    pub fn new(decomposition: &Decomposition, stencil: &Compiled, mut body: Body) -> Result<Self> {
+        let (name, options) = (&stencil.checked.ir.name, stencil.options.meaning());
+        let what = format!("another stencil, other options or another domain for `{name}`");
+        decomposition.agree(&what, (stencil.fingerprint(options), body.domain))?;
+
         let segments = segments::cut(&mut body);
         let mut overlaps = vec![[0; 2]; body.fields.len()];
-        let (stencil, periodic) = (stencil.clone(), decomposition.periodic());
+        let (stencil, periodic) = (stencil.checked.clone(), decomposition.periodic());
         let mut outline =
             Self { stencil, body, segments, overlaps: Vec::new(), reach: [0; 2], periodic };
         let (tiling, mut reach) = (decomposition.tiling(), [0; 2]);
@@ -136,7 +163,7 @@ impl Outline {
                 let share = self.share(segment, tiling.territory(reader), None)?;
                 for (&field, cells) in &share::reads(&share) {
                     // Beyond the domain a temporary is computed, as it is on one rank.
-                    let is_parameter = field < self.stencil.fields().len();
+                    let is_parameter = field < self.stencil.ir.arguments().len();
                     let wraps = if is_parameter { periodic } else { [false; 2] };
                     let (need, storage) =
                         (Need { reader, field, cells, wraps }, given(storages, field));

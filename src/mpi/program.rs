@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use super::call::Call;
-use super::halo::HaloFill;
+use rustc_hash::FxHashMap;
+
+use super::call::{self, GlobalCall};
+use super::halo::{self, HaloFill};
 use super::{Decomposition, GlobalStorage};
-use crate::api::call::GlobalCall;
+use crate::runtime::{OpenScalars, Operand, Step};
 use crate::{Arguments, Halo, Result, Stencil};
 
 /// The operations of a [`GlobalProgram`], in the order in which a step runs them.
@@ -14,67 +16,81 @@ use crate::{Arguments, Halo, Result, Stencil};
 #[must_use]
 pub struct GlobalProgramBuilder {
     decomposition: Decomposition,
-    requests: Vec<Result<Request>>,
+    steps: Vec<Result<Step<GlobalStorage>>>,
 }
 
-enum Request {
-    Call(Box<GlobalCall>, Vec<Option<GlobalStorage>>),
-    Ready(Operation),
-}
-
-enum Operation {
-    Call(Box<Call>),
+/// A step that is ready to run. What is stale is known only then, so there is no fixed list of
+/// tasks.
+enum Ready {
+    Call(GlobalCall),
     FillHalo(HaloFill),
     Copy([GlobalStorage; 2]),
     Swap([GlobalStorage; 2]),
 }
 
-impl GlobalProgramBuilder {
-    pub(super) fn new(decomposition: Decomposition) -> Self {
-        Self { decomposition, requests: Vec::new() }
+impl Decomposition {
+    /// Starts a list of operations.
+    pub fn program(&self) -> GlobalProgramBuilder {
+        GlobalProgramBuilder { decomposition: self.clone(), steps: Vec::new() }
     }
+}
 
+/// All that ranks must agree on, but the stencils: each step, and which storages it has.
+fn describe(steps: &[Step<GlobalStorage>]) -> Vec<String> {
+    let mut numbers = FxHashMap::default();
+    let mut storage = |storage: &GlobalStorage| {
+        let next = numbers.len();
+        (
+            *numbers.entry(storage.address()).or_insert(next),
+            storage.form().spec.hash,
+            storage.overlap(),
+        )
+    };
+    let step = |step: &Step<GlobalStorage>| {
+        let storages: Vec<_> = step.operands().into_iter().map(&mut storage).collect();
+        let boundaries =
+            if let Step::FillHalo(_, geometry) = step { Some(geometry.boundaries) } else { None };
+        format!("{:?}", (std::mem::discriminant(step), storages, boundaries))
+    };
+    steps.iter().map(step).collect()
+}
+
+impl GlobalProgramBuilder {
     /// Calls a stencil on [`GlobalStorage`]s, with the result that it has on one rank. The scalars
     /// that are left out here are given to [`GlobalProgram::run`].
     ///
     /// The domain is the decomposition's, unless the arguments have one that differs from it only
     /// along axes that are not periodic. The origins are those of the storages.
-    pub fn call(mut self, stencil: &Stencil, arguments: impl Arguments) -> Self {
-        let call = GlobalCall::new(stencil, arguments, self.decomposition.domain());
-        self.requests.push(call.and_then(|call| {
-            let storages = Call::arguments(&self.decomposition, &call)?;
-            Ok(Request::Call(Box::new(call), storages))
-        }));
-        self
+    pub fn call(self, stencil: &Stencil, arguments: impl Arguments) -> Self {
+        let call = call::check(&self.decomposition, stencil, arguments);
+        self.with([], || call.map(Step::Call))
     }
 
     /// Fills the outer halo of `storage`, as [`GlobalStorage::fill_halo`] does.
     pub fn fill_halo(self, storage: &GlobalStorage, halo: &Halo) -> Self {
-        let checked = storage.check_belongs_to(&self.decomposition);
-        self.with(checked.and_then(|()| HaloFill::new(storage, halo)).map(Operation::FillHalo))
+        self.with([storage], || Step::fill_halo(storage, &halo::on_domain(storage, halo)?))
     }
 
     /// Copies all of `from` to `to`, which has the same type, shape, origin and overlap.
     pub fn copy(self, from: &GlobalStorage, to: &GlobalStorage) -> Self {
-        let pair = self.pair("copy between", [from, to]);
-        self.with(pair.map(Operation::Copy))
+        self.with([from, to], || Step::copy(from, to))
     }
 
     /// Lets two storages of the same type, shape, origin and overlap trade their contents. Nothing
     /// moves.
     pub fn swap(self, a: &GlobalStorage, b: &GlobalStorage) -> Self {
-        let pair = self.pair("swap", [a, b]);
-        self.with(pair.map(Operation::Swap))
+        self.with([a, b], || Step::swap(a, b))
     }
 
-    fn pair(&self, action: &str, pair: [&GlobalStorage; 2]) -> Result<[GlobalStorage; 2]> {
-        pair.iter().try_for_each(|storage| storage.check_belongs_to(&self.decomposition))?;
-        pair[0].check_alike(pair[1], action)?;
-        Ok(pair.map(GlobalStorage::clone))
-    }
-
-    fn with(mut self, operation: Result<Operation>) -> Self {
-        self.requests.push(operation.map(Request::Ready));
+    /// Adds a `step`, if `storages` belong to the decomposition.
+    fn with<const N: usize>(
+        mut self,
+        storages: [&GlobalStorage; N],
+        step: impl FnOnce() -> Result<Step<GlobalStorage>>,
+    ) -> Self {
+        let own =
+            storages.iter().try_for_each(|storage| storage.check_belongs_to(&self.decomposition));
+        self.steps.push(own.and_then(|()| step()));
         self
     }
 
@@ -84,21 +100,23 @@ impl GlobalProgramBuilder {
     /// As [`ProgramBuilder::build`](crate::ProgramBuilder::build);
     /// [`ErrorKind::Call`](crate::ErrorKind::Call) if an argument is no storage of this
     /// decomposition, or has too narrow an [overlap](super::GlobalStorageBuilder::overlap); and
-    /// [`ErrorKind::Distributed`](crate::ErrorKind::Distributed) if another rank has failed.
+    /// [`ErrorKind::Distributed`](crate::ErrorKind::Distributed) if another rank has failed, or has
+    /// other stencils, options, storages or operations.
     pub fn build(self) -> Result<GlobalProgram> {
-        let Self { decomposition, requests } = self;
-        let requests: Vec<_> = requests.into_iter().collect::<Result<_>>()?;
-        let (mut operations, mut scalars) = (Vec::new(), Vec::new());
-        for request in requests {
-            operations.push(match request {
-                Request::Call(call, arguments) => {
-                    scalars.extend(call.open_scalars().map(str::to_owned));
-                    Operation::Call(Box::new(Call::new(&decomposition, *call, &arguments)?))
-                }
-                Request::Ready(operation) => operation,
-            });
-        }
-        Ok(GlobalProgram { decomposition, operations, scalars })
+        let Self { decomposition, steps } = self;
+        let steps: Vec<_> = steps.into_iter().collect::<Result<_>>()?;
+        decomposition.agree("other operations or storages in its program", describe(&steps))?;
+        let open = OpenScalars::of(steps.iter().filter_map(Step::scalars));
+        let ready = |step| match step {
+            Step::Call(call) => GlobalCall::new(&decomposition, call).map(Ready::Call),
+            Step::FillHalo(storage, geometry) => {
+                HaloFill::new(&storage, &geometry).map(Ready::FillHalo)
+            }
+            Step::Copy(both) => Ok(Ready::Copy(both)),
+            Step::Swap(both) => Ok(Ready::Swap(both)),
+        };
+        let steps = steps.into_iter().map(ready).collect::<Result<_>>()?;
+        Ok(GlobalProgram { decomposition, steps, open })
     }
 }
 
@@ -107,12 +125,11 @@ impl GlobalProgramBuilder {
 ///
 /// Before each kernel a rank fetches the cells of other ranks that the kernel reads, unless they
 /// have not been written since it last did, in this program or any other. Each neighbour sends one
-/// message, and a GPU computes the interior of the tile while they travel.
+/// message, and the interior of the tile is computed while they travel.
 pub struct GlobalProgram {
     decomposition: Decomposition,
-    operations: Vec<Operation>,
-    /// The scalars that its calls leave open.
-    scalars: Vec<String>,
+    steps: Vec<Ready>,
+    open: OpenScalars,
 }
 
 impl GlobalProgram {
@@ -124,14 +141,16 @@ impl GlobalProgram {
     /// As [`Program::run`](crate::Program::run), and
     /// [`ErrorKind::Distributed`](crate::ErrorKind::Distributed) if another rank has failed.
     pub fn run(&mut self, steps: u64, scalars: impl Arguments) -> Result<()> {
-        let calls = self.operations.iter_mut().filter_map(|operation| match operation {
-            Operation::Call(call) => Some(&mut call.checked),
-            _ => None,
-        });
-        GlobalCall::set_scalars(calls, &self.scalars, scalars)?;
+        let (list, settings) = scalars.parts();
+        self.open.check(list, settings)?;
+        for step in &mut self.steps {
+            if let Ready::Call(call) = step {
+                call.scalars.set_open(list)?;
+            }
+        }
         for _ in 0..steps {
-            for operation in &mut self.operations {
-                operation.run(&self.decomposition)?;
+            for step in &mut self.steps {
+                step.run(&self.decomposition)?;
             }
             self.decomposition.network().check()?;
         }
@@ -139,12 +158,12 @@ impl GlobalProgram {
     }
 }
 
-impl Operation {
+impl Ready {
     fn run(&mut self, decomposition: &Decomposition) -> Result<()> {
         match self {
             Self::Call(call) => call.run(decomposition)?,
             Self::FillHalo(fill) => fill.run()?,
-            Self::Copy([a, b]) | Self::Swap([a, b]) if a.is(b) => {}
+            Self::Copy([a, b]) | Self::Swap([a, b]) if a.address() == b.address() => {}
             Self::Copy([from, to]) => {
                 let (from, mut to) = (from.local(), to.local());
                 to.storage.copy_from(&from.storage)?;
@@ -158,12 +177,12 @@ impl Operation {
 
 impl fmt::Debug for GlobalProgramBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GlobalProgramBuilder({} operations)", self.requests.len())
+        write!(f, "GlobalProgramBuilder({} operations)", self.steps.len())
     }
 }
 
 impl fmt::Debug for GlobalProgram {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GlobalProgram({} operations on {:?})", self.operations.len(), self.decomposition)
+        write!(f, "GlobalProgram({} operations on {:?})", self.steps.len(), self.decomposition)
     }
 }

@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Body, Stage, Step, Touch};
-use crate::ir::*;
+use crate::ir::{BoxSet, Cuboid, Field, FieldId, K, Order, Role};
 
 /// Steps that run from one exchange to the next.
 pub(super) struct Segment {

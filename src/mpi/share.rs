@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::segments::{Segment, stores};
 use crate::analysis::{self, Action, Body, Stage, Step};
-use crate::ir::*;
+use crate::ir::{BoxSet, Cuboid, Diagnostic, ExprKind, Field, FieldId, K, Level};
 
 /// Cells by field.
 pub(super) type Cells = BTreeMap<FieldId, BoxSet>;

@@ -5,10 +5,11 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::Decomposition;
-use super::copy::{Place, Size};
-use super::exchange::Ledger;
+use super::ledger::Ledger;
 use super::network::Word;
 use crate::ir::{Axes, Cuboid, Field, I, J, K};
+use crate::plan::View;
+use crate::runtime::{self, Form, Given, Operand};
 use crate::{
     Arg, Axis, DType, Device, Dim, Element, Error, ErrorKind, Result, Scalar, Storage,
     StorageBuilder, ToArg,
@@ -24,12 +25,12 @@ use crate::{
 /// Clones are handles to the same elements. [`Decomposition::storage`] makes them, and they are
 /// passed to the calls of a [`GlobalProgram`](super::GlobalProgram) with [`args!`](crate::args).
 #[derive(Clone)]
-pub struct GlobalStorage(pub(super) Rc<Shared>);
+pub struct GlobalStorage(Rc<Shared>);
 
-pub(super) struct Shared {
+struct Shared {
     decomposition: Decomposition,
-    /// Has the global shape but no elements. Calls are checked against it.
-    stand_in: Storage,
+    /// With the global shape. Calls are checked against it.
+    form: Form,
     overlap: [i64; 2],
     /// Those that the local storage has.
     cells: Cuboid,
@@ -55,29 +56,34 @@ pub struct GlobalStorageBuilder {
 }
 
 /// All elements of a storage like `global`, counted from its origin.
-fn extent(global: &Storage) -> Cuboid {
-    let spec = global.spec();
+fn extent(global: &Form) -> Cuboid {
+    let spec = &global.spec;
     let size = spec.layout.size.map(|size| size as i64);
     Cuboid::of_size(size).shifted(spec.origin.map(|at| -(at as i64)))
 }
 
 /// The elements of a storage like `global` in `columns`.
-fn within(global: &Storage, columns: Cuboid) -> Cuboid {
+fn within(global: &Form, columns: Cuboid) -> Cuboid {
     let extent = extent(global);
     let clipped = extent.intersection(columns);
-    global
-        .spec()
-        .layout
-        .axes
-        .iter()
-        .fold(extent, |cells, axis| cells.with(axis, clipped.range(axis)))
+    global.spec.layout.axes.iter().fold(extent, |cells, axis| cells.with(axis, clipped.range(axis)))
+}
+
+impl Decomposition {
+    /// Starts to describe storages of this global shape, which includes the outer halos.
+    pub fn storage(&self, shape: impl AsRef<[usize]>) -> GlobalStorageBuilder {
+        let global = Device::reference().storage(shape);
+        GlobalStorageBuilder { decomposition: self.clone(), global, overlap: None }
+    }
+
+    /// The storage of this decomposition that an argument stands for, or else what that is.
+    pub(super) fn take(&self, given: Given) -> Result<GlobalStorage, &'static str> {
+        let is_given = |known: &Shared| matches!(given, Given::StandIn(form) if std::ptr::eq(form, &known.form));
+        self.find(is_given).map(GlobalStorage).ok_or("not a storage of the program's decomposition")
+    }
 }
 
 impl GlobalStorageBuilder {
-    pub(super) fn new(decomposition: Decomposition, shape: &[usize]) -> Self {
-        Self { decomposition, global: Device::reference().storage(shape), overlap: None }
-    }
-
     /// For a temporary that has the cells `extent`.
     pub(super) fn for_temporary(
         decomposition: &Decomposition,
@@ -87,7 +93,7 @@ impl GlobalStorageBuilder {
         let extent = extent.hull(Cuboid::of_size([1; 3]));
         let sizes = field.axes.iter().map(|axis| extent.len(axis) as usize);
         let shape: Vec<_> = sizes.chain(field.data_shape.iter().copied()).collect();
-        let axes = field.axes.iter().map(|axis| [Axis::I, Axis::J, Axis::K][axis]);
+        let axes = field.axes.iter().map(|axis| Axis::SPATIAL[axis]);
         let origin: Vec<_> = field.axes.iter().map(|axis| -extent.start[axis] as usize).collect();
         let dims = axes.chain((0..field.data_shape.len()).map(Axis::Data));
         decomposition.storage(shape).dims(dims).origin(origin)
@@ -122,8 +128,9 @@ impl GlobalStorageBuilder {
     }
 
     pub(super) fn filled(&self, value: Scalar) -> Result<GlobalStorage> {
-        let (decomposition, stand_in) = (&self.decomposition, self.global.stand_in(value.dtype())?);
-        let (tiling, extent, spec) = (decomposition.tiling(), extent(&stand_in), stand_in.spec());
+        let (decomposition, form) =
+            (&self.decomposition, self.global.blueprint.form(value.dtype(), false)?);
+        let (tiling, extent, spec) = (decomposition.tiling(), extent(&form), &form.spec);
         let outer_halo =
             |axis: usize| (-extent.start[axis]).max(extent.end[axis] - tiling.domain[axis]);
         let overlap = [I, J].map(|axis| match self.overlap {
@@ -134,7 +141,7 @@ impl GlobalStorageBuilder {
         let (mut cells, mut first) = (Cuboid::of_size([0; 3]), [0; 3]);
         if let Some(position) = decomposition.position() {
             let (own, [i, j]) = (tiling.territory(position), overlap);
-            cells = within(&stand_in, own.shifted([-i, -j, 0]).hull(own.shifted([i, j, 0])));
+            cells = within(&form, own.shifted([-i, -j, 0]).hull(own.shifted([i, j, 0])));
             first = tiling.tile(position).with(K, 0..1).start;
         }
         let size = |(axis, &size): (&Axis, &usize)| {
@@ -148,8 +155,8 @@ impl GlobalStorageBuilder {
 
         let local = RefCell::new(Local { storage, ledger: Ledger::default() });
         let decomposition = decomposition.clone();
-        let shared = Rc::new(Shared { decomposition, stand_in, overlap, cells, local });
-        self.decomposition.register(&shared);
+        let shared = Rc::new(Shared { decomposition, form, overlap, cells, local });
+        self.decomposition.register(Rc::<Shared>::downgrade(&shared));
         Ok(GlobalStorage(shared))
     }
 }
@@ -157,24 +164,20 @@ impl GlobalStorageBuilder {
 impl GlobalStorage {
     /// The type of its elements.
     pub fn dtype(&self) -> DType {
-        self.0.stand_in.dtype()
+        self.0.form.spec.dtype
     }
 
     /// Its global size along each dimension, outer halos included.
     pub fn shape(&self) -> &[usize] {
-        self.0.stand_in.shape()
+        &self.0.form.spec.shape
     }
 
     pub(super) fn decomposition(&self) -> &Decomposition {
         &self.0.decomposition
     }
 
-    pub(super) fn stand_in(&self) -> &Storage {
-        &self.0.stand_in
-    }
-
     pub(super) fn axes(&self) -> Axes {
-        self.0.stand_in.spec().layout.axes
+        self.0.form.spec.layout.axes
     }
 
     pub(super) fn overlap(&self) -> [i64; 2] {
@@ -183,12 +186,12 @@ impl GlobalStorage {
 
     /// All its cells, on any rank.
     pub(super) fn extent(&self) -> Cuboid {
-        extent(&self.0.stand_in)
+        extent(&self.0.form)
     }
 
     /// Those of its cells that are in `columns`.
     pub(super) fn within(&self, columns: Cuboid) -> Cuboid {
-        within(&self.0.stand_in, columns)
+        within(&self.0.form, columns)
     }
 
     /// The cells of the local storage.
@@ -206,20 +209,17 @@ impl GlobalStorage {
         [I, J, K].map(|axis| if self.axes().has(axis) { point[axis] - start[axis] } else { 0 })
     }
 
-    /// Where `cells` are in the local storage.
-    pub(super) fn locate(&self, cells: Cuboid) -> (Size, Place) {
+    /// The words of `cells` in the local storage.
+    pub(super) fn locate(&self, cells: Cuboid) -> View {
         assert!(self.0.cells.contains(cells), "calls are checked against the overlap");
-        let layout = self.local().storage.spec().layout;
+        let corner = self.local_index(cells.start).map(|index| index as usize);
+        let points = [I, J, K].map(|axis| corner[axis]..corner[axis] + cells.len(axis) as usize);
+        let View { first, mut size, strides } =
+            self.local().storage.held.spec().layout.view(points);
         let words = self.dtype().widened().size() / size_of::<Word>();
-        let [i, j, k] = [I, J, K].map(|axis| cells.len(axis) as usize);
-        let first = words * layout.offset(self.local_index(cells.start)) as usize;
-        let strides = [layout.pitch, layout.component_stride(), layout.slice_len()];
-        let place = Place { first, strides: strides.map(|stride| words * stride) };
-        ([words * i, k, layout.components, j], place)
-    }
-
-    pub(super) fn is(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        let mut strides = strides.map(|stride| words * stride);
+        (size[0], strides[0]) = (words * size[0], 1);
+        View { first: words * first, size, strides }
     }
 
     pub(super) fn check_belongs_to(&self, decomposition: &Decomposition) -> Result<()> {
@@ -229,10 +229,23 @@ impl GlobalStorage {
         let message = format!("{self:?} belongs to another decomposition than the program");
         Err(Error::new(ErrorKind::WrongDevice, message))
     }
+}
 
-    /// `action` is what the user asked for, as a verb.
-    pub(super) fn check_alike(&self, other: &Self, action: &str) -> Result<()> {
-        if self.stand_in().spec() == other.stand_in().spec() && self.overlap() == other.overlap() {
+impl Operand for GlobalStorage {
+    fn form(&self) -> &Form {
+        &self.0.form
+    }
+
+    fn device(&self) -> &runtime::Device {
+        &self.decomposition().device().0
+    }
+
+    fn address(&self) -> u64 {
+        Rc::as_ptr(&self.0).addr() as u64
+    }
+
+    fn check_alike(&self, other: &Self, action: &str) -> Result<()> {
+        if self.form().spec == other.form().spec && self.overlap() == other.overlap() {
             return Ok(());
         }
         let message = format!("cannot {action} {self:?} and {other:?}: they are not alike");
@@ -242,16 +255,12 @@ impl GlobalStorage {
 
 impl<'a> ToArg<'a> for &'a GlobalStorage {
     fn to_arg(self) -> Arg<'a> {
-        self.stand_in().to_arg()
+        Arg(Given::StandIn(self.form()))
     }
 }
 
 impl fmt::Debug for GlobalStorage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (global, overlap) = (self.stand_in(), self.overlap());
-        let (dtype, shape, dims) = (global.dtype(), global.shape(), global.dims());
-        let origin = global.origin();
-        write!(f, "GlobalStorage({dtype} {shape:?} along {dims:?}, origin {origin:?}, ")?;
-        write!(f, "overlap {overlap:?})")
+        write!(f, "GlobalStorage({:?}, overlap {:?})", self.form(), self.overlap())
     }
 }

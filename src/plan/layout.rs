@@ -2,24 +2,38 @@
 
 use std::ops::Range;
 
+use super::{Runs, View};
 use crate::ir::{Axes, DType, I, J, K};
 
-/// Rows along I, then levels, then data components, then J. A band of J rows is thus contiguous.
+/// Component `c` of the point `p` is element `first + p · strides + c * component_stride`.
+///
+/// The constructors put rows along I, then levels, then data components, then J, so that a band of
+/// J rows is contiguous.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     pub axes: Axes,
     /// 1 on an axis that the field lacks.
     pub size: [usize; 3],
     pub components: usize,
-    /// The elements from one row to the next.
-    pub pitch: usize,
-    /// The unused elements before the first row, which align the aligned index.
-    pub lead: usize,
+    pub first: usize,
+    /// 0 on an axis that the field lacks, so that any index along it finds the one element.
+    pub strides: [usize; 3],
+    pub component_stride: usize,
+    /// The elements that it occupies, with padding; `usize::MAX` if that overflows.
+    pub len: usize,
 }
 
 impl Layout {
+    fn new(axes: Axes, size: [usize; 3], components: usize, pitch: usize, first: usize) -> Self {
+        let component_stride = pitch.saturating_mul(size[K]);
+        let row = component_stride.saturating_mul(components);
+        let strides = [I, J, K].map(|axis| if axes.has(axis) { [1, row, pitch][axis] } else { 0 });
+        let len = row.saturating_mul(size[J]).saturating_add(first);
+        Self { axes, size, components, first, strides, component_stride, len }
+    }
+
     pub fn dense(axes: Axes, size: [usize; 3], components: usize) -> Self {
-        Self { axes, size, components, pitch: size[I], lead: 0 }
+        Self::new(axes, size, components, size[I], 0)
     }
 
     /// Padded so that element `aligned` of every row starts a cache line, or a vector if rows are
@@ -38,44 +52,58 @@ impl Layout {
             length if length < 4 * line => 4,
             _ => line,
         };
-        let (pitch, lead) =
-            (size[I].saturating_add(unit - 1) / unit * unit, (unit - aligned % unit) % unit);
-        Self { axes, size, components, pitch, lead }
+        let pitch = size[I].saturating_add(unit - 1) / unit * unit;
+        Self::new(axes, size, components, pitch, (unit - aligned % unit) % unit)
     }
 
-    /// The elements from one J row to the next.
-    pub fn slice_len(&self) -> usize {
-        self.component_stride().saturating_mul(self.components)
+    /// Saturating, like [`len`](Self::len).
+    pub fn bytes(&self, dtype: DType) -> u64 {
+        (self.len as u64).saturating_mul(dtype.widened().size() as u64)
     }
 
-    pub fn component_stride(&self) -> usize {
-        self.pitch.saturating_mul(self.size[K])
-    }
-
-    /// The elements that the field occupies; `usize::MAX` if that overflows.
-    pub fn len(&self) -> usize {
-        self.slice_len().saturating_mul(self.size[J]).saturating_add(self.lead)
-    }
-
-    /// 0 on an axis that the field lacks, so that any index along it finds the one element.
-    pub fn strides(&self) -> [usize; 3] {
-        let dense = [1, self.slice_len(), self.pitch];
-        [I, J, K].map(|axis| if self.axes.has(axis) { dense[axis] } else { 0 })
+    /// Whether neighbours along I fall into groups of `lanes` in the same way in every row.
+    pub fn suits_vectors(&self, lanes: usize) -> bool {
+        let others = [self.strides[J], self.strides[K], self.component_stride];
+        self.strides[I] == 1 && others.iter().all(|stride| stride % lanes == 0)
     }
 
     /// The position of the first component at `index`, which may lie outside the field.
     pub fn offset(&self, index: [i64; 3]) -> i64 {
-        let strides = self.strides();
-        self.lead as i64
-            + [I, J, K].map(|axis| index[axis] * strides[axis] as i64).iter().sum::<i64>()
+        let terms = [I, J, K].map(|axis| index[axis] * self.strides[axis] as i64);
+        self.first as i64 + terms.iter().sum::<i64>()
+    }
+
+    /// All components of a box of points, which is not empty.
+    pub fn view(&self, points: [Range<usize>; 3]) -> View {
+        View {
+            first: self.offset(points.each_ref().map(|range| range.start as i64)) as usize,
+            size: [points[I].len(), points[K].len(), self.components, points[J].len()],
+            strides: [self.strides[I], self.strides[K], self.component_stride, self.strides[J]],
+        }
     }
 
     /// The elements of those of the J rows `rows` that exist.
     pub fn band(&self, rows: Range<i64>) -> Range<usize> {
-        let last = self.size[J] as i64;
-        let rows = if self.axes.has(J) { rows } else { 0..1 };
-        let [start, end] = [rows.start, rows.end]
-            .map(|row| self.lead + row.clamp(0, last) as usize * self.slice_len());
-        start..end
+        if !self.axes.has(J) {
+            return self.first..self.len;
+        }
+        let start = |row: i64| self.offset([0, row.clamp(0, self.size[J] as i64), 0]) as usize;
+        start(rows.start)..start(rows.end)
+    }
+
+    /// The bytes of some J rows on some levels, which are not empty, and the layout that these have
+    /// when they follow each other.
+    pub fn part(&self, rows: Range<usize>, levels: Range<usize>, dtype: DType) -> (Runs, Self) {
+        let pitch = self.component_stride / self.size[K];
+        let size = [self.size[I], rows.len(), levels.len()];
+        let part = Self::new(self.axes, size, self.components, pitch, 0);
+        let (count, length) = match levels.len() == self.size[K] {
+            true => (1, part.len),
+            false => (rows.len() * self.components, part.component_stride),
+        };
+        let first = self.offset([0, rows.start as i64, levels.start as i64]) as usize;
+        let [first, length, stride] = [first, length, self.component_stride]
+            .map(|elements| (elements * dtype.widened().size()) as u64);
+        (Runs { first, length, stride, count: count as u64 }, part)
     }
 }

@@ -11,9 +11,10 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Cut, Draft, Phase, Task, Unit};
-use super::{Boxes, Pass, Request, cost, levels, snapshot};
+use super::{Boxes, Request, cost, levels, snapshot};
 use crate::analysis::{Body, Demand, Flow, Offset, Stage, Step};
 use crate::ir::*;
+use crate::plan::Pass;
 
 /// The steps of one unit.
 #[derive(Clone, Copy)]
@@ -163,7 +164,7 @@ impl<'a> Grouper<'a> {
             weight
                 * steps.iter().zip(demands).map(|(step, at)| cost::repeated(step, at)).sum::<u64>()
         };
-        let allowed = |demand: &Demand| match self.request.enabled(Pass::Recompute) {
+        let allowed = |demand: &Demand| match self.request.options.enables(Pass::Recompute) {
             true => demand.len() <= cost::MOST_REPLICAS,
             false => !demand.is_sideways(),
         };
@@ -190,7 +191,7 @@ impl<'a> Grouper<'a> {
         let piece = self.pieces[trace.start - 1];
         let size = |step: &Step| cost::code_size(step, &self.request.target);
         let is_full = trace.code + piece.steps.iter().map(size).sum::<u64>() > cost::MOST_CODE;
-        if !trace.demands.is_empty() && (is_full || !self.request.enabled(Pass::Fuse)) {
+        if !trace.demands.is_empty() && (is_full || !self.request.options.enables(Pass::Fuse)) {
             return Err(Stop::Large);
         }
         let touched = piece.fields();

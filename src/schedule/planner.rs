@@ -77,8 +77,7 @@ impl<'a> Planner<'a> {
         home: Home,
     ) -> BufferId {
         let (name, dtype) = (self.fields[field].name.clone(), self.fields[field].dtype.widened());
-        let (width, binding, staged) = (Width::One, 0, false);
-        self.buffers.push(Buffer { name, dtype, layout, origin, home, width, binding, staged });
+        self.buffers.push(Buffer { name, dtype, layout, origin, home, width: Width::One });
         self.buffers.len() - 1
     }
 

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::device::Device;
-use super::error::{Error, ErrorKind, Result};
-use crate::gpu::{self, Activity, Event, Label};
+use crate::backend::{Activity, Event, Label};
+use crate::ir::{Error, ErrorKind, Result};
 pub use timings::{KernelTime, Timings};
 
 /// Times all that a device does for any thread, from [`Device::profiler`] until
@@ -54,14 +54,12 @@ impl Device {
     /// # Errors
     /// [`ErrorKind::Option`] if it has a profiler already, and if the device is lost.
     pub fn profiler(&self) -> Result<Profiler> {
-        if !self.journal().open() {
+        if !self.0.journal().open() {
             let message = format!("the device ({self}) is being profiled already");
             return Err(Error::new(ErrorKind::Option, message));
         }
         let profiler = Profiler { device: self.clone(), is_running: true };
-        if let Some(gpu) = &self.0 {
-            gpu.start_timer()?;
-        }
+        self.0.start_timer()?;
         Ok(profiler)
     }
 }
@@ -72,7 +70,7 @@ impl Profiler {
     /// What the profiler has seen of this thread meanwhile is not counted twice.
     pub fn record(&self, activity: Activity, name: &str, during: Range<Instant>) {
         let label = Label::new(activity, name, 0);
-        self.device.journal().add(label, during.start, during.end - during.start);
+        self.device.0.journal().add(label, during.start, during.end - during.start);
     }
 
     /// Waits for the work so far, and returns its times. The first profile of a GPU also measures
@@ -82,22 +80,18 @@ impl Profiler {
     /// If the device is lost.
     pub fn finish(mut self) -> Result<Timings> {
         let (events, copy_bandwidth) = self.stop(true)?;
-        let has_timestamps = self.device.0.as_ref().map(|gpu| gpu.has_timestamps());
+        let has_timestamps = self.device.0.info().has_timestamps;
         Ok(Timings::new(self.device.to_string(), events, copy_bandwidth, has_timestamps))
     }
 
     /// The journal closes last, so that no other profiler starts while the timer is in use.
     fn stop(&mut self, with_bandwidth: bool) -> Result<(Vec<Event>, Option<f64>)> {
         self.is_running = false;
-        let stop = |gpu: &gpu::Gpu| -> gpu::Result<_> {
-            let events = gpu.stop_timer()?;
-            // A device that has no room for the measurement still has a profile.
-            let bandwidth = with_bandwidth.then(|| gpu.copy_bandwidth().ok()).flatten();
-            Ok((events, bandwidth.filter(|bandwidth| bandwidth.is_finite())))
-        };
-        let on_device = self.device.0.as_deref().map(stop);
-        let on_host = self.device.journal().close();
-        let (mut events, bandwidth) = on_device.transpose()?.unwrap_or_default();
+        let device = &self.device.0;
+        let on_device = device.stop_timer();
+        let bandwidth = with_bandwidth.then(|| device.copy_bandwidth()).flatten();
+        let on_host = device.journal().close();
+        let mut events = on_device?;
         events.extend(on_host);
         Ok((events, bandwidth))
     }

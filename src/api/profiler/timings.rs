@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::gpu::{Activity, Event};
+use crate::backend::{Activity, Event};
 
 /// What a [`Profiler`](crate::Profiler) measured. It prints as a table.
 #[derive(Clone)]
@@ -161,7 +161,7 @@ pub(super) fn activity_name(activity: Activity) -> &'static str {
 
 impl fmt::Display for Timings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use Activity::*;
+        use Activity::{Compile, Download, File, Kernel, Upload};
         write!(f, "profile of {}", self.device)?;
         if let Some(bandwidth) = self.copy_bandwidth {
             write!(f, ", which copies {:.2} GB/s", bandwidth / 1e9)?;

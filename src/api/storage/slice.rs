@@ -1,13 +1,12 @@
 //! Copies between parts of a storage and arrays on the host.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
-use ndarray::{ArrayD, ArrayViewMutD};
+use ndarray::{Array, ArrayViewMut, AsArray, SliceInfoElem};
 
-use super::selection::Selection;
-use super::*;
-use crate::gpu::{Activity, Label, Readback};
+use super::Storage;
+use crate::ir::{Error, ErrorKind, Result};
+use crate::runtime::{Download, Element, Selection};
 
 /// A part of a [`Storage`], to read or to write. Only the rows that it touches are transferred.
 ///
@@ -21,42 +20,58 @@ use crate::gpu::{Activity, Label, Readback};
 /// ```
 #[derive(Debug)]
 pub struct StorageSlice<'a> {
-    storage: &'a Storage,
-    selection: Selection,
+    pub(in crate::api) storage: &'a Storage,
+    pub(in crate::api) selection: Selection,
 }
 
 fn refuse(message: String) -> Result<()> {
     Err(Error::new(ErrorKind::Storage, message))
 }
 
-/// `len` times `value`. Unlike `vec!`, this survives a lack of memory.
-fn host_vec<T: Copy>(len: usize, value: T) -> Result<Vec<T>> {
-    let mut elements = Vec::new();
-    let bytes = len.saturating_mul(size_of::<T>());
-    elements.try_reserve_exact(len).map_err(|_| Error::out_of_memory(bytes as u64))?;
-    elements.resize(len, value);
-    Ok(elements)
-}
-
-impl Selection {
-    fn new_array<T: Element>(&self) -> Result<ArrayD<T>> {
-        let elements = host_vec(self.shape.iter().product(), T::default())?;
-        Ok(ArrayD::from_shape_vec(self.shape.as_slice(), elements).expect("the sizes agree"))
+impl Storage {
+    /// Copies all elements to the host, after the calls so far. It fails as
+    /// [`StorageSlice::to_array`] does.
+    pub fn to_array<T: Element, D: ndarray::Dimension>(&self) -> Result<Array<T, D>> {
+        StorageSlice::whole(self).to_array()
     }
 
-    /// Waits for the copy of [`Selection::part`].
-    fn receive<T: Element>(&self, readback: Readback, array: ArrayViewMutD<T>) -> Result<()> {
-        Ok(readback.wait(|bytes| self.gather(bytemuck::cast_slice(bytes), &self.part(), array))?)
+    /// Copies all elements into `array`, as [`StorageSlice::assign_to`] does.
+    pub fn assign_to<'a, T: Element, D: ndarray::Dimension>(
+        &self,
+        array: impl Into<ArrayViewMut<'a, T, D>>,
+    ) -> Result<()> {
+        StorageSlice::whole(self).assign_to(array)
+    }
+
+    /// Starts to copy all elements to the host, as [`StorageSlice::read_later`] does.
+    pub fn read_later<T: Element, D: ndarray::Dimension>(&self) -> Result<PendingArray<T, D>> {
+        StorageSlice::whole(self).read_later()
+    }
+
+    /// Replaces all elements, after the calls so far. It fails as [`StorageSlice::assign`] does.
+    pub fn assign<'a, T: Element, D: ndarray::Dimension>(
+        &self,
+        array: impl AsArray<'a, T, D>,
+    ) -> Result<()> {
+        StorageSlice::whole(self).assign(array)
+    }
+
+    /// A part of the storage, chosen with [`ndarray::s!`] in the order of its shape.
+    ///
+    /// # Errors
+    /// If the slice has another number of dimensions, or goes past the shape.
+    pub fn slice(&self, slice: impl AsRef<[SliceInfoElem]>) -> Result<StorageSlice<'_>> {
+        StorageSlice::new(self, slice.as_ref())
     }
 }
 
 impl<'a> StorageSlice<'a> {
     pub(in crate::api) fn whole(storage: &'a Storage) -> Self {
-        Self { storage, selection: Selection::whole(storage.spec()) }
+        Self { storage, selection: Selection::whole(storage.held.spec()) }
     }
 
-    pub(super) fn new(storage: &'a Storage, slice: &[SliceInfoElem]) -> Result<Self> {
-        let selection = Selection::new(storage.spec(), slice).ok_or_else(|| {
+    fn new(storage: &'a Storage, slice: &[SliceInfoElem]) -> Result<Self> {
+        let selection = Selection::new(storage.held.spec(), slice).ok_or_else(|| {
             let spelled: Vec<_> = slice.iter().map(ToString::to_string).collect();
             let (slice, shape) = (spelled.join(", "), storage.shape());
             let message = format!("the slice [{slice}] does not fit the shape {shape:?}");
@@ -68,15 +83,6 @@ impl<'a> StorageSlice<'a> {
     /// The shape of the arrays that it gives and takes.
     pub fn shape(&self) -> &[usize] {
         &self.selection.shape
-    }
-
-    pub(in crate::api) fn storage(&self) -> &'a Storage {
-        self.storage
-    }
-
-    /// The indices along `axis`, and the step through them.
-    pub(in crate::api) fn pick(&self, axis: Axis) -> (Range<usize>, isize) {
-        self.selection.pick(axis)
     }
 
     fn check_dtype<T: Element>(&self) -> Result<()> {
@@ -107,7 +113,7 @@ impl<'a> StorageSlice<'a> {
     /// Copies the elements to a new array, after the calls so far.
     ///
     /// # Errors
-    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and whatever [`Device::synchronize`]
+    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and whatever [`Device::synchronize`](crate::Device::synchronize)
     /// reports.
     pub fn to_array<T: Element, D: ndarray::Dimension>(&self) -> Result<Array<T, D>> {
         self.read_later()?.wait()
@@ -116,7 +122,7 @@ impl<'a> StorageSlice<'a> {
     /// Copies the elements into `array`, which may have any strides, after the calls so far.
     ///
     /// # Errors
-    /// [`ErrorKind::Storage`] if the type or shape differs, and whatever [`Device::synchronize`]
+    /// [`ErrorKind::Storage`] if the type or shape differs, and whatever [`Device::synchronize`](crate::Device::synchronize)
     /// reports. The array is then unchanged.
     ///
     /// ```
@@ -132,22 +138,10 @@ impl<'a> StorageSlice<'a> {
         &self,
         array: impl Into<ArrayViewMut<'b, T, D>>,
     ) -> Result<()> {
-        let (array, selection) = (array.into().into_dyn(), &self.selection);
+        let array = array.into().into_dyn();
         self.check_dtype::<T>()?;
         self.check_shape(array.shape())?;
-        match self.storage.memory() {
-            _ if selection.is_empty() => Ok(()),
-            Memory::Gpu(block) => {
-                selection.receive(block.read(selection.runs(&selection.part()))?, array)
-            }
-            Memory::Host(cells) => {
-                let label = Label::new(Activity::Download, "unpack", 0);
-                self.storage.device().journal().time(label, || {
-                    selection.gather(lock(cells).elements(), &selection.everything(), array);
-                });
-                Ok(())
-            }
-        }
+        self.storage.held.download(&self.selection)?.into_view(array)
     }
 
     /// Starts to copy the elements as they are after the calls so far. Later calls neither wait
@@ -159,23 +153,14 @@ impl<'a> StorageSlice<'a> {
     pub fn read_later<T: Element, D: ndarray::Dimension>(&self) -> Result<PendingArray<T, D>> {
         self.check_dtype::<T>()?;
         self.check_rank(D::NDIM)?;
-        let selection = &self.selection;
-        let state = match self.storage.memory() {
-            Memory::Gpu(block) if !selection.is_empty() => {
-                State::Copying(block.read(selection.runs(&selection.part()))?, selection.clone())
-            }
-            _ => {
-                let mut array = selection.new_array()?;
-                self.assign_to(&mut array)?;
-                State::Done(array)
-            }
-        };
-        Ok(PendingArray { state, dimension: PhantomData })
+        Ok(PendingArray {
+            download: self.storage.held.download(&self.selection)?,
+            array: PhantomData,
+        })
     }
 
     /// Replaces the elements with those of `array`, which may have any strides, after the calls
-    /// so far. A slice that has whole levels or whole J rows is only queued. Any other waits for
-    /// the device, to read the rest of its rows.
+    /// so far. It does not wait for them.
     ///
     /// # Errors
     /// [`ErrorKind::Storage`] if the type or shape differs, and if the device is lost or out of
@@ -184,33 +169,10 @@ impl<'a> StorageSlice<'a> {
         &self,
         array: impl AsArray<'b, T, D>,
     ) -> Result<()> {
-        let (array, selection) = (array.into().into_dyn(), &self.selection);
+        let array = array.into().into_dyn();
         self.check_dtype::<T>()?;
         self.check_shape(array.shape())?;
-        if selection.is_empty() {
-            return Ok(());
-        }
-        let pack = |elements: &mut [T::Wide], part| {
-            let label = Label::new(Activity::Upload, "pack", 0);
-            let journal = self.storage.device().journal();
-            journal.time(label, || selection.scatter(array, elements, &part));
-        };
-        match self.storage.memory() {
-            Memory::Host(cells) => pack(lock(cells).elements_mut(), selection.everything()),
-            Memory::Gpu(block) => {
-                let part = selection.part();
-                let runs = selection.runs(&part);
-                let mut elements = host_vec(part.len(), T::default().widen())?;
-                if selection.covers(&part) {
-                    pack(&mut elements, part);
-                    block.write(runs, bytemuck::cast_slice(&elements))?;
-                } else {
-                    block.update(runs, &mut elements, |elements| pack(elements, part))?;
-                }
-            }
-        }
-        self.storage.mark_written();
-        Ok(())
+        self.storage.held.upload(&self.selection, array)
     }
 }
 
@@ -227,37 +189,22 @@ impl<'a> StorageSlice<'a> {
 /// ```
 #[must_use]
 pub struct PendingArray<T, D> {
-    state: State<T>,
-    dimension: PhantomData<D>,
-}
-
-enum State<T> {
-    Copying(Readback, Selection),
-    Done(ArrayD<T>),
+    download: Download,
+    array: PhantomData<(T, D)>,
 }
 
 impl<T: Element, D: ndarray::Dimension> PendingArray<T, D> {
     /// Whether [`wait`](Self::wait) would return without waiting for the device.
     pub fn is_ready(&self) -> bool {
-        match &self.state {
-            State::Copying(readback, _) => readback.is_ready(),
-            State::Done(_) => true,
-        }
+        self.download.is_ready()
     }
 
     /// The array, once it has arrived.
     ///
     /// # Errors
-    /// Whatever [`Device::synchronize`] reports of the calls before the copy.
+    /// Whatever [`Device::synchronize`](crate::Device::synchronize) reports of the calls before the copy.
     pub fn wait(self) -> Result<Array<T, D>> {
-        let array = match self.state {
-            State::Copying(readback, selection) => {
-                let mut array = selection.new_array()?;
-                selection.receive(readback, array.view_mut())?;
-                array
-            }
-            State::Done(array) => array,
-        };
+        let array = self.download.into_array()?;
         Ok(array.into_dimensionality().expect("the rank was checked when the copy started"))
     }
 }

@@ -40,14 +40,14 @@ impl Builder<'_, '_> {
         self.usage.entry(buffer).or_insert(usage).cover(usage);
 
         let Buffer { layout, origin, home, width, .. } = self.planner.buffers[buffer];
-        let [along_i, along_j, along_k] = layout.strides().map(|stride| stride as i64);
+        let [along_i, along_j, along_k] = layout.strides.map(|stride| stride as i64);
         let mut constant = offset[I] * along_i + offset[J] * along_j;
         let mut index = self.graph.index(0);
         // What does not vary along the column is added first, so that loops can hoist it.
         let terms = [
             ((self.position[I], 0), along_i),
             ((self.position[J], 0), along_j),
-            (element.component, layout.component_stride() as i64),
+            (element.component, layout.component_stride as i64),
             (element.level, along_k),
         ];
         for (position, ((value, shift), stride)) in terms.into_iter().enumerate() {

@@ -24,10 +24,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, Task};
 use super::graph::Graph;
-use super::{Pass, Planner, TooLarge, cost};
+use super::{Planner, TooLarge, cost, traffic};
 use crate::analysis::Offset;
 use crate::ir::*;
-use crate::plan::{BufferId, Home, Instruction, Kernel, Patch, Use, ValueId};
+use crate::plan::{BufferId, Floats, Home, Instruction, Kernel, Pass, Patch, Use, ValueId};
 use area::Area;
 use columns::{Column, ColumnId};
 use registers::{Frame, Mode, Slot};
@@ -68,7 +68,7 @@ pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kerne
     draft.outputs.iter().for_each(|&field| planner.reserve(field));
     let sweeps = sweeps::fuse(&draft.units, &planner.fields);
     let Some(shape) = Shape::choose(draft, &sweeps, planner) else { return Ok(None) };
-    let patches = shape.grid.patches().ok_or(TooLarge::Domain)?;
+    let patches = shape.grid.patches().ok_or(TooLarge)?;
     let generate = |planner: &mut Planner, private| {
         let mut builder = Builder::new(draft, &shape, &patches, planner);
         builder.add_columns(draft, &shape, private);
@@ -79,7 +79,7 @@ pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kerne
 
     // Whether scratch columns fit private arrays is known only once the dead ones are gone.
     let shared_buffers = planner.buffers.len();
-    let kernel = generate(planner, planner.request.enabled(Pass::PrivateColumns));
+    let kernel = generate(planner, planner.request.options.enables(Pass::PrivateColumns));
     let used = kernel.uses.iter().map(|used| &planner.buffers[used.buffer]);
     let private = used.filter(|buffer| buffer.home == Home::Private);
     if private.map(|buffer| buffer.bytes()).sum::<u64>() <= planner.request.strategy.private_bytes {
@@ -92,10 +92,10 @@ pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kerne
 impl<'a, 'p> Builder<'a, 'p> {
     fn new(draft: &Draft, shape: &Shape, patches: &[Patch], planner: &'a mut Planner<'p>) -> Self {
         let (grid, hull) = (&shape.grid, shape.grid.hull());
-        let mut graph = Graph::new(planner.request.fast_math);
+        let mut graph = Graph::new(planner.request.options.floats == Floats::Fast);
         let [i, j, k] = grid.point(patches, &mut graph);
         let row = |j| (0..grid.tile[I] as i32).map(move |i| [i, j]);
-        let has_interior = grid.is_one_box() && planner.request.enabled(Pass::Interior);
+        let has_interior = grid.is_one_box() && planner.request.options.enables(Pass::Interior);
         Self {
             first_scratch: planner.buffers.len(),
             planner,
@@ -132,7 +132,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         let request = self.planner.request;
         let size =
             |task: &Task| cost::code_size(&task.step, &request.target) * task.demand.len() as u64;
-        sweep.segments(request.enabled(Pass::Peel), size)
+        sweep.segments(request.options.enables(Pass::Peel), size)
     }
 
     /// The one level `k`.
@@ -173,8 +173,9 @@ impl<'a, 'p> Builder<'a, 'p> {
             cut: draft.cut.clone(),
             patches,
             uses: used.into_iter().map(describe).collect(),
-            code: self.graph.place(&liveness, self.planner.request.enabled(Pass::Branch)),
+            code: self.graph.place(&liveness, self.planner.request.options.enables(Pass::Branch)),
             can_fault: self.faults,
+            traffic: traffic::of(draft, self.planner),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::*;
 use crate::analysis::Touch;
-use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test};
+use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Pass, Test};
 use crate::schedule::graph::register_type;
 
 /// Levels further apart than this are loaded again, instead of riding in registers.
@@ -144,7 +144,7 @@ impl Builder<'_, '_> {
                 let carries = match self.has_levels(slot.column) {
                     true => {
                         let window = own + 1..=own + WIDEST_WINDOW;
-                        self.planner.request.enabled(Pass::Window)
+                        self.planner.request.options.enables(Pass::Window)
                             && leads.is_some_and(|leads| leads.all.range(window).next().is_some())
                     }
                     false => self.columns[slot.column].backing.is_some(),

@@ -7,9 +7,9 @@ use super::sweeps::Sweep;
 use crate::analysis::{Action, Touch};
 use crate::ir::{FieldId, I, J, K};
 use crate::plan::{BufferId, Home, Width};
+use crate::plan::{Pass, Vectors};
 use crate::schedule::draft::Draft;
-use crate::schedule::strategy::Vectors;
-use crate::schedule::{Pass, Planner, SPARE_BINDINGS, cost};
+use crate::schedule::{Planner, cost};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Walk {
@@ -45,7 +45,7 @@ impl Shape {
             matches!(sweeps, [Sweep { direction: 0, .. }]) && written.is_disjoint(&computed);
         let columns = points.with(K, 0..1);
         let gains_from_window = strategy.walks
-            && request.enabled(Pass::Window)
+            && request.options.enables(Pass::Window)
             && columns.volume() >= strategy.least_invocations
             && reads_several_levels(draft);
         let walk = match independent && !gains_from_window {
@@ -55,10 +55,10 @@ impl Shape {
         };
 
         let mut grid = Grid::new(if walk == Walk::Point { &points } else { &columns })?;
-        if grid.is_one_box() && request.enabled(Pass::Tile) {
+        if grid.is_one_box() && request.options.enables(Pass::Tile) {
             grid.tile = tile(independent, draft, &grid, planner);
         }
-        let vectors = request.enabled(Pass::Vector);
+        let vectors = request.options.enables(Pass::Vector);
         let views = if vectors { views(draft, &grid, &computed, planner) } else { <_>::default() };
         Some(Self { walk, grid, views })
     }
@@ -131,7 +131,7 @@ fn views(
     fields.sort_unstable();
     fields.dedup();
     // Buffers of different widths cannot share a binding.
-    if fields.len() + draft.snapshots.len() + SPARE_BINDINGS > target.storage_bindings {
+    if fields.len() + draft.snapshots.len() > target.separate_fields() {
         return FxHashMap::default();
     }
     let view = |field: FieldId| {
@@ -144,9 +144,9 @@ fn views(
         let lanes = width.lanes() as i64;
         let first = buffer.layout.offset(buffer.origin) + grid.hull().start[I];
         let suits = matches!(buffer.home, Home::Argument(_))
-            && buffer.layout.axes.has(I)
+            && buffer.layout.suits_vectors(width.lanes())
             && !computed.contains(&field)
-            && [grid.tile[I], buffer.layout.pitch as i64].iter().all(|step| step % lanes == 0)
+            && grid.tile[I] % lanes == 0
             && (first % lanes == 0 || !draft.outputs.contains(&field));
         (width != Width::One && suits).then(|| (id, planner.view(id, width)))
     };

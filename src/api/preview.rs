@@ -1,0 +1,115 @@
+//! How a call would run on a kind of GPU, worked out without one.
+
+use super::stencil::Stencil;
+use crate::analysis::Reach;
+use crate::backend::wgpu::{driver_error, preview};
+use crate::backend::{Request, Schedule};
+use crate::ir::{Field, I, J, K, Result};
+use crate::plan::{self, ArgumentShape, CallShape, Floats, Layout, Strategy};
+use crate::runtime::checked_domain;
+use crate::shader::spirv::{self, FloatControls};
+
+/// A kind of GPU, for [`Stencil::preview`](crate::Stencil::preview).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// A desktop GPU on Vulkan, with native `float64` and `int64`.
+    Vulkan,
+    /// Metal, with native `int64`.
+    Metal,
+    /// Direct3D 12 with no 64-bit types, as under its default shader compiler.
+    Dx12,
+    /// What WebGPU promises of every adapter.
+    Baseline,
+}
+
+impl From<Target> for plan::Target {
+    fn from(target: Target) -> Self {
+        let (storage_bindings, binding_bytes) = match target {
+            Target::Vulkan => (64, 1 << 31),
+            Target::Metal => (29, 1 << 30),
+            Target::Dx12 => (16, 1 << 30),
+            Target::Baseline => (8, 128 << 20),
+        };
+        let vulkan = target == Target::Vulkan;
+        Self {
+            native_f64: vulkan,
+            native_i64: vulkan || target == Target::Metal,
+            storage_bindings,
+            binding_bytes,
+            software: false,
+            ieee_comparisons: vulkan,
+            ieee_algebra: vulkan,
+            exact_division: false,
+            caps_loops: false,
+        }
+    }
+}
+
+impl Schedule {
+    /// The shader as SPIR-V for Vulkan 1.2. Unless the stencil has fast-math, this forbids the
+    /// driver to regroup floats or assume that they are finite, which WGSL cannot say.
+    ///
+    /// ```
+    /// # use gridwind::{Stencil, Target};
+    /// # let source = "def twice(a: Field[float]):
+    /// #     with computation(PARALLEL), interval(...):
+    /// #         a += a";
+    /// let schedule = Stencil::from_source(source, None)?.preview(Target::Vulkan, [8, 8, 8])?;
+    /// assert_eq!(schedule.spirv()?[0], 0x0723_0203);
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If [`wgsl`](Self::wgsl) was changed to something that naga refuses.
+    pub fn spirv(&self) -> Result<Vec<u32>> {
+        let controls = FloatControls { keeps_specials: [true; 2], ..<_>::default() };
+        let strict = (self.floats == Floats::Strict).then_some(controls);
+        let options = spirv::Options { strict, robust_buffers: false };
+        let words = spirv::Module::parse(&self.wgsl).and_then(|shader| shader.whole(options));
+        words.map_err(driver_error)
+    }
+}
+
+/// The least storage for `field` on `domain`.
+fn least_shape(field: &Field, reach: Reach, domain: [i64; 3]) -> ArgumentShape {
+    let origin = [I, J, K].map(|axis| reach.first[axis].map_or(0, |first| (-first.0).max(0)));
+    let end = |axis: usize| reach.last[axis].map_or(0, |last| last.0 + 1).max(domain[axis]);
+    let size = [I, J, K]
+        .map(|axis| if field.axes.has(axis) { (origin[axis] + end(axis)) as usize } else { 1 });
+    let layout =
+        Layout::padded(field.axes, size, field.components(), origin[I] as usize, field.dtype);
+    ArgumentShape { layout, origin }
+}
+
+impl Stencil {
+    /// How a call would run on a kind of GPU, worked out without one. The fields are taken to be
+    /// distinct, and as large as `domain` and their halos.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Call`](crate::ErrorKind::Call) if the stencil cannot run on `domain`, and
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge).
+    pub fn preview(&self, target: Target, domain: [usize; 3]) -> Result<Schedule> {
+        let (stencil, options) = (self.checked().clone(), self.compiled().options);
+        let (target, domain) =
+            (plan::Target::from(target), checked_domain(&stencil, domain, true)?);
+        let body = stencil.analyse(domain, &[])?;
+
+        // Fields fill slabs in the order of the signature, as they would in a fresh pool.
+        let (mut arguments, mut slabs, mut slab, mut filled) = (Vec::new(), Vec::new(), 0, 0);
+        for (id, (field, reach)) in stencil.ir.arguments().iter().zip(body.reach()).enumerate() {
+            let argument = least_shape(field, reach, domain);
+            let bytes = argument.layout.bytes(field.dtype);
+            if bytes.saturating_add(filled) > target.binding_bytes {
+                (slab, filled) = (slab + 1, 0);
+            }
+            filled = bytes.saturating_add(filled);
+            arguments.push(stencil.summary.uses(id).then_some(argument));
+            slabs.push(Some(slab));
+        }
+        let strategies = Strategy::candidates(&target);
+        let strategy = strategies[options.choose_strategy(strategies.len(), || None)];
+        let shape = CallShape { domain, arguments };
+        preview(Request { stencil, options, strategy, body, shape, slabs }, target)
+    }
+}

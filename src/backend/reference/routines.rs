@@ -1,0 +1,86 @@
+//! The operations other than stencils.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::words::{lock_all, locked};
+use crate::backend::{
+    DESTINATION, Move, Moves, Partial, Reduction, SOURCE, Slots, Source, Transfer,
+};
+use crate::ir::DType;
+use crate::plan::View;
+
+pub(super) fn copy_boxes(moves: &Moves, slots: Slots) {
+    match moves.element_bytes {
+        8 => copy_elements(&moves.list, slots, |bits| bits),
+        _ => copy_elements(&moves.list, slots, |bits| bits as u32),
+    }
+}
+
+/// Reads everything first, because both slots may have the same memory.
+fn copy_elements<T: Pod>(moves: &[Move], slots: Slots, from_bits: impl Fn(u64) -> T) {
+    let (source, mut values) = (locked(slots(SOURCE)), Vec::new());
+    let elements: &[T] = cast_slice(&source);
+    for Move { from, to } in moves {
+        match *from {
+            Source::View(view) => values.extend(view.positions().map(|at| elements[at])),
+            Source::Constant(bits) => values.resize(values.len() + to.len(), from_bits(bits)),
+        }
+    }
+    drop(source);
+    let mut destination = locked(slots(DESTINATION));
+    let elements: &mut [T] = cast_slice_mut(&mut destination);
+    for (at, value) in moves.iter().flat_map(|part| part.to.positions()).zip(values) {
+        elements[at] = value;
+    }
+}
+
+/// Calls `work` with the source and the destination, which are distinct.
+fn with_both(slots: Slots, work: impl FnOnce(&mut [u64], &mut [u64])) {
+    let mut both = lock_all(slots, [SOURCE, DESTINATION]);
+    both.sort_by_key(|&(slot, _)| slot);
+    if let [(_, source), (_, destination)] = &mut both[..] {
+        work(source, destination);
+    }
+}
+
+pub(super) fn transfer(transfer: Transfer, slots: Slots) {
+    with_both(slots, |source, destination| match transfer.exchanges {
+        true => destination.swap_with_slice(source),
+        false => destination.copy_from_slice(source),
+    });
+}
+
+pub(super) fn reduce(Reduction { dtype, views }: &Reduction, slots: Slots) {
+    with_both(slots, |words, results| {
+        let results = cast_slice_mut(results).as_chunks_mut().0;
+        match dtype {
+            DType::F64 => reduce_elements(views, cast_slice(words), |x: f64| x, results),
+            DType::F32 => reduce_elements::<f32>(views, cast_slice(words), f64::from, results),
+            DType::I64 => reduce_elements(views, cast_slice(words), |n: i64| n as f64, results),
+            _ => reduce_elements::<i32>(views, cast_slice(words), f64::from, results),
+        }
+    });
+}
+
+fn reduce_elements<T: Pod>(
+    views: &[View],
+    elements: &[T],
+    convert: impl Fn(T) -> f64,
+    results: &mut [[f64; 3]],
+) {
+    let rows = views.iter().flat_map(|view| {
+        (0..view.size[View::ROWS]).map(|row| view.narrowed(View::ROWS, row..row + 1))
+    });
+    let mut results = results.iter_mut();
+    for row in rows {
+        let mut positions = row.positions();
+        for result in results.by_ref().take(row.stretches_per_row()) {
+            let mut lanes = [Partial::NOTHING; View::LANES];
+            for (element, at) in positions.by_ref().take(View::STRETCH).enumerate() {
+                let lane = &mut lanes[element % View::LANES];
+                *lane = lane.merge(Partial([convert(elements[at]); 3]));
+            }
+            *result = lanes.into_iter().fold(Partial::NOTHING, Partial::merge).0;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Any GPU, through wgpu, of which this is the only user.
+//!
+//! All work goes through one [`Recorder`](recorder::Recorder), in program order. That order is also
+//! what makes it safe to reuse memory: whatever uses a freed range next is queued behind its
+//! earlier users.
+
+mod adapter;
+mod block;
+mod context;
+mod error;
+mod fault;
+mod fork;
+mod gpu;
+mod launch;
+mod passthrough;
+mod pipeline;
+mod pipeline_cache;
+mod pool;
+mod recorder;
+mod routine;
+mod stack;
+mod stencil;
+mod timer;
+
+use std::sync::Arc;
+
+use super::{Backend, Event, Executable, Info, Journal, Memory, MemoryUse, Operation, lock};
+use crate::ir::Result;
+pub(crate) use adapter::{describe_all, filters};
+pub(crate) use block::Block;
+pub(crate) use error::driver as driver_error;
+pub(crate) use gpu::Gpu;
+pub(crate) use stencil::preview;
+
+impl Backend for Gpu {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    fn allocate(self: Arc<Self>, bytes: u64) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Block::new(self, bytes)?))
+    }
+
+    fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {
+        self.context.check()?;
+        let (mut requests, mut routines) = (Vec::new(), Vec::new());
+        for operation in operations {
+            routines.push(match operation {
+                Operation::Stencil(request) => {
+                    requests.push(*request);
+                    None
+                }
+                Operation::Moves(moves) => Some(routine::copy_boxes(&self, &moves)?),
+                Operation::Transfer(transfer) => Some(routine::transfer(&self, transfer)?),
+                Operation::Reduction(reduction) => Some(routine::reduce(&self, &reduction)?),
+            });
+        }
+        let stencils = stencil::compile(&self, requests)?.into_iter();
+        let mut stencils = stencils.map(|stencil| Arc::new(stencil) as Arc<dyn Executable>);
+        let next = |routine: Option<_>| {
+            routine.map(|jobs| Arc::new(jobs) as _).or_else(|| stencils.next())
+        };
+        Ok(routines.into_iter().filter_map(next).collect())
+    }
+
+    fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.record()?.holds += 1;
+        let outcome = work();
+        let released = self.recorder().map(|mut recorder| recorder.holds -= 1);
+        outcome.and(released)
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.recorder()?.flush(&self.context)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        let (submission, checks) = self.recorder()?.submit_checked(&self.context)?;
+        self.context.wait(submission)?;
+        fault::report(&checks, &self.faults)
+    }
+
+    fn usage(&self) -> MemoryUse {
+        let stack = self.recorder().map_or(0, |recorder| recorder.stack.bytes());
+        let pool = lock(&self.pool);
+        MemoryUse { used: pool.used(), reserved: pool.reserved(), slabs: pool.slabs(), stack }
+    }
+
+    fn trim(&self) -> Result<()> {
+        let mut recorder = self.recorder()?;
+        // Work that is submitted keeps a destroyed buffer's memory; work that is not would fail.
+        let submission = recorder.submit(&self.context)?;
+        recorder.stack.release();
+        // Cached bind groups still refer to these, but their addresses never come up again.
+        for slab in lock(&self.pool).trim() {
+            slab.destroy();
+        }
+        self.context.wait(submission)
+    }
+
+    fn start_timer(&self) -> Result<()> {
+        self.recorder()?.start_timer(&self.context)
+    }
+
+    fn stop_timer(&self) -> Result<Vec<Event>> {
+        self.recorder()?.stop_timer(&self.context)
+    }
+
+    fn copy_bandwidth(&self) -> Option<f64> {
+        // A device that has no room for the measurement still has a profile.
+        self.measure_copy().ok().filter(|bandwidth| bandwidth.is_finite())
+    }
+}

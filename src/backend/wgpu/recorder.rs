@@ -1,0 +1,245 @@
+//! Collects work in an open pass and submits it in batches.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::context::Context;
+use super::error;
+use super::fault::{Check, Faults};
+use super::stack::Stack;
+use super::timer::{Command, Timer};
+use crate::backend::{Event, Label};
+use crate::ir::{ErrorKind, Result};
+use crate::plan::ALIGNMENT;
+
+/// Enough to spread the cost of a submission, few enough for the device to start soon.
+const BATCH_COMMANDS: usize = 256;
+/// The host waits when it is this far ahead, which keeps its memory flat.
+const BATCHES_IN_FLIGHT: usize = 16;
+const PARAMETER_BYTES: usize = 256 << 10;
+/// The device copies this much from upload buffers while the host fills as much again.
+const UPLOAD_BYTES_IN_FLIGHT: u64 = 32 << 20;
+
+pub(super) struct Recorder {
+    /// Declared before the encoder, which must outlive it.
+    pass: Option<wgpu::ComputePass<'static>>,
+    encoder: Option<wgpu::CommandEncoder>,
+    commands: usize,
+    /// While there are any, a batch may grow beyond its usual number of commands.
+    pub holds: usize,
+    in_flight: VecDeque<wgpu::SubmissionIndex>,
+    /// The uniform blocks of this batch. Their upload goes just ahead of it, so one buffer serves
+    /// every batch.
+    blocks: Vec<u8>,
+    pub parameters: wgpu::Buffer,
+    /// The last batch that was submitted to free upload buffers, and the bytes uploaded since.
+    uploads: (Option<wgpu::SubmissionIndex>, u64),
+    pub faults: Faults,
+    pub stack: Stack,
+    /// Only while the device is profiled.
+    pub timer: Option<Timer>,
+}
+
+impl Recorder {
+    pub fn new(context: &Context) -> Result<Self> {
+        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+        Ok(Self {
+            pass: None,
+            encoder: None,
+            commands: 0,
+            holds: 0,
+            in_flight: VecDeque::with_capacity(BATCHES_IN_FLIGHT + 1),
+            blocks: Vec::with_capacity(PARAMETER_BYTES),
+            parameters: context.buffer("parameters", PARAMETER_BYTES as u64, usage)?,
+            uploads: (None, 0),
+            faults: Faults::new(context)?,
+            stack: Stack::default(),
+            timer: None,
+        })
+    }
+
+    /// Submits the batch if it has no room for a command with `bytes` of parameters.
+    fn make_room(&mut self, context: &Context, command: Command, bytes: usize) -> Result<()> {
+        let is_full = self.blocks.len() + bytes > PARAMETER_BYTES
+            || self.timer.as_ref().is_some_and(|timer| !timer.has_room_for(command));
+        if is_full && self.encoder.is_some() {
+            self.submit(context)?;
+        }
+        self.commands += 1;
+        Ok(())
+    }
+
+    /// Submits the batch if it has enough commands. This comes between operations, so that each
+    /// reaches the device whole.
+    pub fn cut(&mut self, context: &Context) -> Result<()> {
+        if self.commands >= BATCH_COMMANDS && self.holds == 0 {
+            self.submit(context)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the open pass. What is recorded on the encoder itself is neither counted nor timed.
+    fn encoder(&mut self, context: &Context) -> &mut wgpu::CommandEncoder {
+        self.pass = None;
+        self.encoder.get_or_insert_with(|| context.encoder())
+    }
+
+    /// Records commands that cannot be in a compute pass.
+    pub fn encode<T>(
+        &mut self,
+        context: &Context,
+        label: Label,
+        record: impl FnOnce(&mut wgpu::CommandEncoder) -> T,
+    ) -> Result<T> {
+        self.make_room(context, Command::Copy, 0)?;
+        let stamps = self.timer.as_mut().and_then(|timer| timer.add(Command::Copy, label));
+        let encoder = self.encoder(context);
+        let Some((queries, first)) = stamps else { return Ok(record(encoder)) };
+        encoder.write_timestamp(&queries, first);
+        let result = record(encoder);
+        encoder.write_timestamp(&queries, first + 1);
+        Ok(result)
+    }
+
+    /// Records a dispatch, and returns its copy of `block` for the last changes.
+    pub fn dispatch(
+        &mut self,
+        context: &Context,
+        label: Label,
+        (pipeline, bind_group): (&wgpu::ComputePipeline, &wgpu::BindGroup),
+        [x, y]: [u32; 2],
+        block: &[u8],
+    ) -> Result<&mut [u8]> {
+        let padded = block.len().next_multiple_of(ALIGNMENT as usize);
+        self.make_room(context, Command::Dispatch, padded)?;
+        if self.pass.is_none() || self.timer.is_some() {
+            self.begin_pass(context, label);
+        }
+        let pass = self.pass.as_mut().expect("a pass has just been begun if there was none");
+        let start = self.blocks.len();
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, bind_group, &[start as u32]);
+        pass.dispatch_workgroups(x, y, 1);
+        self.blocks.extend_from_slice(block);
+        self.blocks.resize(start + padded, 0);
+        Ok(&mut self.blocks[start..])
+    }
+
+    /// Only the ends of a pass can have timestamps on every adapter, so a dispatch that is timed
+    /// has a pass to itself.
+    fn begin_pass(&mut self, context: &Context, label: Label) {
+        let stamps = self.timer.as_mut().and_then(|timer| timer.add(Command::Dispatch, label));
+        let timestamp_writes =
+            stamps.as_ref().map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(*first),
+                end_of_pass_write_index: Some(first + 1),
+            });
+        let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+        self.pass = Some(self.encoder(context).begin_compute_pass(&descriptor).forget_lifetime());
+    }
+
+    /// Bounds the memory in upload buffers, of which the batch now holds `bytes` more.
+    pub fn count_upload(&mut self, context: &Context, bytes: u64) -> Result<()> {
+        self.uploads.1 += bytes;
+        if self.uploads.1 < UPLOAD_BYTES_IN_FLIGHT {
+            return Ok(());
+        }
+        let submission = self.submit(context)?;
+        let (previous, _) = std::mem::replace(&mut self.uploads, (Some(submission), 0));
+        previous.map_or(Ok(()), |previous| context.wait(previous))
+    }
+
+    /// Grows the segments of the stack to at least `sizes`.
+    pub fn reserve_stack(&mut self, context: &Context, sizes: &[u64]) -> Result<()> {
+        let outgrown = self.stack.outgrown(sizes);
+        if !outgrown.is_empty() {
+            // The old segments go first, so that the device need not hold both.
+            let submission = self.submit(context)?;
+            outgrown.iter().for_each(wgpu::Buffer::destroy);
+            context.wait(submission)?;
+        }
+        self.stack.complete(context, sizes)
+    }
+
+    pub fn start_timer(&mut self, context: &Context) -> Result<()> {
+        self.submit(context)?;
+        self.timer = Some(Timer::new(context)?);
+        Ok(())
+    }
+
+    /// Waits for the commands since the timer started, and returns them with their times.
+    pub fn stop_timer(&mut self, context: &Context) -> Result<Vec<Event>> {
+        let submitted = self.submit(context);
+        let Some(mut timer) = self.timer.take() else { return Ok(Vec::new()) };
+        context.wait(submitted?)?;
+        timer.collect(context, true)?;
+        Ok(timer.events)
+    }
+
+    /// Submits the batch, with the checks for faults on which this thread's view of it depends.
+    pub fn submit_checked(
+        &mut self,
+        context: &Context,
+    ) -> Result<(wgpu::SubmissionIndex, Vec<Arc<Check>>)> {
+        if self.faults.is_exposed() {
+            self.pass = None;
+            self.faults.take(context, self.encoder.get_or_insert_with(|| context.encoder()))?;
+        }
+        let checks = self.faults.checks();
+        Ok((self.submit(context)?, checks))
+    }
+
+    /// Submits the batch unless it is empty, for some drivers wait for the one before it first.
+    pub fn flush(&mut self, context: &Context) -> Result<()> {
+        if self.encoder.is_some() {
+            self.submit(context)?;
+        }
+        Ok(())
+    }
+
+    pub fn submit(&mut self, context: &Context) -> Result<wgpu::SubmissionIndex> {
+        let submitted = self.try_submit(context);
+        (self.pass, self.encoder, self.commands) = (None, None, 0);
+        self.blocks.clear();
+        // Calls that returned long ago are lost with the batch, so no later result can be trusted.
+        let submission = submitted.map_err(|cause| match cause.kind() {
+            ErrorKind::OutOfMemory => context.fail(error::lost("it ran out of memory")),
+            _ => context.fail(cause),
+        })?;
+        self.in_flight.push_back(submission.clone());
+        if self.in_flight.len() > BATCHES_IN_FLIGHT
+            && let Some(oldest) = self.in_flight.pop_front()
+        {
+            context.wait(oldest)?;
+        }
+        Ok(submission)
+    }
+
+    fn try_submit(&mut self, context: &Context) -> Result<wgpu::SubmissionIndex> {
+        self.pass = None;
+        let mut alone = None;
+        if let (Some(timer), Some(encoder)) = (&mut self.timer, &mut self.encoder) {
+            timer.collect(context, false)?;
+            timer.resolve(context, encoder)?;
+            alone = timer.alone.take();
+        }
+        if let (Some(_), Some(previous)) = (&alone, self.in_flight.back()) {
+            context.wait(previous.clone())?;
+        }
+        let (start, submission) = context.guarded(self.blocks.len() as u64, || {
+            if !self.blocks.is_empty() {
+                context.queue.write_buffer(&self.parameters, 0, &self.blocks);
+            }
+            let commands = self.encoder.take().map(wgpu::CommandEncoder::finish);
+            (alone.is_some().then(Instant::now), context.queue.submit(commands))
+        })?;
+        let submission = submission.ok_or_else(error::refused_submission)?;
+        if let (Some(timer), Some(event), Some(start)) = (&mut self.timer, alone, start) {
+            context.wait(submission.clone())?;
+            timer.events.push(Event { start, duration: start.elapsed(), ..event });
+        }
+        Ok(submission)
+    }
+}

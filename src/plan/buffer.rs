@@ -1,0 +1,56 @@
+//! The fields that live in memory.
+
+use super::Layout;
+use crate::ir::{DType, FieldId};
+
+pub(crate) type BufferId = usize;
+
+/// A field that lives in memory.
+#[derive(Clone, Debug)]
+pub(crate) struct Buffer {
+    pub name: String,
+    /// Already widened.
+    pub dtype: DType,
+    pub layout: Layout,
+    /// The index of the domain's first point.
+    pub origin: [i64; 3],
+    pub home: Home,
+    /// An argument has a buffer for each width at which kernels access it.
+    pub width: Width,
+}
+
+impl Buffer {
+    pub fn bytes(&self) -> u64 {
+        self.layout.bytes(self.dtype)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Home {
+    Argument(FieldId),
+    Stack {
+        segment: usize,
+        offset: u64,
+    },
+    /// One column in an array of the invocation's own.
+    Private,
+}
+
+/// What one access moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Width {
+    One,
+    Vector(usize),
+    /// Two 32-bit elements as one 64-bit word.
+    Pair,
+}
+
+impl Width {
+    pub fn lanes(self) -> usize {
+        match self {
+            Self::One => 1,
+            Self::Vector(lanes) => lanes,
+            Self::Pair => 2,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! One call of a stencil: what it is given, and what it does.
+
+use std::ops::Range;
+
+use super::{Buffer, Kernel, Layout, Options, Strategy, Target};
+use crate::ir::{FieldId, Order, ScalarParameter, Span};
+
+/// Everything about a call's arguments that a plan depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CallShape {
+    pub domain: [i64; 3],
+    /// By field; `None` if it is unused, or an alias of another.
+    pub arguments: Vec<Option<ArgumentShape>>,
+}
+
+impl CallShape {
+    /// The fields that have memory of their own.
+    pub fn given(&self) -> impl Iterator<Item = FieldId> {
+        self.arguments.iter().enumerate().filter_map(|(id, argument)| argument.map(|_| id))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ArgumentShape {
+    pub layout: Layout,
+    pub origin: [i64; 3],
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub name: String,
+    pub options: Options,
+    pub target: Target,
+    pub strategy: Strategy,
+    pub scalars: Vec<ScalarParameter>,
+    pub buffers: Vec<Buffer>,
+    /// Each finishes before the next starts.
+    pub kernels: Vec<Kernel>,
+    /// They divide the kernels among them, in order.
+    pub rounds: Vec<Round>,
+    /// The bytes needed in each segment of the stack.
+    pub stack: Vec<u64>,
+    pub faults: Vec<Fault>,
+    /// The lines of source that values come from.
+    pub comments: Vec<String>,
+}
+
+impl Plan {
+    /// Whether `kernel` computes with `f64` that the device does not have; moving it is free.
+    pub fn emulates_f64(&self, kernel: &Kernel) -> bool {
+        !self.target.native_f64 && kernel.code.computes_f64()
+    }
+}
+
+/// Kernels that run once, or once for each level.
+#[derive(Debug)]
+pub(crate) struct Round {
+    pub kernels: Range<usize>,
+    /// `Parallel` if they run once.
+    pub order: Order,
+    pub levels: Range<i64>,
+}
+
+impl Round {
+    pub fn is_repeated(&self) -> bool {
+        self.order != Order::Parallel
+    }
+
+    pub fn levels(&self) -> impl Iterator<Item = i64> + use<> {
+        let (Range { start, end }, descends) = (self.levels.clone(), self.order == Order::Backward);
+        (start..end).map(move |level| if descends { start + end - 1 - level } else { level })
+    }
+}
+
+/// What a kernel can report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fault {
+    /// A `while` loop has used up its passes.
+    Endless(Span),
+    /// The driver has ended a loop early.
+    CutShort(Span),
+}

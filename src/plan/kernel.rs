@@ -1,0 +1,51 @@
+//! Code, and the points at which it runs.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::{BufferId, Code};
+use crate::ir::Span;
+
+#[derive(Debug)]
+pub(crate) struct Kernel {
+    /// What it does, for the reader.
+    pub title: String,
+    /// Why it is not part of the kernel before it.
+    pub cut: Option<(Span, String)>,
+    /// The invocations, in the order of their numbers.
+    pub patches: Vec<Patch>,
+    pub uses: Vec<Use>,
+    pub code: Code,
+    pub can_fault: bool,
+    /// The least bytes that it reads and writes in one call.
+    pub traffic: u64,
+}
+
+impl Kernel {
+    pub fn invocations(&self) -> u32 {
+        self.patches.last().map_or(0, |patch| patch.invocations.end)
+    }
+}
+
+/// A box of points. Its invocations are numbered along J last.
+#[derive(Clone, Debug)]
+pub(crate) struct Patch {
+    pub invocations: Range<u32>,
+    pub rows: Range<i64>,
+    /// The J rows that one invocation covers.
+    pub rows_each: i64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Use {
+    pub buffer: BufferId,
+    /// The least and the greatest J offset.
+    pub reach: [i64; 2],
+    pub writes: bool,
+}
+
+impl Use {
+    /// The J rows that it reaches from the invocations that start on `rows`.
+    pub fn rows(&self, rows: &RangeInclusive<i64>) -> Range<i64> {
+        rows.start() + self.reach[0]..rows.end() + 1 + self.reach[1]
+    }
+}

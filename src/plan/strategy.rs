@@ -1,0 +1,98 @@
+//! The choices that suit one kind of device better than another.
+
+use super::{Target, Width};
+
+/// Preferences: each kernel takes as much of them as its size and its domain allow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Strategy {
+    /// The points along I and J of one invocation, where levels are independent.
+    pub point_tile: [i64; 2],
+    /// The same where an invocation walks along its columns.
+    pub column_tile: [i64; 2],
+    /// Whether a kernel that reads other levels walks along columns even if it need not, so that
+    /// it loads each level once.
+    pub walks: bool,
+    pub vectors: Vectors,
+    /// Column temporaries beyond this many bytes per invocation go to the stack.
+    pub private_bytes: u64,
+    pub workgroup_size: u32,
+    /// A tile shrinks until its code is at most this large, in the units of the cost model.
+    pub tile_code: u64,
+    /// A tile shrinks until a kernel has at least this many invocations.
+    pub least_invocations: i64,
+}
+
+/// How the neighbouring elements of a tile move between memory and registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vectors {
+    Singly,
+    /// In vectors of 16 bytes, the widest access of current GPUs.
+    Widest,
+    /// 32-bit elements in pairs. Mesa's software driver gathers a vector component by component,
+    /// but a 64-bit word as quickly as a 32-bit one.
+    Packed,
+}
+
+impl Vectors {
+    pub fn width(self, element_bytes: usize, target: &Target) -> Width {
+        match (self, element_bytes) {
+            (Self::Widest, 4) => Width::Vector(4),
+            (Self::Widest, 8) if target.native_f64 => Width::Vector(2),
+            (Self::Packed, 4) if target.native_i64 => Width::Pair,
+            _ => Width::One,
+        }
+    }
+}
+
+impl Strategy {
+    /// One point at a time, for a backend that has no choices.
+    pub const PLAIN: Self = Self { point_tile: [1, 1], vectors: Vectors::Singly, ..Self::HARDWARE };
+
+    /// A GPU hides latency with threads and with wide loads, and runs out of registers first.
+    const HARDWARE: Self = Self {
+        point_tile: [4, 2],
+        column_tile: [1, 1],
+        walks: false,
+        vectors: Vectors::Widest,
+        private_bytes: 2 << 10,
+        workgroup_size: 256,
+        tile_code: 400,
+        least_invocations: 1 << 18,
+    };
+
+    /// A software driver pays for every invocation and every access, and has a processor's caches.
+    const SOFTWARE: Self = Self {
+        point_tile: [2, 4],
+        column_tile: [2, 1],
+        walks: false,
+        vectors: Vectors::Packed,
+        private_bytes: 16 << 10,
+        workgroup_size: 128,
+        tile_code: 4000,
+        least_invocations: 1 << 10,
+    };
+
+    /// The default for `target`, and then the others that the tuner tries.
+    pub fn candidates(target: &Target) -> Vec<Self> {
+        let mut default = if target.software { Self::SOFTWARE } else { Self::HARDWARE };
+        if target.caps_loops {
+            // These old versions of Mesa take minutes and gigabytes to compile 10 KiB of arrays.
+            default.private_bytes = 2 << 10;
+        }
+        // Whether a tile is too large, or leaves too few invocations, is for the clock to say.
+        let bold = Self { tile_code: 4 * default.tile_code, least_invocations: 1, ..default };
+        let tiles =
+            |point_tile, column_tile, vectors| Self { point_tile, column_tile, vectors, ..bold };
+        let plain = tiles([1, 1], [1, 1], Vectors::Singly);
+        vec![
+            default,
+            plain,
+            Self { walks: true, private_bytes: 0, workgroup_size: 64, ..plain },
+            tiles([1, 4], [1, 2], Vectors::Singly),
+            tiles([4, 1], [4, 1], Vectors::Widest),
+            Self { walks: true, ..tiles([4, 2], [2, 1], Vectors::Widest) },
+            tiles([4, 4], [2, 2], default.vectors),
+            tiles([8, 2], [4, 1], default.vectors),
+        ]
+    }
+}

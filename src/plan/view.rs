@@ -1,0 +1,90 @@
+//! Evenly spaced parts of an allocation.
+
+use std::ops::Range;
+
+/// A box of elements. Its dimensions run along I, K, the data components and J, fastest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct View {
+    pub first: usize,
+    /// None of them is 0.
+    pub size: [usize; 4],
+    /// 0 repeats an element.
+    pub strides: [usize; 4],
+}
+
+impl View {
+    pub const COMPONENTS: usize = 2;
+    /// The dimension that runs along J.
+    pub const ROWS: usize = 3;
+
+    /// A reduction takes each row in stretches of `LANES * PASSES` elements. Each lane merges every
+    /// `LANES`-th of them, and then the lanes are merged in order. This fixes the bits of a sum.
+    pub const LANES: usize = 64;
+    pub const PASSES: usize = 64;
+    pub const STRETCH: usize = Self::LANES * Self::PASSES;
+
+    /// Without gaps.
+    pub fn packed(first: usize, size: [usize; 4]) -> Self {
+        Self { first, size, strides: std::array::from_fn(|n| size[..n].iter().product()) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.size.iter().product()
+    }
+
+    pub fn row_len(&self) -> usize {
+        self.size[..Self::ROWS].iter().product()
+    }
+
+    pub fn stretches_per_row(&self) -> usize {
+        self.row_len().div_ceil(Self::STRETCH)
+    }
+
+    /// Where its `element`-th element is.
+    pub fn position(&self, mut element: usize) -> usize {
+        let mut position = self.first;
+        for (size, stride) in self.size.into_iter().zip(self.strides) {
+            position += element % size * stride;
+            element /= size;
+        }
+        position
+    }
+
+    /// Where each element is, in order.
+    pub fn positions(self) -> impl Iterator<Item = usize> {
+        let line = move |start: usize| (0..self.size[0]).map(move |i| start + i * self.strides[0]);
+        (0..self.len()).step_by(self.size[0]).map(move |first| self.position(first)).flat_map(line)
+    }
+
+    /// From its first element to its last.
+    pub fn reach(&self) -> Range<usize> {
+        self.first..self.position(self.len() - 1) + 1
+    }
+
+    /// The part of it with these `indices` along `dimension`.
+    pub fn narrowed(mut self, dimension: usize, indices: Range<usize>) -> Self {
+        self.first += indices.start * self.strides[dimension];
+        self.size[dimension] = indices.len();
+        self
+    }
+}
+
+/// `count` ranges of bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Runs {
+    pub first: u64,
+    pub length: u64,
+    pub stride: u64,
+    pub count: u64,
+}
+
+impl Runs {
+    pub fn bytes(self) -> u64 {
+        self.count * self.length
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Range<u64>> {
+        let starts = (0..self.count).map(move |run| self.first + run * self.stride);
+        starts.map(move |start| start..start + self.length)
+    }
+}

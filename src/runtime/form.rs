@@ -1,0 +1,149 @@
+//! What a storage is like, apart from its elements and its device.
+
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use rustc_hash::FxBuildHasher;
+
+use super::cache::Cache;
+use super::{Axis, Dim};
+use crate::backend::lock;
+use crate::ir::{Axes, DType, Error, ErrorKind, I, Result};
+use crate::plan::Layout;
+
+/// What the user has said of storages that are yet to be made.
+#[derive(Clone, Debug)]
+pub(crate) struct Blueprint {
+    pub shape: Vec<usize>,
+    pub dims: Vec<Dim>,
+    pub origin: Option<Vec<usize>>,
+    pub aligned_index: Option<Vec<usize>>,
+}
+
+/// A blueprint that is checked and laid out for one type.
+#[derive(Clone)]
+pub(crate) struct Form {
+    pub spec: Arc<Spec>,
+    pub blueprint: Arc<Blueprint>,
+}
+
+impl Form {
+    /// One number for each of I, J and K that it has.
+    pub fn origin(&self) -> Vec<usize> {
+        self.spec.layout.axes.iter().map(|axis| self.spec.origin[axis]).collect()
+    }
+}
+
+impl fmt::Debug for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Spec { dtype, shape, .. }, dims) = (&*self.spec, &self.blueprint.dims);
+        write!(f, "{dtype} {shape:?} along {dims:?}, origin {:?}", self.origin())
+    }
+}
+
+/// All about a storage that a call depends on. Calls compare it, and hash it only once.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Spec {
+    /// First, so that unequal specs are told apart at once.
+    pub hash: u64,
+    pub dtype: DType,
+    pub layout: Layout,
+    /// Along I, J and K.
+    pub origin: [usize; 3],
+    pub data_shape: Vec<usize>,
+    /// In the storage's own order.
+    pub shape: Vec<usize>,
+    pub order: Vec<Axis>,
+}
+
+impl Spec {
+    /// Equal specs mostly share an allocation, so that comparing them is comparing two pointers.
+    fn shared(self) -> Arc<Self> {
+        static RECENT: LazyLock<Mutex<Cache<Arc<Spec>>>> =
+            LazyLock::new(|| Mutex::new(Cache::new(256)));
+        let mut recent = lock(&RECENT);
+        match recent.get(self.hash, |known| **known == self) {
+            Some(known) => known.clone(),
+            None => recent.insert(self.hash, Arc::new(self)).clone(),
+        }
+    }
+
+    /// For each dimension, in elements, if the elements are in `layout`.
+    pub fn strides(&self, layout: &Layout) -> Vec<usize> {
+        let stride = |axis: &Axis| match (*axis, axis.spatial()) {
+            (Axis::Data(n), _) => {
+                layout.component_stride * self.data_shape[n + 1..].iter().product::<usize>()
+            }
+            (_, spatial) => layout.strides[spatial.unwrap_or(I)],
+        };
+        self.order.iter().map(stride).collect()
+    }
+}
+
+impl Blueprint {
+    /// Along I, J, K and then data dimensions.
+    pub fn new(shape: &[usize]) -> Self {
+        let axes = Axis::SPATIAL.into_iter().chain((0..).map(Axis::Data));
+        let dims = axes.take(shape.len()).map(Dim::from).collect();
+        Self { shape: shape.to_vec(), dims, origin: None, aligned_index: None }
+    }
+
+    /// `padded` is whether rows start alike in memory.
+    pub fn form(self: &Arc<Self>, dtype: DType, padded: bool) -> Result<Form> {
+        let Self { shape, dims, .. } = &**self;
+        if dims.len() != shape.len() {
+            return refuse(format!(
+                "the shape {shape:?} and the dimensions {dims:?} differ in length"
+            ));
+        }
+        let order: Vec<_> = dims.iter().map(Dim::axis).collect();
+        let size_along = |axis| order.iter().position(|&found| found == axis).map(|at| shape[at]);
+        let sizes = Axis::SPATIAL.map(size_along);
+        let data_shape: Vec<_> = (0..).map_while(|n| size_along(Axis::Data(n))).collect();
+        let axes = Axes(sizes.map(|size| size.is_some()));
+        if axes.count() + data_shape.len() != shape.len() {
+            return refuse(format!(
+                "the dimensions {dims:?} must play each axis at most once, \
+                 and number data dimensions from 0"
+            ));
+        }
+        // The limit of ndarray, which ignores the dimensions of size 0.
+        let elements =
+            shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
+        if elements > isize::MAX as usize {
+            let message = format!("the shape {shape:?} has too many elements to address");
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+
+        let size = sizes.map(|size| size.unwrap_or(1));
+        let index = |what: &str, given: &[usize]| match axes.spread(given) {
+            Some(index) if (0..3).all(|axis| index[axis] <= size[axis]) => Ok(index),
+            _ => refuse(format!(
+                "the {what} {given:?} is no index along {axes} of the shape {shape:?} \
+                 with dimensions {dims:?}"
+            )),
+        };
+        let origin = match &self.origin {
+            Some(given) => index("origin", given)?,
+            None => [0; 3],
+        };
+        let aligned = match &self.aligned_index {
+            Some(given) => index("aligned index", given)?,
+            None => origin,
+        };
+        let components = data_shape.iter().product();
+        let layout = match padded {
+            true => Layout::padded(axes, size, components, aligned[I], dtype),
+            false => Layout::dense(axes, size, components),
+        };
+        let hash = FxBuildHasher.hash_one((dtype, layout, origin, shape, &order));
+        let shape = shape.clone();
+        let spec = Spec { hash, dtype, layout, origin, data_shape, shape, order };
+        Ok(Form { spec: spec.shared(), blueprint: self.clone() })
+    }
+}
+
+fn refuse<T>(message: String) -> Result<T> {
+    Err(Error::new(ErrorKind::Storage, message))
+}

@@ -1,0 +1,94 @@
+//! A kind of call: all about it but which storages and scalars it has.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::bounds::{Placed, used};
+use super::storage::Operand;
+use super::variant::Key;
+use super::{Compiled, Device, Storage};
+use crate::analysis::Alias;
+use crate::ir::{Diagnostic, FieldId, I, J, K, Result};
+use crate::plan::{ArgumentShape, CallShape};
+
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub stencil: Arc<Compiled>,
+    pub device: Device,
+    pub domain: [i64; 3],
+    /// By field; `None` for those that the stencil does not use.
+    pub fields: Vec<Option<Placed>>,
+    pub used: Vec<FieldId>,
+    /// In rising order.
+    pub written: Arc<[FieldId]>,
+}
+
+impl Site {
+    pub fn new(
+        stencil: Arc<Compiled>,
+        device: Device,
+        domain: [i64; 3],
+        fields: Vec<Option<Placed>>,
+        is_written: impl Fn(FieldId) -> bool,
+    ) -> Self {
+        let used: Vec<_> = used(&fields).map(|(id, _)| id).collect();
+        let written = used.iter().copied().filter(|&id| is_written(id)).collect();
+        Self { stencil, device, domain, fields, used, written }
+    }
+
+    /// Parameters that are given one storage become one field: the one that is written, if any is.
+    pub fn aliases(&self, address: impl Fn(FieldId) -> u64) -> Result<Vec<Alias>> {
+        let (stencil, is_written) =
+            (&self.stencil.checked, |id| self.written.binary_search(&id).is_ok());
+        let mut used: Vec<_> = used(&self.fields).map(|(id, placed)| (id, placed.origin)).collect();
+        used.sort_by_key(|&(id, _)| (address(id), !is_written(id)));
+        let mut aliases = Vec::new();
+        for group in used.chunk_by(|a, b| address(a.0) == address(b.0)) {
+            let (same_as, base) = group[0];
+            for &(field, origin) in &group[1..] {
+                if is_written(field) && origin != base {
+                    let [first, second] = [same_as, field].map(|id| &stencil.ir.fields[id]);
+                    let message = format!(
+                        "`{}` and `{}` are the same storage and are both written, \
+                         but their origins differ",
+                        first.name, second.name
+                    );
+                    let error = Diagnostic::error(second.span, message);
+                    return Err(stencil.refuse(error.note("a point can write only its own column")));
+                }
+                let shift = [I, J, K].map(|axis| (origin[axis] - base[axis]) as i32);
+                aliases.push(Alias { field, same_as, shift });
+            }
+        }
+        aliases.sort_by_key(|alias| alias.field);
+        Ok(aliases)
+    }
+
+    /// The shape of the call with these storages.
+    pub(super) fn key<'a>(&self, storage: impl Fn(FieldId) -> &'a Storage) -> Result<Key> {
+        let aliases = self.aliases(|id| storage(id).address())?;
+        let argument = |placed: &Option<Placed>| {
+            placed
+                .as_ref()
+                .map(|placed| ArgumentShape { layout: placed.spec.layout, origin: placed.origin })
+        };
+        let mut shape = CallShape {
+            domain: self.domain,
+            arguments: self.fields.iter().map(argument).collect(),
+        };
+        aliases.iter().for_each(|alias| shape.arguments[alias.field] = None);
+
+        // The slab of a storage matters only if bindings are short. Only then is it in the key.
+        let (mut slabs, mut numbers) = (Vec::new(), FxHashMap::default());
+        if shape.given().count() > self.device.info().separate_fields {
+            slabs.resize(self.fields.len(), None);
+            for id in shape.given() {
+                let next = numbers.len();
+                slabs[id] =
+                    storage(id).memory().slab().map(|slab| *numbers.entry(slab).or_insert(next));
+            }
+        }
+        Ok(Key { device: self.device.clone(), shape, aliases, slabs })
+    }
+}

@@ -1,0 +1,18 @@
+//! What is asked of the scheduler.
+
+use crate::ir::{Sources, Stencil};
+use crate::plan::{CallShape, Options, Strategy, Target};
+
+/// With the analysed steps, all that a plan depends on.
+pub(crate) struct Request<'a> {
+    pub stencil: &'a Stencil,
+    pub sources: &'a Sources,
+    pub shape: &'a CallShape,
+    pub options: Options,
+    pub target: Target,
+    pub strategy: Strategy,
+}
+
+/// A field or a kernel has more points than 32-bit indices reach.
+#[derive(Debug)]
+pub(crate) struct TooLarge;
