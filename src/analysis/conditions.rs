@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, Guard, Step};
+use super::step::{Action, Guard, Step};
 use crate::ir::{Access, DType, Expr, ExprKind, FieldId, Level, Levels, Op, Scalar, ScalarId};
 
 /// The number of a value, which equal expressions of unchanged fields share.

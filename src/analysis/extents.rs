@@ -1,10 +1,16 @@
 //! The points at which each step runs, and how far that reaches into each field.
 
-use super::*;
-use crate::ir::*;
+use super::body::Body;
+use super::flow::{Demand, Flow};
+use super::step::{Action, Stage};
+use crate::ir::{Cuboid, Diagnostic, Field, I, J, K, Order, Span};
 
 /// A sweep whose extent grows with every level is followed for this many.
 const MOST_GROWING_LEVELS: i64 = 1024;
+
+/// For I, J and K, the points needed before the domain and after it. Negative where the outermost
+/// points of the domain are never touched.
+pub(crate) type Halo = [[i64; 2]; 3];
 
 /// The first and last element that a call touches along each axis, and the access that does.
 /// Computed levels do not count.

@@ -4,8 +4,12 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::ir::*;
+use super::body::Body;
+use super::step::{Action, Guard, Stage, Step};
+use crate::ir::{
+    Access, Axes, Block, Bound, Cuboid, DType, Diagnostic, Expr, Field, FieldId, I, J, K, Level,
+    Node, Op, Order, Position, Region, Span, Stencil, Stmt, StmtKind,
+};
 
 /// An argument that is the same storage as another, whose origin is `shift` further back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -8,8 +8,8 @@ mod demand;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::ir::*;
+use super::step::{Action, Stage, Step, Touch};
+use crate::ir::{BoxSet, Field, FieldId, I, J, K};
 pub(crate) use demand::{Demand, Offset};
 
 #[derive(Clone, Default)]

@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Halo;
-use crate::ir::*;
+use super::extents::Halo;
+use crate::ir::{Access, Block, I, J, Level, Node, Position, Region, Stencil, Stmt, StmtKind};
 
 /// Margins round the domain along I and J: where the first point is, and where the last is.
 type Margins = [[i64; 2]; 2];

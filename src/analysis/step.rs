@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::*;
+use crate::ir::{Access, Axes, BoxSet, Cuboid, Expr, FieldId, I, J, K, Order, Span};
 
 /// One interval of one computation.
 #[derive(Clone, Debug)]

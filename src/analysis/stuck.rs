@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Action, Body, Step};
+use super::body::Body;
+use super::step::{Action, Step};
 use crate::ir::{Cuboid, Expr, FieldId, Span};
 
 /// A loop that also runs in the halo, where the argument that it tests is never written.

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::*;
-use crate::ir::*;
-
-/// For I, J and K, the points needed before the domain and after it. Negative where the outermost
-/// points of the domain are never touched.
-pub(crate) type Halo = [[i64; 2]; 3];
+use super::extents::{Halo, Reach};
+use super::stuck::{self, StuckLoop};
+use super::{analyse, gt4py, unwritten};
+use crate::ir::{
+    Access, Diagnostic, Expr, ExprKind, FieldId, I, J, K, Level, Node, Region, Stencil, Stmt,
+    StmtKind,
+};
 
 /// All by argument or by scalar.
 #[derive(Debug)]
@@ -21,7 +22,7 @@ pub(crate) struct Summary {
     /// The halos from which an omitted domain is deduced.
     pub deduction_halos: Vec<Halo>,
     pub least_levels: i64,
-    pub stuck_loops: Vec<stuck::StuckLoop>,
+    pub stuck_loops: Vec<StuckLoop>,
     pub warnings: Vec<Diagnostic>,
 }
 

@@ -2,8 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::ir::*;
+use super::body::Body;
+use super::flow::Flow;
+use super::step::{Stage, Step};
+use crate::ir::{BoxSet, Cuboid, FieldId, K, Order};
 
 impl Body {
     /// The bytes of reading each input once and writing each output once.

@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::body::Body;
 use super::conditions::{Conditions, Fact, Facts};
-use super::{Action, Body, Step, Touch};
+use super::step::{Action, Step, Touch};
 use crate::ir::{
     Access, BoxSet, Cuboid, Diagnostic, Expr, ExprKind, Field, FieldId, K, Op, Role, Span,
 };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ruff_python_ast::Expr;
 use rustc_hash::FxHashSet;
 
-pub(super) use super::python::called_name;
+use super::limits;
 use super::python::{
     Cause, Configured, Def, Definition, Place, Python, Role, ScopeId, Value, has_computation,
 };
@@ -47,7 +47,7 @@ fn only_calls_stencils<'a>(python: &mut Python<'a>, def: Def<'a>, depth: usize) 
 
 /// `value` with its options, if it is a stencil.
 pub(super) fn as_stencil<'a>(python: &mut Python<'a>, value: &Value<'a>) -> Option<Configured<'a>> {
-    as_stencil_within(python, value, super::limits::CALL_DEPTH)
+    as_stencil_within(python, value, limits::CALL_DEPTH)
 }
 
 fn as_stencil_within<'a>(

@@ -4,35 +4,22 @@
 //! and [`lower`] turns one of them into typed statements.
 
 mod discover;
+mod input;
 mod limits;
 mod lower;
 mod python;
 mod settings;
 mod surroundings;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use typed_arena::Arena;
 
-use crate::ir::{self, DType, Diagnostic, Sources};
+use crate::ir::Sources;
+pub(crate) use input::{Amendments, Input};
+pub(crate) use lower::{Lowered, Outcome};
 use python::{Python, ScopeId};
 pub(crate) use surroundings::Record;
-
-/// What the caller adds to the file or overrides in it. Values are Python expressions.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Amendments {
-    pub externals: Vec<(String, String)>,
-    pub defines: Vec<(String, String)>,
-    pub dtypes: Vec<(String, String)>,
-    pub float_literals: Option<DType>,
-    pub integer_literals: Option<DType>,
-    pub paths: Vec<PathBuf>,
-    /// Top-level modules by name, each with the file name for diagnostics and its text.
-    pub modules: rustc_hash::FxHashMap<String, (String, String)>,
-    /// Stands in for the files and the environment.
-    pub replay: Option<Record>,
-}
 
 /// What a compilation has read.
 #[derive(Clone)]
@@ -40,21 +27,6 @@ pub(crate) struct Reading {
     pub sources: Sources,
     pub record: Arc<Record>,
 }
-
-#[derive(Clone, Copy)]
-pub(crate) enum Input<'a> {
-    File(&'a Path),
-    Text(&'a str),
-}
-
-pub(crate) struct Lowered {
-    pub stencil: ir::Stencil,
-    pub warnings: Vec<Diagnostic>,
-    /// The warning that literals widen `float32` arithmetic, which single precision makes moot.
-    pub widening: Option<Diagnostic>,
-}
-
-pub(crate) type Outcome<T = Lowered> = Result<T, Vec<Diagnostic>>;
 
 /// Lowers the stencil called `name`, or the only one.
 pub(crate) fn compile(

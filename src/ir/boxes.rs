@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{I, J, K};
+use super::axes::{I, J, K};
 
 /// The points from `start` up to but without `end`, relative to the domain's first point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

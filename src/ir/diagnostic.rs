@@ -7,7 +7,7 @@ use codespan_reporting::diagnostic::{self as codespan, Label, LabelStyle, Severi
 use codespan_reporting::files::{Error, Files};
 use codespan_reporting::term;
 
-use super::{FileId, Sources, Span};
+use super::source::{FileId, Sources, Span};
 
 /// Longer lines are generated code, and a snippet of them would bury the message.
 const LONGEST_SNIPPET_LINE: usize = 400;

@@ -1,6 +1,9 @@
 //! Typed expressions and field accesses.
 
-use super::{DType, FieldId, Levels, Scalar, ScalarId, Span};
+use super::field::{FieldId, ScalarId};
+use super::levels::Levels;
+use super::scalar::{DType, Scalar};
+use super::source::Span;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expr {
@@ -269,6 +272,11 @@ impl Expr {
 
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// The number of nodes.
+    pub fn size(&self) -> usize {
+        1 + self.children().map(Self::size).sum::<usize>()
     }
 
     /// Whether the value is the same at every point.

@@ -1,6 +1,7 @@
 //! Operations on constants.
 
-use super::{DType, Expr, ExprKind, Op, Scalar};
+use super::expr::{Expr, ExprKind, Op};
+use super::scalar::{DType, Scalar};
 
 impl Expr {
     /// The value, if only literals go into it.

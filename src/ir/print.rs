@@ -4,7 +4,12 @@ use std::fmt::{self, Display, Formatter};
 
 use rustc_hash::FxHashSet;
 
-use super::*;
+use super::axes::{AXIS_NAMES, Axes, I, J, K, Position};
+use super::expr::{Access, Expr, ExprKind, Level, Op};
+use super::field::{Field, Parameter};
+use super::scalar::{DType, Scalar};
+use super::stencil::Stencil;
+use super::stmt::{Bound, Region, Stmt, StmtKind};
 
 impl Field {
     /// The annotation that declares a field like this one.

@@ -1,8 +1,18 @@
 //! Offsets, absolute levels and data indices, on either side of an assignment.
 
-use super::frame::Source;
-use super::*;
-use crate::front::python::dotted_name;
+use ruff_python_ast as ast;
+
+use super::frame::{Binding, Source};
+use super::halt::{Halt, Result, counted, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::shift::Shift;
+use super::tensor::Tensor;
+use crate::front::limits;
+use crate::front::python::{Value, dotted_name};
+use crate::ir::{
+    AXIS_NAMES, Access, Axes, Diagnostic, Expr, Field, FieldId, I, J, K, Level, Op, Order, Scalar,
+    Span,
+};
 
 /// The items of a tuple, or the expression alone.
 pub(super) fn indices(expr: &ast::Expr) -> &[ast::Expr] {
@@ -154,7 +164,7 @@ impl<'a> Lowering<'_, 'a> {
                 if indexed.data.is_none()
                     && (indexed.is_here() || self.frame().caller.is_some()) =>
             {
-                self.count(expression::size(&value), span)?;
+                self.count(value.size(), span)?;
                 return Ok(Expr { span, ..value }.into());
             }
             _ => {
@@ -221,7 +231,7 @@ impl<'a> Lowering<'_, 'a> {
         let mut access = Access { offset, level, matters_on, ..Access::here(field, span) };
         let Some(data) = indexed.data else {
             let count: usize = data_shape.iter().product();
-            let each: usize = access.indices().map(expression::size).sum();
+            let each: usize = access.indices().map(Expr::size).sum();
             self.count(count.saturating_mul(1 + each + data_shape.len()), span)?;
             let accesses = (0..count).map(|flat| access.component(&data_shape, flat)).collect();
             return Ok((data_shape, accesses));

@@ -1,8 +1,16 @@
 //! Assignments, which also declare temporaries.
 
-use super::access::Components;
-use super::call::Results;
-use super::*;
+use ruff_python_ast as ast;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::access::{self, Components};
+use super::frame::{Binding, InAnnotation};
+use super::halt::{Result, counted, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::names::root_name;
+use super::tensor::{Results, Tensor};
+use crate::front::settings::Declared;
+use crate::ir::{Access, Axes, DType, Expr, ExprKind, Field, FieldId, I, J, Role, Span, StmtKind};
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn assignment(&mut self, assign: &'a ast::StmtAssign) -> Result<()> {
@@ -51,7 +59,7 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn annotated(&mut self, declaration: &'a ast::StmtAnnAssign) -> Result<()> {
         let value = declaration.value.as_deref().map(|value| self.expression(value)).transpose()?;
         let is_new = |name: &ast::ExprName| !self.frame().names.contains_key(name.id.as_str());
-        if frame::root_name(&declaration.target).is_some_and(is_new) {
+        if root_name(&declaration.target).is_some_and(is_new) {
             match self.annotation(&declaration.annotation)? {
                 Declared::Scalar(dtype) => {
                     let shape = value.as_ref().map(|value| value.shape.as_slice());
@@ -97,7 +105,7 @@ impl<'a> Lowering<'_, 'a> {
 
     pub(super) fn annotation(&mut self, annotation: &'a ast::Expr) -> Result<Declared> {
         let frame = &self.frames[self.context.frame];
-        let names = frame::InAnnotation { frame, in_interval: !self.open.is_empty() };
+        let names = InAnnotation { frame, in_interval: !self.open.is_empty() };
         Ok(frame.settings.declared(self.python, frame.globals, annotation, &names)?)
     }
 
@@ -109,7 +117,7 @@ impl<'a> Lowering<'_, 'a> {
         axes: Axes,
         data_shape: &[usize],
     ) {
-        if let Some(name) = frame::root_name(target)
+        if let Some(name) = root_name(target)
             && !self.frame().names.contains_key(name.id.as_str())
         {
             let (data_shape, role) = (data_shape.to_vec(), Role::Temporary);

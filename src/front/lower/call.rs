@@ -1,41 +1,31 @@
 //! Calls of builtins, and what calls of functions and stencils have in common.
 
-use super::*;
-use crate::front::discover;
+use ruff_python_ast as ast;
+
+use super::context::Context;
+use super::frame::Frame;
+use super::halt::{Result, counted, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::shift::Shift;
+use super::tensor::{Results, Tensor};
+use super::{builtins, signature};
+use crate::front::python::{Def, Value};
+use crate::front::{discover, limits};
+use crate::ir::{DType, Diagnostic, Expr, Span, did_you_mean};
 
 /// Each parameter with its argument, unless it keeps its default.
 pub(super) type Passed<'a> = Vec<(&'a ast::ParameterWithDefault, Option<&'a ast::Expr>)>;
-
-/// The values of a call or a tuple.
-#[derive(Default)]
-pub(super) struct Results {
-    pub values: Vec<Tensor>,
-    /// If a function can end without a `return`, the points where it has not.
-    pub only_where: Option<Expr>,
-}
-
-impl From<Vec<Tensor>> for Results {
-    fn from(values: Vec<Tensor>) -> Self {
-        Self { values, only_where: None }
-    }
-}
-
-impl From<Tensor> for Results {
-    fn from(value: Tensor) -> Self {
-        vec![value].into()
-    }
-}
 
 impl<'a> Lowering<'_, 'a> {
     /// A call inside an expression.
     pub(super) fn call(&mut self, call: &'a ast::ExprCall) -> Result<Results> {
         let span = self.span(call);
         let name = call.func.as_name_expr().map_or("", |name| &name.id);
-        if let Some((op, count)) = types::operation(name) {
+        if let Some((op, count)) = builtins::operation(name) {
             let operands = self.positional(call, count)?;
             return self.operate(op, operands, span).map(Results::from);
         }
-        if let Some(dtype) = types::cast(name, &self.frame().settings) {
+        if let Some(dtype) = builtins::cast(name, &self.frame().settings) {
             return self.conversion(call, dtype).map(Results::from);
         }
         if name == "__INLINED" {
@@ -142,11 +132,11 @@ impl<'a> Lowering<'_, 'a> {
 fn not_callable(callee: &Value, spelled: &str, span: Span) -> Diagnostic {
     let bare = spelled.rsplit('.').next().unwrap_or_default().replace("arc", "a");
     let remedy = match callee {
-        Value::Library(_) if types::is_builtin(&bare) => {
+        Value::Library(_) if builtins::is_builtin(&bare) => {
             Some(format!("call the builtin by its bare name, `{bare}(...)`"))
         }
         Value::Library(_) if bare.starts_with("pow") => Some("write `a ** b`".to_owned()),
-        _ => did_you_mean(&bare, types::builtin_names()),
+        _ => did_you_mean(&bare, builtins::builtin_names()),
     };
     let message = format!("`{spelled}` is neither a GTScript builtin nor a GTScript function");
     Diagnostic::error(span, message).notes(remedy)

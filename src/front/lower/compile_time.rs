@@ -1,11 +1,14 @@
 //! What is carried out while compiling: constants, `__INLINED`, `compile_assert` and imports.
 
+use ruff_python_ast as ast;
 use ruff_python_ast::visitor::Visitor;
 
-use super::frame::{AxesFirst, Names, imported_module};
-use super::*;
-use crate::front::discover::called_name;
-use crate::front::python::{Cause, Locals};
+use super::frame::AxesFirst;
+use super::halt::{Result, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::names::{Names, imported_module};
+use super::{builtins, statement};
+use crate::front::python::{Cause, Failure, Locals, Value, called_name};
 
 impl<'a> Lowering<'_, 'a> {
     /// The value of `expr` as Python would work it out at compile time.
@@ -57,7 +60,7 @@ impl<'a> Lowering<'_, 'a> {
                 let span = this.span(name);
                 this.count(1, span)?;
                 let frame = &mut this.frames[this.context.frame];
-                if frame.is_local(&name.id) || types::is_builtin(&name.id) {
+                if frame.is_local(&name.id) || builtins::is_builtin(&name.id) {
                     frame.read_if_inlined.push(&name.id);
                     return Ok(());
                 }

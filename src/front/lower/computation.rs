@@ -1,8 +1,14 @@
 //! The top level of a stencil: computations, intervals and declared temporaries.
 
-use super::*;
-use crate::front::discover::called_name;
-use crate::front::python::dotted_name;
+use ruff_python_ast as ast;
+use ruff_text_size::Ranged;
+
+use super::context::Context;
+use super::halt::{Halt, Result, refuse, refuse_with};
+use super::lowering::Lowering;
+use crate::front::python::{Value, called_name, dotted_name};
+use crate::front::settings::Declared;
+use crate::ir::{Block, Bound, Diagnostic, K, Order, Position, did_you_mean};
 
 const ORDERS: [(&str, Order); 3] =
     [("PARALLEL", Order::Parallel), ("FORWARD", Order::Forward), ("BACKWARD", Order::Backward)];

@@ -5,70 +5,23 @@
 //! this point's own variable level, pass of a loop or mask. Then the code that made the value is
 //! lowered again, with all its reads moved to the other point.
 
-use std::ops::Range;
+use ruff_python_ast as ast;
 
-use super::call::Results;
-use super::frame::Source;
-use super::*;
-
-/// An expression that was passed to a function, and that the function may read at offsets.
-pub(super) struct Argument<'a> {
-    pub name: &'a str,
-    pub expr: &'a ast::Expr,
-    /// The axes along which it varies.
-    pub axes: Axes,
-    /// The caller's.
-    pub context: Context,
-    /// The open statement list that runs before the body of the function.
-    pub prelude: usize,
-    /// The entries of [`Lowering::updates`] between its first read and the body of the function.
-    pub updates: Range<usize>,
-}
-
-/// A point, as a constant distance from where a stretch of straight code is evaluated. What is
-/// lowered for one site is there for all later code with the same site.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Site {
-    stretch: usize,
-    offset: [i64; 3],
-    /// Whether the level counts as variable, so that no halo need cover it.
-    clamped: bool,
-}
-
-impl Site {
-    fn moved(self, shift: &Shift) -> Option<Self> {
-        let (level, clamped) = match &shift.level {
-            Level::Offset(level) => (*level, self.clamped),
-            Level::Relative(level) => (level.constant()?.integer().try_into().ok()?, true),
-            Level::Absolute(_) => return None,
-        };
-        let by = [shift.offset[I], shift.offset[J], level];
-        let offset = [I, J, K].map(|axis| self.offset[axis] + i64::from(by[axis]));
-        Some(Self { offset, clamped, ..self })
-    }
-}
-
-/// The value of an expression in the frames of one [lineage](Frame::lineage), at one site.
-type Instance = (usize, *const ast::Expr, Site);
-
-/// What is remembered so that nested calls cost each point once, not each way to reach it.
-#[derive(Default)]
-pub(super) struct Elsewhere<'a> {
-    pub arguments: Vec<Argument<'a>>,
-    stretches: usize,
-    /// By the caller's lineage and the call.
-    lineages: FxHashMap<(usize, *const ast::ExprCall), usize>,
-    /// The temporary of each, and the axes along which it varies.
-    instances: FxHashMap<Instance, (FieldId, Axes)>,
-    /// By the original frame, the number of statements and the distance.
-    twins: FxHashMap<(FrameId, usize, Site), FrameId>,
-}
+use super::context::{Context, FrameId};
+use super::frame::{Binding, Frame, Source};
+use super::halt::{Halt, Result, refuse_with};
+use super::instances::{Argument, Instance};
+use super::lowering::Lowering;
+use super::names::assigned_in;
+use super::shift::{Shift, Site};
+use super::tensor::{Results, Tensor};
+use crate::ir::{Axes, Expr, ExprKind, FieldId, I, J, K, Level, Order, Span};
 
 impl<'a> Lowering<'_, 'a> {
     /// A site that shares nothing with earlier code.
     pub(super) fn new_site(&mut self) -> Site {
         self.elsewhere.stretches += 1;
-        Site { stretch: self.elsewhere.stretches, ..Site::default() }
+        Site::start_of(self.elsewhere.stretches)
     }
 
     pub(super) fn lineage_of(&mut self, call: &'a ast::ExprCall) -> usize {
@@ -246,7 +199,7 @@ impl<'a> Lowering<'_, 'a> {
         let Frame { call: Some(call), changes, .. } = &self.frames[owner] else { return false };
         let is_changing = |stmt: &&ast::Stmt| {
             let is_block = stmt.is_if_stmt() || stmt.is_while_stmt() || stmt.is_with_stmt();
-            is_block && frame::assigned_in(stmt).contains(name) || changes.may_pass_on(name, stmt)
+            is_block && assigned_in(stmt).contains(name) || changes.may_pass_on(name, stmt)
         };
         !call.progress.statement.as_ref().is_some_and(is_changing)
             && !self.updates[call.progress.first_update..].contains(&field)

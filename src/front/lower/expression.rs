@@ -1,15 +1,15 @@
 //! Expressions.
 
-use ast::{CmpOp, Operator};
+use ruff_python_ast::{self as ast, CmpOp, Operator};
 
 use super::access::Indexed;
-use super::call::Results;
-use super::tensor::transposed;
-use super::*;
-
-pub(super) fn size(expr: &Expr) -> usize {
-    1 + expr.children().map(size).sum::<usize>()
-}
+use super::halt::{Result, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::tensor::{Results, Tensor, transposed};
+use super::types;
+use crate::front::python::Value;
+use crate::front::settings::Settings;
+use crate::ir::{Expr, Level, Op, Scalar, Span};
 
 impl<'a> Lowering<'_, 'a> {
     /// The values of a tuple, of a function that returns one, or of any other expression.
@@ -241,7 +241,8 @@ impl<'a> Lowering<'_, 'a> {
         let mut all: Option<Tensor> = None;
         for (op, right) in chain.ops.iter().zip(&chain.comparators) {
             let right = self.expression(right)?;
-            let again = if chain.ops.len() > 1 { right.items.iter().map(size).sum() } else { 0 };
+            let again =
+                if chain.ops.len() > 1 { right.items.iter().map(Expr::size).sum() } else { 0 };
             self.count(again, span)?;
             let (a, b) = (std::mem::replace(&mut left, right.clone()), right);
             let (op, operands) = match op {

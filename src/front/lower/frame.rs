@@ -1,46 +1,19 @@
 //! The names of one inlined stencil or function.
 
-use ruff_python_ast::visitor::{self, Visitor};
+use std::rc::Rc;
 
-use super::returns::Exits;
-use super::*;
-use crate::front::python::{Cause, Eval, Locals, Place, Type};
+use ruff_python_ast as ast;
+use ruff_python_ast::visitor::Visitor;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) type FrameId = usize;
-
-/// A displacement of the point at which something is read.
-#[derive(Clone)]
-pub(super) struct Shift {
-    pub offset: [i32; 2],
-    pub level: Level,
-}
-
-impl Shift {
-    pub const NONE: Self = Self { offset: [0, 0], level: Level::Offset(0) };
-
-    pub fn then(&self, next: &Self, span: Span) -> Self {
-        let offset = [I, J].map(|axis| self.offset[axis] + next.offset[axis]);
-        Self { offset, level: self.level.then(&next.level, span) }
-    }
-
-    pub fn is_none(&self) -> bool {
-        self.offset == [0, 0] && !self.leaves_level()
-    }
-
-    pub fn leaves_level(&self) -> bool {
-        self.level.as_offset() != Some(0)
-    }
-
-    /// Whether a neighbour may be taken to another level than this point.
-    pub fn varies_sideways(&self) -> bool {
-        self.level.index().is_some_and(|level| level.any(&|expr| expr.as_read().is_some()))
-    }
-
-    /// Its vertical and its horizontal part.
-    pub fn split(self) -> (Self, Self) {
-        (Self { level: self.level, ..Self::NONE }, Self { offset: self.offset, ..Self::NONE })
-    }
-}
+use super::builtins;
+use super::context::{Context, FrameId};
+use super::names::{Changes, Names};
+use super::shift::Shift;
+use super::tensor::Tensor;
+use crate::front::python::{Cause, Def, Eval, Failure, Locals, Place, Python, Type, Value};
+use crate::front::settings::Settings;
+use crate::ir::{AXIS_NAMES, Expr, FieldId, Span, did_you_mean};
 
 #[derive(Clone)]
 pub(super) enum Binding {
@@ -75,7 +48,7 @@ pub(super) struct Call<'a> {
     pub expr: &'a ast::ExprCall,
     /// The caller's.
     pub context: Context,
-    /// The fields and the [updates](Lowering::updates) from these on are the call's own.
+    /// The fields and the `Lowering::updates` from these on are the call's own.
     pub first_local: FieldId,
     pub first_update: usize,
     pub progress: Progress<'a>,
@@ -111,6 +84,14 @@ impl<'a> Call<'a> {
     }
 }
 
+/// The `return` statements of one call that are lowered so far.
+pub(super) struct Exits {
+    pub taken: FieldId,
+    pub values: Vec<Vec<Tensor>>,
+    /// Whether the function has only one, so that GT4Py accepts it too.
+    pub is_single: bool,
+}
+
 pub(super) struct Frame<'a> {
     pub def: Def<'a>,
     /// The calling frame and the call.
@@ -136,69 +117,6 @@ pub(super) struct Frame<'a> {
     pub shift: Shift,
     externals: FxHashSet<&'a str>,
     pub globals: Place,
-}
-
-/// The module of `from MODULE import`, without GT4Py's optional prefix.
-pub(super) fn imported_module(import: &ast::StmtImportFrom) -> &str {
-    let module = import.module.as_deref().unwrap_or_default();
-    module.trim_start_matches("gt4py.").trim_start_matches("cartesian.")
-}
-
-/// The names that a body assigns, imports as externals, and reads; its calls and returns.
-#[derive(Default)]
-pub(super) struct Names<'a> {
-    rebound: FxHashSet<&'a str>,
-    /// By `+=` and the like.
-    pub updated: FxHashSet<&'a str>,
-    externals: FxHashSet<&'a str>,
-    pub read: Vec<&'a ast::ExprName>,
-    pub calls: Vec<&'a ast::ExprCall>,
-    pub returns: usize,
-}
-
-impl<'a> Visitor<'a> for Names<'a> {
-    fn visit_stmt(&mut self, stmt: &'a ast::Stmt) {
-        match stmt {
-            ast::Stmt::ImportFrom(import) if imported_module(import) == "__externals__" => {
-                self.externals.extend(import.names.iter().map(|alias| alias.name.as_str()));
-            }
-            ast::Stmt::AugAssign(update) => {
-                self.updated.extend(root_name(&update.target).map(|name| name.id.as_str()));
-                visitor::walk_expr(self, &update.target);
-                self.visit_expr(&update.value);
-            }
-            _ => {
-                self.returns += usize::from(stmt.is_return_stmt());
-                visitor::walk_stmt(self, stmt);
-            }
-        }
-    }
-
-    fn visit_annotation(&mut self, _: &'a ast::Expr) {}
-
-    fn visit_expr(&mut self, expr: &'a ast::Expr) {
-        match expr {
-            ast::Expr::Name(name) if name.ctx.is_load() => self.read.push(name),
-            ast::Expr::Name(name) => drop(self.rebound.insert(&name.id)),
-            ast::Expr::Subscript(item) if item.ctx.is_store() => {
-                self.rebound.extend(root_name(expr).map(|name| name.id.as_str()));
-            }
-            ast::Expr::Call(call) => self.calls.push(call),
-            _ => {}
-        }
-        visitor::walk_expr(self, expr);
-    }
-}
-
-/// The `a` of `a[0, 0, 0][1]` or `a.A[1]`.
-pub(super) fn root_name(mut expr: &ast::Expr) -> Option<&ast::ExprName> {
-    loop {
-        match expr {
-            ast::Expr::Subscript(item) => expr = &item.value,
-            ast::Expr::Attribute(attribute) => expr = &attribute.value,
-            other => return other.as_name_expr(),
-        }
-    }
 }
 
 impl<'a> Frame<'a> {
@@ -237,7 +155,7 @@ impl<'a> Frame<'a> {
 
     /// Whether `name` is looked up in the module or the closure.
     pub fn is_global(&self, name: &str) -> bool {
-        !self.is_local(name) && !self.externals.contains(name) && !types::is_builtin(name)
+        !self.is_local(name) && !self.externals.contains(name) && !builtins::is_builtin(name)
     }
 
     pub fn is_local(&self, name: &str) -> bool {
@@ -288,10 +206,10 @@ impl<'a> Frame<'a> {
         let globals = python.visible_names(self.globals);
         let candidates = (self.names.keys().chain(&self.assigned).chain(&self.externals).copied())
             .chain(globals.iter().map(|name| &**name))
-            .chain(types::builtin_names());
+            .chain(builtins::builtin_names());
         // NumPy's `arctan` is GTScript's `atan`.
         let respelt = name.replace("arc", "a");
-        if types::is_builtin(&respelt) {
+        if builtins::is_builtin(&respelt) {
             return format!("did you mean `{respelt}`?");
         }
         did_you_mean(name, candidates).unwrap_or_else(|| {
@@ -331,10 +249,4 @@ impl<'a> Locals<'a> for InAnnotation<'_, 'a> {
             None => externals.contains(name).then(|| settings.external(python, name, span)),
         }
     }
-}
-
-pub(super) fn assigned_in(stmt: &ast::Stmt) -> FxHashSet<&str> {
-    let mut names = Names::default();
-    names.visit_stmt(stmt);
-    &names.rebound | &names.updated
 }

@@ -1,9 +1,20 @@
 //! Inlines GTScript functions.
 
-use super::call::Results;
-use super::elsewhere::Argument;
-use super::frame::{Call, Source};
-use super::*;
+use std::rc::Rc;
+
+use ruff_python_ast as ast;
+
+use super::call::Passed;
+use super::context::FrameId;
+use super::frame::{Binding, Call, Frame, Source};
+use super::halt::{Halt, Result};
+use super::instances::Argument;
+use super::lowering::Lowering;
+use super::shift::Shift;
+use super::tensor::{Results, Tensor};
+use crate::front::python::{Def, Value};
+use crate::front::settings::Settings;
+use crate::ir::{Axes, FieldId, Span};
 
 /// An expression of scalars up to this size is repeated at each use, and so stays a scalar.
 const LARGEST_REPEATED: usize = 15;
@@ -82,7 +93,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// As in GT4Py, the calls in all the arguments run before the value of any is taken.
-    fn bind_parameters(&mut self, frame: &mut Frame<'a>, passed: call::Passed<'a>) -> Result<()> {
+    fn bind_parameters(&mut self, frame: &mut Frame<'a>, passed: Passed<'a>) -> Result<()> {
         let (def, changes) = (frame.def, self.changes_in(frame));
         let mut all = Vec::new();
         for (parameter, expr) in passed {
@@ -186,5 +197,5 @@ impl<'a> Lowering<'_, 'a> {
 }
 
 fn is_repeated(value: &Tensor) -> bool {
-    value.as_uniform().is_some_and(|uniform| expression::size(uniform) <= LARGEST_REPEATED)
+    value.as_uniform().is_some_and(|uniform| uniform.size() <= LARGEST_REPEATED)
 }

@@ -1,7 +1,13 @@
 //! The bounds of intervals and regions.
 
-use super::*;
-use crate::front::python::dotted_name;
+use ruff_python_ast as ast;
+
+use super::access;
+use super::halt::{Result, refuse, refuse_with};
+use super::lowering::Lowering;
+use crate::front::limits;
+use crate::front::python::{Value, dotted_name};
+use crate::ir::{AXIS_NAMES, Bound, Expr, ExprKind, I, J, K, Position, Region, Span};
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn interval_bounds(&mut self, call: &'a ast::ExprCall) -> Result<(Bound, Bound)> {

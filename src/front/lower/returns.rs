@@ -3,19 +3,16 @@
 //! A `return` that is not simply the last statement holds its values, and puts its number into
 //! the temporary [`Exits::taken`]. What follows it runs where that is still 0.
 
+use ruff_python_ast as ast;
 use ruff_python_ast::visitor::Visitor;
 
-use super::call::Results;
-use super::frame::{Names, Progress};
-use super::*;
-
-/// The `return` statements of one call that are lowered so far.
-pub(super) struct Exits {
-    taken: FieldId,
-    values: Vec<Vec<Tensor>>,
-    /// Whether the function has only one, so that GT4Py accepts it too.
-    is_single: bool,
-}
+use super::frame::{Exits, Progress};
+use super::halt::{Halt, Result, counted, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::names::Names;
+use super::tensor::{Results, Tensor};
+use crate::front::python::Def;
+use crate::ir::{Access, DType, Expr, FieldId, Op, Scalar, Span, Stmt, StmtKind};
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn function_body(&mut self, def: Def<'a>) -> Result<Results> {

@@ -1,6 +1,15 @@
 //! The parameters of a stencil.
 
-use super::*;
+use ruff_python_ast as ast;
+
+use super::frame::Binding;
+use super::halt::{Result, refuse, refuse_with};
+use super::lowering::Lowering;
+use crate::front::python::{Def, Value};
+use crate::front::settings::Declared;
+use crate::ir::{
+    DType, Diagnostic, Expr, ExprKind, Field, Parameter, Role, Scalar, ScalarParameter,
+};
 
 /// The parameters of a definition, without the `self` of a method.
 pub(super) fn parameters(def: Def<'_>) -> impl Iterator<Item = &ast::ParameterWithDefault> {

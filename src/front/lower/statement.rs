@@ -1,7 +1,15 @@
 //! The statements inside an interval.
 
+use ruff_python_ast as ast;
+
 use super::computation::WithItems;
-use super::*;
+use super::context::Context;
+use super::frame::Binding;
+use super::halt::{Halt, Result, refuse, refuse_with};
+use super::lowering::Lowering;
+use super::names::assigned_in;
+use crate::front::limits;
+use crate::ir::{Diagnostic, Span, Stmt, StmtKind};
 
 type Clause<'a> = (Option<&'a ast::Expr>, &'a [ast::Stmt]);
 
@@ -47,7 +55,7 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Marks what a failed statement would have declared, so that its uses raise no more errors.
     pub(super) fn give_up_names(&mut self, stmt: &'a ast::Stmt) {
-        for name in frame::assigned_in(stmt) {
+        for name in assigned_in(stmt) {
             self.frame_mut().names.entry(name).or_insert(Binding::Failed);
         }
     }

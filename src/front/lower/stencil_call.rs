@@ -1,7 +1,13 @@
 //! Inlines a stencil that another calls between its computations.
 
-use super::*;
+use ruff_python_ast as ast;
+
+use super::frame::{Binding, Frame};
+use super::halt::{Result, refuse, refuse_with};
+use super::lowering::Lowering;
 use crate::front::discover;
+use crate::front::settings::{Declared, Settings};
+use crate::ir::{DType, Diagnostic, Expr, Field, FieldId, Node, did_you_mean};
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn call_stencil(&mut self, call: &'a ast::ExprCall) -> Result<()> {

@@ -1,7 +1,10 @@
 //! Lets a function read its own values at neighbours where the caller's mask is false.
 
-use super::call::Results;
-use super::*;
+use rustc_hash::FxHashSet;
+
+use super::lowering::Lowering;
+use super::tensor::Results;
+use crate::ir::{Access, DType, Expr, Field, FieldId, Node, Span, Stmt, StmtKind};
 
 impl Lowering<'_, '_> {
     /// Frees from the caller's masks the statements of a call whose results it reads at other

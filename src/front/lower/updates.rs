@@ -1,40 +1,19 @@
 //! `x += ...` on a parameter, which changes the field that the caller passed by name.
 
 use std::ops::Range;
+use std::rc::Rc;
 
+use ruff_python_ast as ast;
 use ruff_python_ast::visitor::Visitor;
+use rustc_hash::FxHashSet;
 
-use super::frame::{Names, Source};
-use super::*;
-
-/// What a definition changes in place, whichever branches it takes.
-#[derive(Default)]
-pub(super) struct Changes<'a> {
-    /// The names that it updates, itself or through a call.
-    updated: FxHashSet<&'a str>,
-    /// Whether one of its calls updates an argument.
-    pub through_calls: bool,
-}
-
-impl Changes<'_> {
-    pub fn updates(&self, name: &str) -> bool {
-        self.updated.contains(name)
-    }
-
-    /// Whether a call in `stmt` may update `name`, which it does before the rest of `stmt` runs.
-    pub fn may_pass_on(&self, name: &str, stmt: &ast::Stmt) -> bool {
-        if !self.through_calls || !self.updates(name) {
-            return false;
-        }
-        let mut names = Names::default();
-        names.visit_stmt(stmt);
-        let mut passed = names.calls.iter().flat_map(|call| {
-            let keywords = call.arguments.keywords.iter().map(|keyword| &keyword.value);
-            call.arguments.args.iter().chain(keywords)
-        });
-        passed.any(|value| value.as_name_expr().is_some_and(|passed| passed.id == name))
-    }
-}
+use super::frame::{Frame, Source};
+use super::halt::{Result, refuse_with};
+use super::lowering::Lowering;
+use super::names::{Changes, Names};
+use super::signature;
+use crate::front::python::Value;
+use crate::ir::{Diagnostic, Span, Stmt};
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn changes_in(&mut self, frame: &Frame<'a>) -> Rc<Changes<'a>> {

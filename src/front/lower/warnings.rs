@@ -1,11 +1,16 @@
 //! Likely mistakes that show in the text alone.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use ruff_python_ast as ast;
 use ruff_python_ast::visitor::{self, Visitor};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::front::python::dotted_name;
+use super::frame::{Binding, Frame};
+use super::lowering::Lowering;
+use crate::front::python::{Python, Value, dotted_name};
+use crate::ir::{DType, Diagnostic, Expr, Field, Op, Role, Span, did_you_mean};
 
 /// The first read of each name, plain or dotted.
 #[derive(Default)]

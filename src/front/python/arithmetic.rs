@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use ruff_python_ast::{CmpOp, Operator, UnaryOp};
 
-use super::value::Member;
-use super::{Eval, Failure, Value};
+use super::failure::Failure;
+use super::value::{Eval, Member, Value};
 use crate::front::limits;
 use crate::ir::{DType, Op, Scalar, Span};
 

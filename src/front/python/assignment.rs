@@ -4,8 +4,10 @@ use ruff_python_ast::{self as ast, Expr, Operator};
 
 use super::equality::Key;
 use super::eval::Context;
-use super::value::Kind;
-use super::{Cause, Python, Value, dotted_name};
+use super::failure::Cause;
+use super::interpreter::Python;
+use super::syntax::dotted_name;
+use super::value::{Kind, Value};
 use crate::ir::Span;
 
 impl<'a> Python<'a> {

@@ -2,15 +2,17 @@
 
 use std::rc::Rc;
 
-use super::classes::{ClassId, is_hook};
+use super::classes::is_hook;
 use super::equality::Key;
-use super::failure::define_hint;
-use super::functions::Binding;
+use super::failure::{Cause, Failure, define_hint};
+use super::function::Binding;
 use super::heap::Nature;
+use super::interpreter::Python;
+use super::library;
+use super::place::ScopeId;
 use super::syntax::is_special;
 use super::timeline::Moment;
-use super::value::{Kind, Object, Unknown};
-use super::{Cause, Failure, Python, ScopeId, Type, Value, library};
+use super::value::{ClassId, Kind, Object, Type, Unknown, Value};
 use crate::ir::{Span, did_you_mean};
 
 /// Longer names of things in libraries are not kept.

@@ -2,11 +2,12 @@
 
 use ruff_python_ast::CmpOp;
 
-use super::calls::Arguments;
+use super::arguments::Arguments;
 use super::eval::Context;
 use super::heap::Nature;
-use super::value::{Kind, Object};
-use super::{Def, Python, Value, numeric};
+use super::interpreter::Python;
+use super::numeric;
+use super::value::{Def, Kind, Object, Value};
 use crate::ir::Span;
 
 /// What `enum.auto()` gives until its class is built.

@@ -1,11 +1,13 @@
 //! Functions that are followed for any arguments: those that unknown code may call, and those that
 //! hold stencils.
 
-use super::calls::Arguments;
+use super::arguments::Arguments;
 use super::escape::Node;
+use super::failure::Failure;
+use super::interpreter::Python;
+use super::place::ScopeId;
 use super::scope::ScopeKind;
-use super::value::Unknown;
-use super::{Def, Failure, Python, ScopeId, Value};
+use super::value::{Def, Unknown, Value};
 use crate::ir::Span;
 
 /// Any arguments, among them what `reach` leads to.

@@ -1,27 +1,22 @@
 //! The user's classes, and their instances.
 
-use std::rc::Rc;
-
 use ruff_python_ast as ast;
 use ruff_text_size::Ranged;
 use rustc_hash::FxHashSet;
 
-use super::calls::Arguments;
-use super::dataclasses::Fields;
-use super::enums::{Members, Mixture};
+use super::arguments::Arguments;
+use super::class::{Class, Mixture};
 use super::equality::Key;
-use super::escape::Node;
 use super::eval::Context;
-use super::functions::Binding;
+use super::function::Binding;
 use super::heap::Nature;
+use super::interpreter::Python;
 use super::library::lists;
+use super::place::ScopeId;
 use super::scope::{Definition, ScopeKind};
 use super::syntax::{Declarations, is_special};
-use super::value::{Kind, Object};
-use super::{Python, ScopeId, Value};
+use super::value::{ClassId, Kind, Object, Value};
 use crate::ir::Span;
-
-pub(super) type ClassId = usize;
 
 /// Python's ways to change how an instance is made, or what its attributes are.
 const HOOKS: &str = "__new__ __del__ __getattribute__ __setattr__ __delattr__ __slots__ __class__
@@ -33,22 +28,6 @@ const INERT_BASES: &str = "builtins.object builtins.Exception abc.ABC typing.Gen
 
 pub(super) fn is_hook(name: &str) -> bool {
     is_special(name) && lists(HOOKS, name)
-}
-
-pub(super) struct Class<'a> {
-    pub name: &'a str,
-    pub ast: &'a ast::StmtClassDef,
-    pub scope: ScopeId,
-    /// It and its ancestors, in the order in which attributes are looked for.
-    pub lineage: Rc<[ClassId]>,
-    /// Leads to its instances and those of its subclasses.
-    pub instances: Node,
-    /// Whether it is not known what calling it does.
-    pub is_opaque: bool,
-    /// Those of a dataclass or a named tuple.
-    pub fields: Option<Rc<Fields<'a>>>,
-    /// Those of an enum.
-    pub members: Option<Members<'a>>,
 }
 
 impl<'a> Python<'a> {
@@ -107,7 +86,7 @@ impl<'a> Python<'a> {
         let mut seen = FxHashSet::default();
         is_understood &= lineage.iter().all(|&ancestor| seen.insert(ancestor));
         lineage.retain(|ancestor| seen.remove(ancestor));
-        is_understood &= mixture.is_enum() || !has_other_bases;
+        is_understood &= mixture.is_enum || !has_other_bases;
         is_understood &= lineage[1..].iter().all(|&base| !self.classes[base].is_opaque);
 
         let is_opaque = !is_understood || self.heap.names(variables.node).any(is_hook);
@@ -123,7 +102,7 @@ impl<'a> Python<'a> {
             members: None,
         });
         self.register_methods(class);
-        if is_understood && mixture.is_enum() {
+        if is_understood && mixture.is_enum {
             self.build_enum(class, mixture, span);
         } else if !is_understood {
             self.surrender(span, &[header.values(), vec![self.class_value(class)]].concat());

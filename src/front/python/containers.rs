@@ -2,12 +2,14 @@
 
 use ruff_python_ast::{self as ast, Expr, Operator};
 
-use super::calls::Arguments;
+use super::arguments::Arguments;
 use super::equality::Key;
 use super::eval::Context;
+use super::failure::Failure;
 use super::heap::{Entry, Nature};
-use super::value::{Kind, Object};
-use super::{Failure, Python, Value, library};
+use super::interpreter::Python;
+use super::library;
+use super::value::{Kind, Object, Value};
 use crate::front::limits;
 use crate::ir::{Position, Span};
 

@@ -3,9 +3,9 @@
 use ruff_python_ast::{self as ast, Expr, Stmt};
 
 use super::eval::Context;
-use super::syntax::{captures, has_jump};
+use super::interpreter::Python;
+use super::syntax::{called_name, captures, dotted_name, has_jump};
 use super::uncertainty::Alternatives;
-use super::{Python, called_name, dotted_name};
 
 /// Context managers that let every exception through.
 const TRANSPARENT: [&str; 4] = ["open", "errstate", "catch_warnings", "printoptions"];

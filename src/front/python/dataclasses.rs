@@ -4,46 +4,19 @@ use std::rc::Rc;
 
 use ruff_python_ast::{Expr, Stmt};
 
-use super::calls::Arguments;
-use super::classes::ClassId;
+use super::arguments::Arguments;
+use super::class::Fields;
 use super::eval::Context;
-use super::functions::Binding;
+use super::function::Binding;
+use super::interpreter::Python;
 use super::library::lists;
-use super::value::{Kind, Object};
-use super::{Python, Value, dotted_name};
+use super::syntax::dotted_name;
+use super::value::{ClassId, Kind, Object, Value};
 use crate::ir::Span;
 
 const DATACLASS: &str = "dataclasses.dataclass";
 /// What `dataclass(frozen=True)` returns.
 const FROZEN_DATACLASS: &str = "dataclasses.dataclass(frozen=True)";
-
-#[derive(Clone, Default)]
-pub(super) struct Fields<'a> {
-    /// In the order of the constructor's parameters, each with its default.
-    named: Vec<(&'a str, Option<Value<'a>>)>,
-    /// Whether some option may have changed that order.
-    is_reordered: bool,
-    pub is_frozen: bool,
-}
-
-impl<'a> Fields<'a> {
-    /// The attributes of a new instance.
-    pub fn bind(&self, arguments: &Arguments<'a>) -> Option<Vec<(&'a str, Value<'a>)>> {
-        if arguments.is_open() || self.is_reordered && !arguments.positional.is_empty() {
-            return None;
-        }
-        let (mut positional, mut keywords) =
-            (arguments.positional.iter().cloned(), arguments.keywords.clone());
-        let attributes = self.named.iter().map(|(name, default)| {
-            Some((
-                *name,
-                positional.next().or_else(|| keywords.take(name)).or_else(|| default.clone())?,
-            ))
-        });
-        let attributes = attributes.collect::<Option<_>>()?;
-        (positional.len() == 0 && keywords.entries.is_empty()).then_some(attributes)
-    }
-}
 
 impl<'a> Python<'a> {
     pub(super) fn call_dataclasses(

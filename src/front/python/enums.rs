@@ -1,73 +1,20 @@
 //! Enums.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
+use super::arguments::Arguments;
 use super::builtins::AUTO;
-use super::calls::Arguments;
-use super::classes::ClassId;
+use super::class::{Base, Members, Mixture};
 use super::equality::Key;
+use super::failure::Failure;
+use super::interpreter::Python;
 use super::library::lists;
-use super::value::{Kind, Member, Object, Unknown};
-use super::{Failure, Python, Type, Value, numeric};
+use super::numeric;
+use super::value::{ClassId, Kind, Member, Object, Type, Unknown, Value};
 use crate::ir::Span;
 
 /// The names with a leading underscore that do not change what members are or how they compare.
 const HARMLESS: &str = "__str__ __repr__ __format__ __doc__";
-
-/// What the bases of a class say about it as an enum.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Mixture {
-    is_enum: bool,
-    is_flag: bool,
-    /// The type that its members also are.
-    base: Option<Base>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Base {
-    Number(Type),
-    Text,
-}
-
-impl Mixture {
-    pub fn is_enum(self) -> bool {
-        self.is_enum
-    }
-
-    /// Returns whether `base` is one that enums have.
-    pub fn add(&mut self, base: &Value) -> bool {
-        let path = match base {
-            Value::Type(number @ (Type::Int | Type::Float)) => {
-                return self.base.replace(Base::Number(*number)).is_none();
-            }
-            Value::Library(path) => &**path,
-            _ => return false,
-        };
-        match path {
-            "enum.IntEnum" | "enum.IntFlag" => self.base = Some(Base::Number(Type::Int)),
-            "enum.StrEnum" | "builtins.str" => self.base = Some(Base::Text),
-            "enum.Enum" | "enum.Flag" => {}
-            _ => return false,
-        }
-        self.is_enum |= path.starts_with("enum.");
-        self.is_flag |= path.ends_with("Flag");
-        true
-    }
-
-    pub fn inherit(&mut self, members: Option<&Members>) {
-        if let Some(members) = members {
-            *self = Self { base: self.base.or(members.mixture.base), ..members.mixture };
-        }
-    }
-}
-
-pub(super) struct Members<'a> {
-    mixture: Mixture,
-    pub by_name: FxHashMap<Rc<str>, Value<'a>>,
-    by_value: FxHashMap<Key, Value<'a>>,
-}
 
 impl<'a> Python<'a> {
     /// Whether `value` is an enum whose members also are integers.

@@ -3,10 +3,13 @@
 use ruff_python_ast::{self as ast, BoolOp, CmpOp, Expr, Number, Operator, UnaryOp};
 use ruff_text_size::Ranged;
 
+use super::arithmetic;
+use super::failure::{Cause, Failure};
+use super::interpreter::Python;
+use super::place::{ScopeId, span_in};
 use super::scope::ScopeKind;
-use super::syntax::operands;
-use super::value::{Kind, Unknown};
-use super::{Cause, Eval, Failure, Python, ScopeId, Value, arithmetic, dotted_name, span_in};
+use super::syntax::{dotted_name, operands};
+use super::value::{Eval, Kind, Unknown, Value};
 use crate::ir::{FileId, Span};
 
 /// Names that hide the variables of the module: those of the stencil around an expression.

@@ -2,39 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use ruff_python_ast::{self as ast, Stmt};
+use ruff_python_ast::{self as ast};
 use ruff_python_parser::{Mode, ParseError, ParseOptions};
 use ruff_text_size::Ranged;
-use rustc_hash::FxHashMap;
 
-use super::scope::Module;
-use super::timeline::Time;
-use super::{Failure, Python, ScopeId};
+use super::failure::Failure;
+use super::interpreter::Python;
+use super::module::{Found, Module, Parsed};
+use super::place::ScopeId;
+use crate::front::input::Input;
+use crate::front::limits;
 use crate::front::surroundings::Surroundings;
-use crate::front::{Input, limits};
 use crate::ir::{Diagnostic, FileId, Span};
 
 const PACKAGE_FILE: &str = "__init__.py";
-
-#[derive(Default)]
-pub(super) struct Files<'a> {
-    search_path: Vec<PathBuf>,
-    parsed: FxHashMap<PathBuf, Result<Parsed<'a>, Failure>>,
-    /// The runs of each module, of which at most one is seen from any moment.
-    pub runs: FxHashMap<PathBuf, Vec<(Time, ScopeId)>>,
-}
-
-/// A module that is ready to run.
-#[derive(Clone)]
-pub(super) struct Parsed<'a> {
-    /// The same for all the ways of finding it.
-    pub key: PathBuf,
-    pub file: FileId,
-    pub body: &'a [Stmt],
-    pub module: Module,
-}
-
-pub(super) type Found<'a> = Option<Result<Parsed<'a>, Failure>>;
 
 fn too_large(name: &str) -> Diagnostic {
     let limit = limits::FILE_BYTES >> 20;

@@ -3,14 +3,14 @@
 //! Such code may keep and change all that it is given, unless it is listed here as one that only
 //! reads. It is trusted to find nothing else, except by the means of reflection listed here.
 
-use super::calls::Arguments;
+use super::arguments::Arguments;
 use super::eval::Context;
 use super::heap::Nature;
 use super::imports::is_standard;
+use super::interpreter::Python;
 use super::library::lists;
 use super::methods::is_reader;
-use super::value::{Kind, Object};
-use super::{Python, Value};
+use super::value::{Kind, Object, Value};
 use crate::ir::Span;
 
 /// What a function does with its arguments.

@@ -5,68 +5,22 @@ use std::rc::Rc;
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
-use super::calls::Arguments;
+use super::arguments::Arguments;
 use super::escape::Node;
 use super::eval::Context;
+use super::function::{Binding, Call, Code, Function, Role};
 use super::heap::Nature;
+use super::interpreter::Python;
+use super::place::ScopeId;
 use super::scope::{Definition, ScopeKind};
-use super::stencils::{Configured, Keywords, Role};
 use super::syntax::Declarations;
-use super::timeline::Time;
-use super::value::{Kind, Object};
-use super::{Def, Python, ScopeId, Value};
+use super::value::{Def, Keywords, Kind, Object, Value};
 use crate::front::limits;
-use crate::ir::{FileId, Span};
+use crate::ir::Span;
 
 /// After a module has spent so many steps in functions, calls are taken for unknown code. That is linear, as each
 /// function is then followed once for all its calls.
 const FOLLOWED_STEPS: usize = 20_000;
-
-#[derive(Clone, Copy)]
-enum Code<'a> {
-    Def(&'a ast::StmtFunctionDef),
-    Lambda(&'a ast::ExprLambda),
-}
-
-/// What a function in a class gets as its first argument.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Binding {
-    Instance,
-    Class,
-    Static,
-    Property,
-}
-
-#[derive(Clone)]
-pub(super) struct Function<'a> {
-    code: Code<'a>,
-    scope: ScopeId,
-    file: FileId,
-    /// One for each parameter but `*` and `**`.
-    defaults: Rc<[Option<Value<'a>>]>,
-    declarations: Rc<Declarations<'a>>,
-    pub binding: Binding,
-    pub role: Role<'a>,
-    /// What its decorators have made of it, unless that is the function itself.
-    pub wrapper: Option<Value<'a>>,
-    /// For a method that operators call, what leads to its instances and to its results.
-    pub implicit: Option<(Node, Node)>,
-    pub first_call: Option<Time>,
-    /// Each time that another function has handed it to `gtscript.stencil`.
-    pub compilations: Vec<Rc<Configured<'a>>>,
-}
-
-impl Function<'_> {
-    /// Whether its body is GTScript, which Python does not run.
-    pub fn is_gtscript(&self) -> bool {
-        !matches!(self.role, Role::Plain(_)) || self.declarations.has_computation
-    }
-}
-
-pub(super) struct Call<'a> {
-    function: Node,
-    returned: Vec<Value<'a>>,
-}
 
 impl<'a> Python<'a> {
     fn add_function(

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::equality::Key;
 use super::escape::{Graph, Node};
+use super::failure::Failure;
 use super::timeline::{Clock, Moment, Time};
-use super::value::Unknown;
-use super::{Failure, Value};
+use super::value::{Unknown, Value};
 use crate::ir::Span;
 
 /// Stands for the time of the write in an entry whose key is new.

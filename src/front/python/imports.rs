@@ -7,13 +7,15 @@ use ruff_python_ast as ast;
 use super::equality::Key;
 use super::escape::Node;
 use super::eval::Context;
-use super::failure::define_hint;
-use super::files::{Found, Parsed};
+use super::failure::{Cause, Failure, define_hint};
+use super::interpreter::Python;
 use super::library::{self, lists};
+use super::module::{Found, Parsed};
+use super::place::ScopeId;
 use super::scope::ScopeKind;
-use super::value::{Kind, Object, Unknown};
-use super::{Cause, Failure, Python, ScopeId, Value};
-use crate::front::{Input, limits};
+use super::value::{Kind, Object, Unknown, Value};
+use crate::front::input::Input;
+use crate::front::limits;
 use crate::ir::Span;
 
 /// Modules that are not modelled, but whose import is known to succeed.

@@ -3,10 +3,10 @@
 use std::f64::consts;
 use std::rc::Rc;
 
-use super::numeric::real_function;
-use super::{Eval, Failure, FieldType, Type, Value};
+use super::failure::Failure;
+use super::value::{Eval, FieldType, Type, Value};
 use crate::front::limits;
-use crate::ir::{AXIS_NAMES, Axes, DType, Span};
+use crate::ir::{AXIS_NAMES, Axes, DType, Math, Span};
 
 /// Top-level modules that are never looked for on disk.
 const MODULES: &[&str] = &[
@@ -133,6 +133,25 @@ pub(crate) fn numpy_type(name: &str) -> Option<Type> {
         "float64" | "float_" | "double" | "f8" => DType::F64,
         _ => return None,
     }))
+}
+
+/// The function of one float that `math` or NumPy calls `name`.
+pub(super) fn real_function(name: &str) -> Option<fn(f64) -> f64> {
+    Some(match name {
+        "radians" | "deg2rad" => f64::to_radians,
+        "degrees" | "rad2deg" => f64::to_degrees,
+        "abs" | "fabs" => f64::abs,
+        "square" => |x| x * x,
+        "log2" => f64::log2,
+        "log1p" => f64::ln_1p,
+        "expm1" => f64::exp_m1,
+        "exp2" => f64::exp2,
+        "lgamma" => libm::lgamma,
+        _ => {
+            let name = name.replace("arc", "a");
+            Math::ALL.iter().find(|function| function.name() == name)?.on_host()
+        }
+    })
 }
 
 /// `path.name`, if it is a constant or a type.

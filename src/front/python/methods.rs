@@ -1,10 +1,10 @@
 //! The methods of lists, dicts and sets.
 
-use super::calls::Arguments;
+use super::arguments::Arguments;
 use super::containers::{STEPS_PER_COPY, index_key, position};
+use super::interpreter::Python;
 use super::library::lists;
-use super::value::{Kind, Object};
-use super::{Python, Value};
+use super::value::{Kind, Object, Value};
 use crate::ir::Span;
 
 /// Methods that leave their container as it is.

@@ -3,9 +3,9 @@
 use ruff_python_ast::{CmpOp, Operator};
 
 use super::arithmetic::{self, on_numbers};
-use super::library::numpy_type;
-use super::{Type, Value};
-use crate::ir::{DType, Math, Scalar, Span};
+use super::library::{numpy_type, real_function};
+use super::value::{Type, Value};
+use crate::ir::{DType, Scalar, Span};
 
 /// `float(x)`, `np.float32(x)` and the like.
 pub(super) fn convert<'a>(to: Type, value: &Value<'a>) -> Option<Value<'a>> {
@@ -143,23 +143,5 @@ fn real(name: &str, arguments: &[Value]) -> Option<f64> {
         ("hypot", &[x, y]) => x.hypot(y),
         ("copysign", &[x, y]) => x.copysign(y),
         _ => return None,
-    })
-}
-
-pub(super) fn real_function(name: &str) -> Option<fn(f64) -> f64> {
-    Some(match name {
-        "radians" | "deg2rad" => f64::to_radians,
-        "degrees" | "rad2deg" => f64::to_degrees,
-        "abs" | "fabs" => f64::abs,
-        "square" => |x| x * x,
-        "log2" => f64::log2,
-        "log1p" => f64::ln_1p,
-        "expm1" => f64::exp_m1,
-        "exp2" => f64::exp2,
-        "lgamma" => libm::lgamma,
-        _ => {
-            let name = name.replace("arc", "a");
-            Math::ALL.iter().find(|function| function.name() == name)?.on_host()
-        }
     })
 }

@@ -2,22 +2,18 @@
 
 use ruff_python_ast::{self as ast, Expr};
 use ruff_python_parser::Mode;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::eval::Context;
-use super::{Eval, Failure, Place, Python, ScopeId, Value, numpy_type};
-use crate::front::Amendments;
+use super::failure::Failure;
+use super::interpreter::Python;
+use super::library::numpy_type;
+use super::place::{Place, ScopeId};
+use super::value::{Eval, Value};
+use crate::front::input::Amendments;
 use crate::ir::{Diagnostic, FileId};
 
 const DEFINE: &str = "--define";
-
-#[derive(Default)]
-pub(super) struct Overrides<'a> {
-    /// By option and name. One that is being worked out has none, so that in its own expression
-    /// it does not apply: `--define N=N+1` reads the file's `N`.
-    values: FxHashMap<(&'static str, &'a str), Option<Value<'a>>>,
-    used: FxHashSet<(&'static str, &'a str)>,
-}
 
 /// The failure of an option's expression is not that of the variable which it replaces.
 fn of_option<'a>(value: Eval<'a>) -> Value<'a> {

@@ -8,12 +8,15 @@ use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::Ranged;
 
 use super::equality::Key;
-use super::eval::Context;
+use super::eval::{Context, Locals};
+use super::failure::{Cause, Failure};
+use super::interpreter::Python;
+use super::library;
+use super::place::{Place, ScopeId};
 use super::scope::Definition;
 use super::syntax::has_definition;
 use super::timeline::{Moment, Time};
-use super::value::{Kind, Object};
-use super::{Cause, Def, Eval, Failure, Locals, Place, Python, ScopeId, Value, library};
+use super::value::{Def, Eval, Kind, Object, Value};
 use crate::ir::Span;
 
 impl<'a> Python<'a> {

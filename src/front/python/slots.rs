@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::equality::Key;
 use super::escape::Node;
+use super::failure::Failure;
 use super::heap::{Entry, Nature, WHEN_WRITTEN};
+use super::interpreter::Python;
 use super::timeline::Moment;
-use super::value::{Kind, Object, Unknown};
-use super::{Failure, Python, Value};
+use super::value::{Kind, Object, Unknown, Value};
 use crate::ir::Span;
 
 impl<'a> Python<'a> {

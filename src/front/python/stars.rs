@@ -6,8 +6,11 @@ use rustc_hash::FxHashSet;
 
 use super::containers::STEPS_PER_COPY;
 use super::equality::Key;
-use super::value::{Kind, Object, Unknown};
-use super::{Failure, Python, ScopeId, Value, library};
+use super::failure::Failure;
+use super::interpreter::Python;
+use super::library;
+use super::place::ScopeId;
+use super::value::{Kind, Object, Unknown, Value};
 use crate::ir::Span;
 
 impl<'a> Python<'a> {

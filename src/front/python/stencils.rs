@@ -2,64 +2,12 @@
 
 use std::rc::Rc;
 
-use super::calls::Arguments;
-use super::timeline::Moment;
-use super::{Def, Eval, Place, Python, Value, has_computation};
-
-/// The keyword arguments of a call.
-#[derive(Clone, Default)]
-pub(crate) struct Keywords<'a> {
-    pub(super) entries: Vec<(Rc<str>, Value<'a>)>,
-    /// An unknown value that stands for any number of further ones.
-    pub(super) more: Option<Value<'a>>,
-    /// Whether they go to a `stencil` that may be another library's.
-    is_presumed: bool,
-    /// When GT4Py would compile the stencil that has them as its options.
-    pub compiled_at: Option<Moment>,
-}
-
-impl<'a> Keywords<'a> {
-    pub(super) fn get(&self, name: &str) -> Option<&Value<'a>> {
-        let entry = self.entries.iter().rfind(|entry| &*entry.0 == name);
-        entry.map(|entry| &entry.1).or(self.more.as_ref())
-    }
-
-    pub fn named(&self, name: &str) -> Option<Eval<'a>> {
-        self.get(name).cloned().map(Value::known)
-    }
-
-    pub(super) fn take(&mut self, name: &str) -> Option<Value<'a>> {
-        let index = self.entries.iter().rposition(|entry| &*entry.0 == name)?;
-        Some(self.entries.remove(index).1)
-    }
-
-    /// Adds a later instalment, which replaces what it repeats.
-    pub(super) fn extend(&mut self, later: &Self) {
-        if later.more.is_some() {
-            self.entries.clear();
-            self.more.clone_from(&later.more);
-        }
-        self.entries.extend(later.entries.iter().cloned());
-    }
-}
-
-/// A definition with the keyword arguments of `gtscript.stencil`.
-#[derive(Clone)]
-pub(crate) struct Configured<'a> {
-    pub def: Def<'a>,
-    pub options: Rc<Keywords<'a>>,
-    /// Where GT4Py would compile it, and so read its globals.
-    pub compiled_at: Option<Place>,
-}
-
-/// What the decorators of a definition say.
-#[derive(Clone)]
-pub(crate) enum Role<'a> {
-    Stencil(Rc<Configured<'a>>),
-    Function,
-    /// With the keywords of a project's own decorators, which usually hand them on to GT4Py.
-    Plain(Keywords<'a>),
-}
+use super::arguments::Arguments;
+use super::function::Role;
+use super::interpreter::Python;
+use super::place::Place;
+use super::syntax::has_computation;
+use super::value::{Configured, Def, Keywords, Value};
 
 impl<'a> Value<'a> {
     /// The options so far, if calling this value configures a stencil.

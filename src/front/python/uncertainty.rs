@@ -9,10 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::equality::Key;
 use super::escape::Node;
+use super::failure::{Cause, Failure};
 use super::heap::{Change, Entry, Nature};
+use super::interpreter::Python;
 use super::timeline::Moment;
-use super::value::Unknown;
-use super::{Cause, Failure, Python, Value};
+use super::value::{Unknown, Value};
 use crate::ir::Span;
 
 /// All that one slot may hold.

@@ -4,11 +4,10 @@ use std::rc::Rc;
 
 use ruff_python_ast as ast;
 
-use super::classes::ClassId;
 use super::escape::Node;
-use super::stencils::{Configured, Keywords};
+use super::failure::Failure;
+use super::place::{Place, ScopeId};
 use super::timeline::Moment;
-use super::{Failure, Place, ScopeId};
 use crate::ir::{AXIS_NAMES, Axes, DType, Position, Scalar};
 
 pub(crate) type Eval<'a> = Result<Value<'a>, Failure>;
@@ -40,6 +39,8 @@ pub(crate) enum Value<'a> {
     /// Never the `Ok` of an [`Eval`], where it is the `Err`.
     Unknown(Rc<Unknown>),
 }
+
+pub(crate) type ClassId = usize;
 
 /// A reference to something on the heap, which other references may change.
 #[derive(Clone, Copy)]
@@ -163,6 +164,52 @@ impl Def<'_> {
     pub fn is(self, other: Self) -> bool {
         std::ptr::eq(self.ast, other.ast)
     }
+}
+
+/// The keyword arguments of a call.
+#[derive(Clone, Default)]
+pub(crate) struct Keywords<'a> {
+    pub(super) entries: Vec<(Rc<str>, Value<'a>)>,
+    /// An unknown value that stands for any number of further ones.
+    pub(super) more: Option<Value<'a>>,
+    /// Whether they go to a `stencil` that may be another library's.
+    pub(super) is_presumed: bool,
+    /// When GT4Py would compile the stencil that has them as its options.
+    pub compiled_at: Option<Moment>,
+}
+
+impl<'a> Keywords<'a> {
+    pub(super) fn get(&self, name: &str) -> Option<&Value<'a>> {
+        let entry = self.entries.iter().rfind(|entry| &*entry.0 == name);
+        entry.map(|entry| &entry.1).or(self.more.as_ref())
+    }
+
+    pub fn named(&self, name: &str) -> Option<Eval<'a>> {
+        self.get(name).cloned().map(Value::known)
+    }
+
+    pub(super) fn take(&mut self, name: &str) -> Option<Value<'a>> {
+        let index = self.entries.iter().rposition(|entry| &*entry.0 == name)?;
+        Some(self.entries.remove(index).1)
+    }
+
+    /// Adds a later instalment, which replaces what it repeats.
+    pub(super) fn extend(&mut self, later: &Self) {
+        if later.more.is_some() {
+            self.entries.clear();
+            self.more.clone_from(&later.more);
+        }
+        self.entries.extend(later.entries.iter().cloned());
+    }
+}
+
+/// A definition with the keyword arguments of `gtscript.stencil`.
+#[derive(Clone)]
+pub(crate) struct Configured<'a> {
+    pub def: Def<'a>,
+    pub options: Rc<Keywords<'a>>,
+    /// Where GT4Py would compile it, and so read its globals.
+    pub compiled_at: Option<Place>,
 }
 
 impl<'a> Value<'a> {

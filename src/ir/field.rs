@@ -1,0 +1,64 @@
+//! What a stencil declares: fields and scalar parameters.
+
+use super::axes::Axes;
+use super::scalar::{DType, Scalar};
+use super::source::Span;
+
+/// An index into `Stencil::fields`. Arguments come before temporaries.
+pub(crate) type FieldId = usize;
+/// An index into `Stencil::scalars`.
+pub(crate) type ScalarId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Parameter {
+    Field(FieldId),
+    Scalar(ScalarId),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub name: String,
+    pub dtype: DType,
+    pub axes: Axes,
+    pub data_shape: Vec<usize>,
+    pub role: Role,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Argument,
+    /// A temporary that the user named.
+    Temporary,
+    /// A temporary of the compiler's own: a mask, an argument of a function, a snapshot.
+    Internal,
+}
+
+impl Field {
+    pub fn internal(name: &str, dtype: DType, span: Span) -> Self {
+        let (axes, role) = (Axes::IJK, Role::Internal);
+        Self { name: name.to_owned(), dtype, axes, data_shape: Vec::new(), role, span }
+    }
+
+    pub fn is_argument(&self) -> bool {
+        self.role == Role::Argument
+    }
+
+    /// What arguments have in common that one storage can be passed for.
+    pub fn storage_type(&self) -> (DType, Axes, &[usize]) {
+        (self.dtype, self.axes, &self.data_shape)
+    }
+
+    /// The number of values at each point.
+    pub fn components(&self) -> usize {
+        self.data_shape.iter().product()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ScalarParameter {
+    pub name: String,
+    pub dtype: DType,
+    pub default: Option<Scalar>,
+    pub span: Span,
+}

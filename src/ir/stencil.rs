@@ -1,0 +1,50 @@
+//! A whole stencil.
+
+use super::diagnostic::Diagnostic;
+use super::field::{Field, FieldId, Parameter, ScalarParameter};
+use super::source::Span;
+use super::stmt::{Block, Node};
+
+#[derive(Debug)]
+pub(crate) struct Stencil {
+    pub name: String,
+    pub span: Span,
+    /// In the order of the signature.
+    pub parameters: Vec<Parameter>,
+    /// Those with the default `None`, which a call may leave out if the stencil does not use them.
+    pub defaults_to_none: Vec<Parameter>,
+    pub fields: Vec<Field>,
+    pub scalars: Vec<ScalarParameter>,
+    pub blocks: Vec<Block>,
+    /// Arguments that must not be one storage: a function changes the first, and then reads at
+    /// this place an expression of the second as it was before.
+    pub distinct: Vec<([FieldId; 2], Span)>,
+}
+
+impl Stencil {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+        self.blocks.iter().for_each(|block| block.walk(visit));
+    }
+
+    /// The fields that are arguments; their ids are their indices here.
+    pub fn arguments(&self) -> &[Field] {
+        &self.fields[..self.fields.partition_point(Field::is_argument)]
+    }
+
+    /// The error for an argument of a function, read at `span`, whose `field` has changed.
+    pub fn stale_argument(&self, field: FieldId, span: Span) -> Diagnostic {
+        let name = &self.fields[field].name;
+        let message = format!(
+            "this reads an argument at another point, but a function has changed `{name}` \
+             since that argument was computed from it"
+        );
+        Diagnostic::error(span, message).note("assign the argument to a temporary, and pass that")
+    }
+
+    pub fn parameter_name(&self, parameter: Parameter) -> &str {
+        match parameter {
+            Parameter::Field(field) => &self.fields[field].name,
+            Parameter::Scalar(scalar) => &self.scalars[scalar].name,
+        }
+    }
+}

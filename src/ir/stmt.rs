@@ -1,0 +1,146 @@
+//! Blocks, and the tree of statements in each.
+
+use super::axes::Position;
+use super::expr::{Access, Expr};
+use super::source::Span;
+
+/// One interval of one computation.
+#[derive(Debug)]
+pub(crate) struct Block {
+    pub order: Order,
+    pub start: Bound,
+    pub end: Bound,
+    pub body: Vec<Stmt>,
+    pub span: Span,
+}
+
+impl Block {
+    pub fn constant_bounds(&self) -> Option<(Position, Position)> {
+        match (&self.start, &self.end) {
+            (Bound::Constant(start), Bound::Constant(end)) => Some((*start, *end)),
+            _ => None,
+        }
+    }
+
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+        for bound in [&self.start, &self.end] {
+            if let Bound::RunTime(expr) = bound {
+                expr.walk(&mut |expr| visit(Node::Expr(expr)));
+            }
+        }
+        self.body.iter().for_each(|stmt| stmt.walk(visit));
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Parallel,
+    Forward,
+    Backward,
+}
+
+impl Order {
+    /// How K changes from one level to the next; 0 where levels have no order.
+    pub fn direction(self) -> i32 {
+        match self {
+            Self::Parallel => 0,
+            Self::Forward => 1,
+            Self::Backward => -1,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Bound {
+    Constant(Position),
+    /// An integer that is the same on all levels, counted from level 0.
+    RunTime(Expr),
+}
+
+/// A half-open range along I and one along J. `None` is an open side.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region(pub [(Option<Position>, Option<Position>); 2]);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum StmtKind {
+    Assign(Access, Expr),
+    If {
+        condition: Expr,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    /// `head` holds the functions that the condition calls, and runs before every test.
+    While {
+        head: Vec<Stmt>,
+        condition: Expr,
+        body: Vec<Stmt>,
+    },
+    Region(Region, Vec<Stmt>),
+    /// Runs whatever the enclosing branches and regions say. It computes locals of a function
+    /// that are read at other points, where the caller's mask may be false.
+    Unmasked(Vec<Stmt>),
+}
+
+/// A node that [`Stmt::walk`] meets.
+#[derive(Clone, Copy)]
+pub(crate) enum Node<'a> {
+    Write(&'a Access),
+    Expr(&'a Expr),
+}
+
+impl<'a> Node<'a> {
+    pub fn as_read(self) -> Option<&'a Access> {
+        match self {
+            Self::Expr(expr) => expr.as_read(),
+            Self::Write(_) => None,
+        }
+    }
+
+    pub fn as_access(self) -> Option<&'a Access> {
+        match self {
+            Self::Expr(expr) => expr.as_read(),
+            Self::Write(access) => Some(access),
+        }
+    }
+}
+
+impl Stmt {
+    /// The statements directly inside this one.
+    pub fn inner_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        let lists: [&mut [Self]; 2] = match &mut self.kind {
+            StmtKind::Assign(..) => [&mut [], &mut []],
+            StmtKind::If { then: first, otherwise: second, .. }
+            | StmtKind::While { head: first, body: second, .. } => [first, second],
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => [body, &mut []],
+        };
+        lists.into_iter().flatten()
+    }
+
+    /// Visits every expression and target in the order of evaluation.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+        let (before, condition, after): (&[Stmt], _, [&[Stmt]; 2]) = match &self.kind {
+            StmtKind::Assign(target, value) => {
+                for expr in target.indices().chain([value]) {
+                    expr.walk(&mut |expr| visit(Node::Expr(expr)));
+                }
+                return visit(Node::Write(target));
+            }
+            StmtKind::If { condition, then, otherwise } => {
+                (&[], Some(condition), [then, otherwise])
+            }
+            StmtKind::While { head, condition, body } => (head, Some(condition), [body, &[]]),
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => (body, None, [&[], &[]]),
+        };
+        before.iter().for_each(|stmt| stmt.walk(visit));
+        if let Some(condition) = condition {
+            condition.walk(&mut |expr| visit(Node::Expr(expr)));
+        }
+        after.into_iter().flatten().for_each(|stmt| stmt.walk(visit));
+    }
+}
