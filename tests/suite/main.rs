@@ -1,5 +1,6 @@
 //! Every test of the public API and the command line, in one binary because each links wgpu.
 mod allocator;
+mod architecture;
 mod command_line;
 mod demos;
 #[cfg(feature = "mpi")]
