@@ -1,12 +1,15 @@
 //! What the masks around a step say, in terms that two `if`s with the same test have in common.
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::step::{Action, Guard, Step};
 use crate::ir::{Access, DType, Expr, ExprKind, FieldId, Level, Levels, Op, Scalar, ScalarId};
 
-/// The number of a value, which equal expressions of unchanged fields share.
-type Number = usize;
+index_vec::define_index_type! {
+    /// The number of a value, which equal expressions of unchanged fields share.
+    pub(super) struct Number = u32;
+}
 
 /// A bool value, and its outcome.
 pub(super) type Fact = (Number, bool);
@@ -49,7 +52,7 @@ enum Value {
 pub(super) struct Conditions {
     numbers: FxHashMap<Value, Number>,
     /// Whether each value is the same at every point.
-    uniform: Vec<bool>,
+    uniform: IndexVec<Number, bool>,
     writes: FxHashMap<FieldId, usize>,
     /// What it means for a mask or a user's flag to be false, and to be true.
     masks: FxHashMap<FieldId, [Facts; 2]>,
@@ -129,8 +132,7 @@ impl Conditions {
                 Value::Literal(_) | Value::Scalar(_) => true,
                 Value::Apply(_, _, operands) => operands.iter().all(|&x| self.uniform[x]),
                 Value::Level | Value::Read(..) | Value::Unique(_) => false,
-            });
-            self.uniform.len() - 1
+            })
         })
     }
 

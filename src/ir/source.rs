@@ -3,8 +3,13 @@
 use std::sync::Arc;
 
 use codespan_reporting::files::{Files, SimpleFile};
+use index_vec::IndexVec;
 
-pub(crate) type FileId = u32;
+index_vec::define_index_type! {
+    /// One of the [`Sources`].
+    pub(crate) struct FileId = u32;
+    DEFAULT = FileId::new(0);
+}
 
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -56,16 +61,15 @@ impl Text {
 
 /// Every text that went into a stencil. Clones share the texts.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sources(Vec<Arc<Text>>);
+pub(crate) struct Sources(IndexVec<FileId, Arc<Text>>);
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> FileId {
-        self.0.push(Arc::new(Text::new(name, text)));
-        self.0.len() as FileId - 1
+        self.0.push(Arc::new(Text::new(name, text)))
     }
 
     pub(super) fn file(&self, file: FileId) -> &File {
-        &self.0[file as usize].file
+        &self.0[file].file
     }
 
     pub fn name(&self, file: FileId) -> &str {
@@ -85,7 +89,7 @@ impl Sources {
 
     /// `FILE:LINE:COL`
     pub fn place(&self, span: Span) -> String {
-        let (text, (line, _)) = (&self.0[span.file as usize], self.line(span));
+        let (text, (line, _)) = (&self.0[span.file], self.line(span));
         let line_start = text.file.line_range((), line - 1).map_or(0, |bytes| bytes.start);
         let before =
             text.characters_before(span.start as usize) - text.characters_before(line_start);

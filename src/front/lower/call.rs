@@ -124,8 +124,7 @@ impl<'a> Lowering<'_, 'a> {
     /// The context of the body of a new frame.
     pub(super) fn enter(&mut self, mut frame: Frame<'a>) -> Context {
         frame.changes = self.changes_in(&frame);
-        self.frames.push(frame);
-        Context { frame: self.frames.len() - 1, shift: Shift::NONE, ..self.context.clone() }
+        Context { frame: self.frames.push(frame), shift: Shift::NONE, ..self.context.clone() }
     }
 }
 

@@ -3,7 +3,10 @@
 use super::shift::{Shift, Site};
 use crate::ir::{Levels, Order};
 
-pub(super) type FrameId = usize;
+index_vec::define_index_type! {
+    /// One inlined stencil or function. A frame's id is greater than its caller's.
+    pub(super) struct FrameId = u32;
+}
 
 /// Where in the stencil the code being lowered stands.
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use ruff_python_ast as ast;
 use super::context::{Context, FrameId};
 use super::frame::{Binding, Frame, Source};
 use super::halt::{Halt, Result, refuse_with};
-use super::instances::{Argument, Instance};
+use super::instances::{Argument, ArgumentId, Instance, Lineage};
 use super::lowering::Lowering;
 use super::names::assigned_in;
 use super::shift::{Shift, Site};
@@ -24,10 +24,10 @@ impl<'a> Lowering<'_, 'a> {
         Site::start_of(self.elsewhere.stretches)
     }
 
-    pub(super) fn lineage_of(&mut self, call: &'a ast::ExprCall) -> usize {
+    pub(super) fn lineage_of(&mut self, call: &'a ast::ExprCall) -> Lineage {
         let (key, next) =
             ((self.frame().lineage, &raw const *call), self.elsewhere.lineages.len() + 1);
-        *self.elsewhere.lineages.entry(key).or_insert(next)
+        *self.elsewhere.lineages.entry(key).or_insert(Lineage::new(next))
     }
 
     /// Where the current expression is evaluated, relative to the stencil's point.
@@ -102,7 +102,7 @@ impl<'a> Lowering<'_, 'a> {
 
     fn argument_at(
         &mut self,
-        argument: usize,
+        argument: ArgumentId,
         here: FieldId,
         shift: Shift,
         span: Span,

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builtins;
 use super::context::{Context, FrameId};
+use super::instances::{ArgumentId, Lineage};
 use super::names::{Changes, Names};
 use super::shift::Shift;
 use super::tensor::Tensor;
@@ -33,7 +34,7 @@ pub(super) enum Binding {
 pub(super) struct Source {
     pub field: FieldId,
     /// If the field holds an argument of a function, that argument.
-    pub argument: Option<usize>,
+    pub argument: Option<ArgumentId>,
     pub shift: Shift,
 }
 
@@ -110,8 +111,7 @@ pub(super) struct Frame<'a> {
     pub taken_early: Vec<(FieldId, Span)>,
     /// `None` for a stencil.
     pub call: Option<Call<'a>>,
-    /// The same for all frames that evaluate one call, each for another point.
-    pub lineage: usize,
+    pub lineage: Lineage,
     pub exits: Option<Exits>,
     /// Where the function is evaluated, relative to the current point.
     pub shift: Shift,
@@ -145,7 +145,7 @@ impl<'a> Frame<'a> {
             changes: Rc::default(),
             taken_early: Vec::new(),
             call: None,
-            lineage: 0,
+            lineage: Lineage::new(0),
             exits: None,
             shift: Shift::NONE,
             externals,

@@ -119,7 +119,7 @@ impl<'a> Lowering<'_, 'a> {
                 (Given::Value(value), _) if changed => {
                     let copy = self.hold_all(name, value, span);
                     // No other frame is made before this one is entered.
-                    self.owners.insert(copy, (self.frames.len(), name));
+                    self.owners.insert(copy, (self.frames.next_idx(), name));
                     Binding::field(copy)
                 }
                 (Given::Value(value), _) if is_repeated(&value) => {
@@ -149,8 +149,8 @@ impl<'a> Lowering<'_, 'a> {
     ) -> Binding {
         let (context, prelude) = (self.context.clone(), self.open.len() - 1);
         let updates = first_update..self.updates.len();
-        self.elsewhere.arguments.push(Argument { name, expr, axes, context, prelude, updates });
-        let argument = Some(self.elsewhere.arguments.len() - 1);
+        let argument = Argument { name, expr, axes, context, prelude, updates };
+        let argument = Some(self.elsewhere.arguments.push(argument));
         Binding::Field(Source { field, argument, shift: Shift::NONE })
     }
 

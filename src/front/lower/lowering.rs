@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use index_vec::IndexVec;
 use ruff_python_ast as ast;
 use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,7 +21,7 @@ use crate::ir::{Diagnostic, Expr, Field, FieldId, Levels, Order, Span, Stencil, 
 pub(super) struct Lowering<'p, 'a> {
     pub python: &'p mut Python<'a>,
     pub stencil: Stencil,
-    pub frames: Vec<Frame<'a>>,
+    pub frames: IndexVec<FrameId, Frame<'a>>,
     pub context: Context,
     /// The statement lists under construction, innermost last; none outside an interval.
     pub open: Vec<Vec<Stmt>>,
@@ -58,9 +59,9 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 blocks: Vec::new(),
                 distinct: Vec::new(),
             },
-            frames: Vec::new(),
+            frames: IndexVec::new(),
             context: Context {
-                frame: 0,
+                frame: FrameId::new(0),
                 shift: Shift::NONE,
                 site: Site::default(),
                 order: Order::Parallel,

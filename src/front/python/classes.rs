@@ -67,7 +67,7 @@ impl<'a> Python<'a> {
         header: &Arguments<'a>,
         span: Span,
     ) -> ClassId {
-        let (class, variables) = (self.classes.len(), self.scopes[scope].variables);
+        let (class, variables) = (self.classes.next_idx(), self.scopes[scope].variables);
         let (mut lineage, mut mixture) = (vec![class], Mixture::default());
         let mut is_understood = header.only_positional().is_some();
         let mut has_other_bases = false;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use index_vec::IndexVec;
 use ruff_python_ast as ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
@@ -14,7 +15,7 @@ use super::module::Files;
 use super::place::ScopeId;
 use super::scope::Scope;
 use super::timeline::Moment;
-use super::value::{Kind, Object, Value};
+use super::value::{ClassId, Kind, Object, Value};
 use crate::front::input::Amendments;
 use crate::front::limits;
 use crate::front::surroundings::Surroundings;
@@ -29,11 +30,11 @@ pub(crate) struct Python<'a> {
     pub(super) overrides: Overrides<'a>,
 
     pub(super) heap: Heap<'a>,
-    pub(super) scopes: Vec<Scope<'a>>,
+    pub(super) scopes: IndexVec<ScopeId, Scope<'a>>,
     /// The file being compiled.
     pub(super) root: ScopeId,
     pub(super) functions: FxHashMap<Node, Function<'a>>,
-    pub(super) classes: Vec<Class<'a>>,
+    pub(super) classes: IndexVec<ClassId, Class<'a>>,
     /// The names that may be methods in any of those classes.
     pub(super) method_names: FxHashSet<Rc<str>>,
     /// What the program has assigned to the attributes of libraries, by their full names.
@@ -94,10 +95,10 @@ impl<'a> Python<'a> {
             files: Files::default(),
             overrides: Overrides::default(),
             heap,
-            scopes: Vec::new(),
-            root: 0,
+            scopes: IndexVec::new(),
+            root: ScopeId::new(0),
             functions: FxHashMap::default(),
-            classes: Vec::new(),
+            classes: IndexVec::new(),
             method_names: FxHashSet::default(),
             patches: Object { node: patches, kind: Kind::Instance(None), seen: None, truth: None },
             all_modules,

@@ -5,8 +5,10 @@ use ruff_text_size::Ranged;
 use super::timeline::Moment;
 use crate::ir::{FileId, Span};
 
-/// One run of a module, of the body of a class, or of a function.
-pub(crate) type ScopeId = usize;
+index_vec::define_index_type! {
+    /// One run of a module, of the body of a class, or of a function.
+    pub(crate) struct ScopeId = u32;
+}
 
 /// A point in the running of a module, from which names are looked up.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -3,9 +3,17 @@
 use std::iter::successors;
 use std::ops::Range;
 
+use index_vec::{IndexVec, index_vec};
+
 /// Events count from 1.
 pub(super) type Time = usize;
-pub(super) type TimelineId = usize;
+
+index_vec::define_index_type! {
+    pub(super) struct TimelineId = u32;
+}
+
+/// The timeline on which the modules run, and from which all others descend.
+const MAIN: TimelineId = TimelineId::from_raw_unchecked(0);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Moment {
@@ -14,7 +22,7 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    pub(super) const START: Self = Self { timeline: 0, time: 0 };
+    pub(super) const START: Self = Self { timeline: MAIN, time: 0 };
 }
 
 /// A view of the events that leaves some out, as well as those that its parent leaves out.
@@ -35,12 +43,12 @@ struct Timeline {
 pub(super) struct Clock {
     time: Time,
     current: TimelineId,
-    timelines: Vec<Timeline>,
+    timelines: IndexVec<TimelineId, Timeline>,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { time: 0, current: 0, timelines: vec![Timeline::default()] }
+        Self { time: 0, current: MAIN, timelines: index_vec![Timeline::default()] }
     }
 }
 
@@ -66,13 +74,12 @@ impl Clock {
 
     /// Ends the run of the modules; only excursions follow.
     pub fn stop(&mut self) {
-        self.timelines[0].end = Some(self.time);
+        self.timelines[MAIN].end = Some(self.time);
     }
 
     /// Returns the timeline to [`Self::resume`] afterwards.
     fn enter(&mut self, timeline: Timeline) -> TimelineId {
-        self.timelines.push(timeline);
-        std::mem::replace(&mut self.current, self.timelines.len() - 1)
+        std::mem::replace(&mut self.current, self.timelines.push(timeline))
     }
 
     pub fn enter_branch(&mut self) -> TimelineId {

@@ -40,7 +40,10 @@ pub(crate) enum Value<'a> {
     Unknown(Rc<Unknown>),
 }
 
-pub(crate) type ClassId = usize;
+index_vec::define_index_type! {
+    /// One run of a `class` statement.
+    pub(crate) struct ClassId = u32;
+}
 
 /// A reference to something on the heap, which other references may change.
 #[derive(Clone, Copy)]

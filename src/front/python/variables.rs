@@ -25,7 +25,7 @@ impl<'a> Python<'a> {
         outer: Option<ScopeId>,
         file: FileId,
     ) -> ScopeId {
-        let scope = self.scopes.len();
+        let scope = self.scopes.next_idx();
         let variables = self.allocate(Kind::Module(scope), Nature::Scope);
         self.scopes.push(Scope {
             kind,
