@@ -4,6 +4,8 @@ use super::step::{Stage, Step};
 use crate::ir::{Field, FieldId, Order};
 
 /// A stencil on one domain, as a flat list of masked steps.
+///
+/// Its fields and expressions keep the invariants that they have in a stencil.
 #[derive(Clone, Debug)]
 pub(crate) struct Body {
     pub domain: [i64; 3],

@@ -15,6 +15,7 @@ mod stuck;
 mod summary;
 mod traffic;
 mod unwritten;
+mod validate;
 
 use crate::ir::{Diagnostic, Stencil};
 pub(crate) use body::Body;
@@ -31,6 +32,8 @@ pub(crate) fn analyse(
     aliases: &[Alias],
 ) -> Result<Body, Diagnostic> {
     let mut body = flatten::flatten(stencil, domain, aliases)?;
+    body.validate_after("flattening");
     narrow(&mut body)?;
+    body.validate_after("narrowing");
     Ok(body)
 }

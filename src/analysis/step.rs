@@ -10,6 +10,7 @@ use crate::ir::{Access, Axes, BoxSet, Cuboid, Expr, FieldId, I, J, K, Order, Spa
 #[derive(Clone, Debug)]
 pub(crate) struct Stage {
     pub order: Order,
+    /// Some of those of the domain, at least one.
     pub levels: Range<i64>,
     pub steps: Vec<Step>,
 }
@@ -21,10 +22,12 @@ pub(crate) struct Step {
     /// The conditions of the enclosing branches, outermost first. The first may stand for many.
     pub guards: Vec<Guard>,
     /// Where it may have an effect: its region and levels, and the domain if it writes an argument.
+    /// It lies within the levels of the stage, and within the bounds of a loop around it.
     pub bounds: Cuboid,
     /// The part of `bounds` where its result is needed.
     pub points: BoxSet,
     /// Every access, each once, including those of masks and inside a loop.
+    /// Whoever changes the action, guards or bounds calls [`Step::list_touches`].
     pub touches: Vec<Touch>,
     /// Whether nothing that its target held before is read after it.
     pub starts_afresh: bool,
@@ -33,11 +36,13 @@ pub(crate) struct Step {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
+    /// With the invariants of [`StmtKind::Assign`](crate::ir::StmtKind::Assign).
     Assign(Access, Expr),
     /// Each point repeats `head`, the test and `body` by itself. The inner steps have guards and
     /// bounds of their own, but no `points`.
     Loop {
         head: Vec<Step>,
+        /// A bool.
         condition: Expr,
         body: Vec<Step>,
     },
@@ -45,11 +50,12 @@ pub(crate) enum Action {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Guard {
+    /// A bool field without data dimensions.
     pub mask: FieldId,
     pub expected: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Touch {
     pub field: FieldId,
     pub offset: [i32; 2],
@@ -149,6 +155,10 @@ impl Step {
     }
 
     pub fn list_touches(&mut self) {
+        self.touches = self.find_touches();
+    }
+
+    pub(super) fn find_touches(&self) -> Vec<Touch> {
         let touch = |access: &Access, writes| Touch::new(access, writes, self.bounds);
         let masks = self.guards.iter().map(|guard| Access::here(guard.mask, self.span));
         let mut touches: Vec<_> = masks.map(|mask| touch(&mask, false)).collect();
@@ -168,6 +178,6 @@ impl Step {
         touches.retain(|t| {
             seen.insert((t.field, t.offset, t.level, t.picks_component, t.writes, t.bounds))
         });
-        self.touches = touches;
+        touches
     }
 }

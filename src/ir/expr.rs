@@ -8,6 +8,7 @@ use super::source::Span;
 #[derive(Clone, Debug)]
 pub(crate) struct Expr {
     pub kind: ExprKind,
+    /// That of the literal, scalar or field, or that which the [`Op`] gives.
     pub dtype: DType,
     pub span: Span,
 }
@@ -22,8 +23,20 @@ pub(crate) enum ExprKind {
     Apply(Op, Vec<Expr>),
 }
 
-/// Operands have one type, except that `Select` starts with a bool and that `Pow` may raise a
-/// float to an integer.
+/// No operation but `Cast` converts. A number is anything but a bool, and `T` is one type.
+///
+/// | Operation | Operands | Result |
+/// |---|---|---|
+/// | `Cast` | any one | any |
+/// | `Neg`, `Abs` | a number `T` | `T` |
+/// | `Add`, `Sub`, `Mul`, `Mod`, `Pow`, `Min`, `Max` | two numbers `T` | `T` |
+/// | `Pow` also | a float `T`, and an `int32` or `int64` | `T` |
+/// | `Div` | two floats `T` | `T` |
+/// | `Math` | a float `T` | `T` |
+/// | `Less`, `LessEqual`, `Equal`, `NotEqual` | two numbers `T` | bool |
+/// | `IsNan`, `IsInf`, `IsFinite` | a float | bool |
+/// | `Not`; `And`, `Or` | one bool; two | bool |
+/// | `Select` | a bool, and two of any `T` | `T` |
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     Cast,
@@ -32,7 +45,6 @@ pub(crate) enum Op {
     Add,
     Sub,
     Mul,
-    /// Floats only.
     Div,
     Mod,
     Pow,
@@ -113,8 +125,9 @@ pub(crate) struct Access {
     pub field: FieldId,
     /// Along I and J; 0 on an axis that the field lacks.
     pub offset: [i32; 2],
+    /// `Offset(0)` if the field lacks K. A computed level is an integer.
     pub level: Level,
-    /// One integer for each data dimension.
+    /// One integer for each data dimension. A literal one is in range.
     pub data: Vec<Expr>,
     /// The levels of the current point that pass the tests of `K` around it.
     pub matters_on: Levels,

@@ -19,7 +19,9 @@ pub(crate) enum Parameter {
 pub(crate) struct Field {
     pub name: String,
     pub dtype: DType,
+    /// A temporary has I and J.
     pub axes: Axes,
+    /// No size is 0.
     pub data_shape: Vec<usize>,
     pub role: Role,
     pub span: Span,
@@ -59,6 +61,7 @@ impl Field {
 pub(crate) struct ScalarParameter {
     pub name: String,
     pub dtype: DType,
+    /// Of type `dtype`.
     pub default: Option<Scalar>,
     pub span: Span,
 }

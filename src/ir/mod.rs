@@ -1,4 +1,6 @@
 //! The typed stencil: functions inlined, names resolved, every conversion explicit.
+//!
+//! The types state their invariants, and [`Stencil::validate_after`] checks them.
 
 mod axes;
 mod boxes;
@@ -14,6 +16,7 @@ mod scalar;
 mod source;
 mod stencil;
 mod stmt;
+mod validate;
 
 pub(crate) use axes::{AXIS_NAMES, Axes, I, J, K, Position};
 pub(crate) use boxes::{BoxSet, Cuboid};
@@ -25,3 +28,4 @@ pub use scalar::{DType, Scalar};
 pub(crate) use source::{FileId, Sources, Span};
 pub(crate) use stencil::Stencil;
 pub(crate) use stmt::{Block, Bound, Node, Order, Region, Stmt, StmtKind};
+pub(crate) use validate::{Checker, Validity, ensure};

@@ -9,10 +9,12 @@ use super::stmt::{Block, Node};
 pub(crate) struct Stencil {
     pub name: String,
     pub span: Span,
-    /// In the order of the signature.
+    /// Each argument and each scalar once, in the order of the signature and of their ids.
     pub parameters: Vec<Parameter>,
-    /// Those with the default `None`, which a call may leave out if the stencil does not use them.
+    /// Those with the default `None`, in the same order. A call may leave them out if the stencil
+    /// does not use them.
     pub defaults_to_none: Vec<Parameter>,
+    /// The arguments, and then the temporaries.
     pub fields: Vec<Field>,
     pub scalars: Vec<ScalarParameter>,
     pub blocks: Vec<Block>,

@@ -53,7 +53,8 @@ impl Order {
 #[derive(Clone, Debug)]
 pub(crate) enum Bound {
     Constant(Position),
-    /// An integer that is the same on all levels, counted from level 0.
+    /// An integer that is the same on all levels, counted from level 0. It reads neither `K` nor a
+    /// field that has K.
     RunTime(Expr),
 }
 
@@ -67,8 +68,12 @@ pub(crate) struct Stmt {
     pub span: Span,
 }
 
+/// Every condition is a bool.
 #[derive(Clone, Debug)]
 pub(crate) enum StmtKind {
+    /// The value has the type of the target's field, which has I and J. A point writes only its own
+    /// column, so the target has no horizontal offset, and its level is not absolute. In a PARALLEL
+    /// block the field has K too, and each point writes its own level.
     Assign(Access, Expr),
     If {
         condition: Expr,

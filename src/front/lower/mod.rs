@@ -64,6 +64,7 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
     if !lowering.errors.is_empty() {
         return Err(lowering.errors);
     }
+    lowering.stencil.validate_after("lowering");
     let mut warnings = lowering.unread_temporaries();
     warnings.extend(lowering.ambiguous_globals());
     warnings.extend(lowering.vanishing_power.map(warnings::vanishing_power));
