@@ -112,13 +112,16 @@ fn layer(module: &str) -> &str {
     row.unwrap_or_else(|| inner.split("::").next().unwrap())
 }
 
+/// Fails with the first wrong mention in each file.
 fn forbid(is_wrong: impl Fn(&str, &Mention, &Target) -> bool) {
-    let source = Source::read();
-    let wrong = source.mentions().filter(|(module, it, target)| is_wrong(module, it, target));
-    let describe = |(module, mention, _): (_, &Mention, _)| {
-        format!("{}: {}", source.file(module).display(), mention.path.join("::"))
-    };
-    assert_none(wrong.map(describe).collect());
+    let (source, mut faults) = (Source::read(), BTreeMap::new());
+    for (module, mention, target) in source.mentions() {
+        if is_wrong(module, mention, &target) {
+            let (file, path) = (source.file(module).display().to_string(), mention.path.join("::"));
+            faults.entry(file.clone()).or_insert(format!("{file} names `{path}`"));
+        }
+    }
+    assert_none(faults.into_values().collect());
 }
 
 fn assert_none(faults: BTreeSet<String>) {
