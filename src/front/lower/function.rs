@@ -1,9 +1,20 @@
 //! Inlines GTScript functions.
 
-use super::call::Results;
-use super::elsewhere::Argument;
-use super::frame::{Call, Source};
-use super::*;
+use std::rc::Rc;
+
+use ruff_python_ast as ast;
+
+use super::call::Passed;
+use super::context::FrameId;
+use super::frame::{Binding, Call, Frame, Source};
+use super::halt::{Halt, Result};
+use super::instances::Argument;
+use super::lowering::Lowering;
+use super::shift::Shift;
+use super::tensor::{Results, Tensor};
+use crate::front::python::{Def, Value};
+use crate::front::settings::Settings;
+use crate::ir::{Axes, FieldId, Span};
 
 /// An expression of scalars up to this size is repeated at each use, and so stays a scalar.
 const LARGEST_REPEATED: usize = 15;
@@ -82,7 +93,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// As in GT4Py, the calls in all the arguments run before the value of any is taken.
-    fn bind_parameters(&mut self, frame: &mut Frame<'a>, passed: call::Passed<'a>) -> Result<()> {
+    fn bind_parameters(&mut self, frame: &mut Frame<'a>, passed: Passed<'a>) -> Result<()> {
         let (def, changes) = (frame.def, self.changes_in(frame));
         let mut all = Vec::new();
         for (parameter, expr) in passed {
@@ -108,7 +119,7 @@ impl<'a> Lowering<'_, 'a> {
                 (Given::Value(value), _) if changed => {
                     let copy = self.hold_all(name, value, span);
                     // No other frame is made before this one is entered.
-                    self.owners.insert(copy, (self.frames.len(), name));
+                    self.owners.insert(copy, (self.frames.next_idx(), name));
                     Binding::field(copy)
                 }
                 (Given::Value(value), _) if is_repeated(&value) => {
@@ -138,8 +149,8 @@ impl<'a> Lowering<'_, 'a> {
     ) -> Binding {
         let (context, prelude) = (self.context.clone(), self.open.len() - 1);
         let updates = first_update..self.updates.len();
-        self.elsewhere.arguments.push(Argument { name, expr, axes, context, prelude, updates });
-        let argument = Some(self.elsewhere.arguments.len() - 1);
+        let argument = Argument { name, expr, axes, context, prelude, updates };
+        let argument = Some(self.elsewhere.arguments.push(argument));
         Binding::Field(Source { field, argument, shift: Shift::NONE })
     }
 
@@ -186,5 +197,5 @@ impl<'a> Lowering<'_, 'a> {
 }
 
 fn is_repeated(value: &Tensor) -> bool {
-    value.as_uniform().is_some_and(|uniform| expression::size(uniform) <= LARGEST_REPEATED)
+    value.as_uniform().is_some_and(|uniform| uniform.size() <= LARGEST_REPEATED)
 }
