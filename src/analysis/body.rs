@@ -1,7 +1,7 @@
 //! A stencil on one domain.
 
 use super::step::{Stage, Step};
-use crate::ir::{Field, FieldId, Order};
+use crate::ir::{Fields, Order};
 
 /// A stencil on one domain, as a flat list of masked steps.
 ///
@@ -10,7 +10,7 @@ use crate::ir::{Field, FieldId, Order};
 pub(crate) struct Body {
     pub domain: [i64; 3],
     /// Those of the stencil, then masks and other additions.
-    pub fields: Vec<Field>,
+    pub fields: Fields,
     pub stages: Vec<Stage>,
 }
 
@@ -25,10 +25,5 @@ impl Body {
             let together = if stage.order == Order::Parallel { 1 } else { stage.steps.len() };
             stage.steps.chunks(together).map(move |steps| (stage, steps))
         })
-    }
-
-    pub fn add_field(&mut self, field: Field) -> FieldId {
-        self.fields.push(field);
-        self.fields.len() - 1
     }
 }

@@ -1,9 +1,11 @@
 //! The points at which each step runs, and how far that reaches into each field.
 
+use index_vec::index_vec;
+
 use super::body::Body;
 use super::flow::{Demand, Flow};
 use super::step::{Action, Stage};
-use crate::ir::{Cuboid, Diagnostic, Field, I, J, K, Order, Span};
+use crate::ir::{ByField, Cuboid, Diagnostic, Field, I, J, K, Order, Span};
 
 /// A sweep whose extent grows with every level is followed for this many.
 const MOST_GROWING_LEVELS: i64 = 1024;
@@ -30,8 +32,8 @@ impl Reach {
 }
 
 impl Body {
-    pub fn reach(&self) -> Vec<Reach> {
-        let mut all = vec![Reach::default(); self.fields.len()];
+    pub fn reach(&self) -> ByField<Reach> {
+        let mut all = index_vec![Reach::default(); self.fields.len()];
         for step in self.steps() {
             for touch in &step.touches {
                 let (axes, reach) = (self.fields[touch.field].axes, &mut all[touch.field]);
@@ -52,7 +54,7 @@ impl Body {
 
 /// Narrows every step to the points where its result is read, and drops those that have none.
 pub(crate) fn narrow(body: &mut Body) -> Result<(), Diagnostic> {
-    let temporaries: Vec<_> = body.fields.iter().map(|field| !field.is_argument()).collect();
+    let temporaries: ByField<_> = body.fields.iter().map(|field| !field.is_argument()).collect();
     let mut flow = Flow::new(&body.fields, &temporaries);
     let points = |mut demand: Demand| demand.remove(&[0, 0]).unwrap_or_default();
     for stage in body.stages.iter_mut().rev() {

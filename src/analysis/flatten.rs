@@ -96,10 +96,10 @@ impl Flattener {
         if !self.expr(bound).any(&changes) {
             return bound.clone();
         }
-        let field = self.body.add_field(Field {
-            axes: Axes::IJ,
-            ..Field::internal("bound", bound.dtype, bound.span)
-        });
+        let field = self
+            .body
+            .fields
+            .push(Field { axes: Axes::IJ, ..Field::internal("bound", bound.dtype, bound.span) });
         let copy = Access::here(field, bound.span);
         let action = Action::Assign(copy.clone(), self.expr(bound));
         let steps = vec![Step::new(action, Vec::new(), Cuboid::ALL.with(K, 0..1), bound.span)];
@@ -152,7 +152,7 @@ impl Flattener {
         span: Span,
         steps: &mut Vec<Step>,
     ) -> FieldId {
-        let field = self.body.add_field(Field::internal(name, DType::Bool, span));
+        let field = self.body.fields.push(Field::internal(name, DType::Bool, span));
         let action = Action::Assign(Access::here(field, span), self.expr(condition));
         steps.push(Step::new(action, mask.guards.clone(), mask.bounds, span));
         field

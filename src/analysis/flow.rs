@@ -9,7 +9,7 @@ mod demand;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::step::{Action, Stage, Step, Touch};
-use crate::ir::{BoxSet, Field, FieldId, I, J, K};
+use crate::ir::{BoxSet, ByField, FieldId, Fields, I, J, K};
 pub(crate) use demand::{Demand, Offset};
 
 #[derive(Clone, Default)]
@@ -53,19 +53,19 @@ struct OtherLevels {
 }
 
 pub(crate) struct Flow<'a> {
-    pub(super) fields: &'a [Field],
+    pub(super) fields: &'a Fields,
     /// The fields whose reads are followed, if not all.
-    tracked: Option<&'a [bool]>,
+    tracked: Option<&'a ByField<bool>>,
     by_offset: bool,
     live: Live,
 }
 
 impl<'a> Flow<'a> {
-    pub fn new(fields: &'a [Field], tracked: &'a [bool]) -> Self {
+    pub fn new(fields: &'a Fields, tracked: &'a ByField<bool>) -> Self {
         Self { tracked: Some(tracked), ..Self::of_all(fields) }
     }
 
-    pub fn of_all(fields: &'a [Field]) -> Self {
+    pub fn of_all(fields: &'a Fields) -> Self {
         Self { fields, tracked: None, by_offset: false, live: Live::default() }
     }
 

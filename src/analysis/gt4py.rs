@@ -1,10 +1,13 @@
 //! The halos that GT4Py works out. They can be wider than needed, but they decide the domain of a
 //! call that gives none, and so which points are written.
 
+use index_vec::index_vec;
 use rustc_hash::FxHashSet;
 
 use super::extents::Halo;
-use crate::ir::{Access, Block, I, J, Level, Node, Position, Region, Stencil, Stmt, StmtKind};
+use crate::ir::{
+    Access, Block, ByField, FieldId, I, J, Level, Node, Position, Region, Stencil, Stmt, StmtKind,
+};
 
 /// Margins round the domain along I and J: where the first point is, and where the last is.
 type Margins = [[i64; 2]; 2];
@@ -14,8 +17,8 @@ fn union(a: Margins, b: Margins) -> Margins {
 }
 
 /// The halo of each argument.
-pub(super) fn halos(stencil: &Stencil) -> Vec<Halo> {
-    let mut boxes: Vec<Option<Margins>> = vec![None; stencil.fields.len()];
+pub(super) fn halos(stencil: &Stencil) -> ByField<Halo> {
+    let mut boxes: ByField<Option<Margins>> = index_vec![None; stencil.fields.len()];
     for stmt in stencil.blocks.iter().flat_map(|block| &block.body).rev() {
         let mut extent = Margins::default();
         stmt.walk(&mut |node| {
@@ -29,7 +32,7 @@ pub(super) fn halos(stencil: &Stencil) -> Vec<Halo> {
         collect(stmt, extent, false, &mut boxes);
     }
 
-    let mut vertical = vec![[None; 2]; stencil.fields.len()];
+    let mut vertical = index_vec![[None; 2]; stencil.fields.len()];
     for block in &stencil.blocks {
         let Some((start, end)) = block.constant_bounds() else { continue };
         block.walk(&mut |node| {
@@ -40,15 +43,15 @@ pub(super) fn halos(stencil: &Stencil) -> Vec<Halo> {
             }
         });
     }
-    let halo = |field: usize| {
+    let halo = |field: FieldId| {
         let [i, j] = boxes[field].unwrap_or_default().map(|[first, last]| [-first, last]);
         [i, j, vertical[field].map(|side| side.unwrap_or(0).into())]
     };
-    (0..stencil.arguments().len()).map(halo).collect()
+    stencil.arguments().indices().map(halo).collect()
 }
 
 /// Adds the accesses of `stmt`, which runs on `extent`, to the boxes of their fields.
-fn collect(stmt: &Stmt, extent: Margins, in_region: bool, boxes: &mut [Option<Margins>]) {
+fn collect(stmt: &Stmt, extent: Margins, in_region: bool, boxes: &mut ByField<Option<Margins>>) {
     let mut add = |access: Option<&Access>| {
         let Some(Access { field, offset, .. }) = access else { return };
         let shifted = [I, J].map(|axis| extent[axis].map(|side| side + i64::from(offset[axis])));

@@ -2,25 +2,26 @@
 
 use std::ops::Range;
 
+use index_vec::index_vec;
 use rustc_hash::FxHashMap;
 
 use super::extents::{Halo, Reach};
 use super::stuck::{self, StuckLoop};
 use super::{analyse, gt4py, unwritten};
 use crate::ir::{
-    Access, Diagnostic, Expr, ExprKind, FieldId, I, J, K, Level, Node, Region, Stencil, Stmt,
-    StmtKind,
+    Access, ByField, ByScalar, Diagnostic, Expr, ExprKind, FieldId, I, J, K, Level, Node, Region,
+    Stencil, Stmt, StmtKind,
 };
 
-/// All by argument or by scalar.
+/// The lists by field have only the arguments.
 #[derive(Debug)]
 pub(crate) struct Summary {
-    pub read: Vec<bool>,
-    pub written: Vec<bool>,
-    pub scalars_used: Vec<bool>,
-    pub halos: Vec<Halo>,
+    pub read: ByField<bool>,
+    pub written: ByField<bool>,
+    pub scalars_used: ByScalar<bool>,
+    pub halos: ByField<Halo>,
     /// The halos from which an omitted domain is deduced.
-    pub deduction_halos: Vec<Halo>,
+    pub deduction_halos: ByField<Halo>,
     pub least_levels: i64,
     pub stuck_loops: Vec<StuckLoop>,
     pub warnings: Vec<Diagnostic>,
@@ -57,8 +58,8 @@ fn roomy_domain(stencil: &Stencil) -> [i64; 3] {
 /// Fails if no domain makes the stencil valid.
 pub(crate) fn summarise(stencil: &Stencil) -> Result<Summary, Diagnostic> {
     let arguments = stencil.arguments().len();
-    let (mut read, mut written) = (vec![false; arguments], vec![false; arguments]);
-    let mut scalars_used = vec![false; stencil.scalars.len()];
+    let (mut read, mut written) = (index_vec![false; arguments], index_vec![false; arguments]);
+    let mut scalars_used = index_vec![false; stencil.scalars.len()];
     stencil.walk(&mut |node| match node {
         Node::Write(target) if target.field < arguments => written[target.field] = true,
         Node::Expr(Expr { kind: ExprKind::Read(access), .. }) if access.field < arguments => {
@@ -79,7 +80,7 @@ pub(crate) fn summarise(stencil: &Stencil) -> Result<Summary, Diagnostic> {
             [before, after]
         })
     };
-    let halos: Vec<Halo> = body.reach()[..arguments].iter().map(halo).collect();
+    let halos: ByField<Halo> = body.reach().iter().take(arguments).map(halo).collect();
 
     let mut deduction_halos = gt4py::halos(stencil);
     if gt4py::refuses(stencil) {

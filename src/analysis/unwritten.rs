@@ -6,7 +6,7 @@ use super::body::Body;
 use super::conditions::{Conditions, Fact, Facts};
 use super::step::{Action, Step, Touch};
 use crate::ir::{
-    Access, BoxSet, Cuboid, Diagnostic, Expr, ExprKind, Field, FieldId, K, Op, Role, Span,
+    Access, BoxSet, Cuboid, Diagnostic, Expr, ExprKind, FieldId, Fields, K, Op, Role, Span,
 };
 
 /// Elements that are certainly written wherever some facts hold.
@@ -68,7 +68,7 @@ impl Written {
 }
 
 struct Checker<'a> {
-    fields: &'a [Field],
+    fields: &'a Fields,
     masks: FxHashSet<FieldId>,
     conditions: Conditions,
     written: Written,

@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use super::step::{Action, Guard, Stage, Step};
-use crate::ir::{Checker, Cuboid, DType, Field, K, Order, Validity, ensure};
+use crate::ir::{Checker, Cuboid, DType, Field, K, Order, Role, Validity, ensure};
 
 impl Body {
     /// With debug assertions, panics if `pass` has left the body invalid.
@@ -51,7 +51,8 @@ impl Body {
             Action::Assign(target, value) => {
                 checker.assignment(target, value, order)?;
                 let field = &self.fields[target.field];
-                let may_write = !field.is_argument() || is_within(Cuboid::of_size(self.domain));
+                let may_write =
+                    field.role != Role::Argument || is_within(Cuboid::of_size(self.domain));
                 ensure!(may_write, "the argument `{}` is written outside the domain", field.name);
             }
             Action::Loop { head, condition, body } => {
@@ -69,16 +70,16 @@ impl Body {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::{Access, Expr, Role, Span};
+    use crate::ir::{Access, Expr, FieldId, Span};
 
     /// `out = 1.0`
     fn valid() -> Body {
         let (span, domain) = (Span::default(), [4, 4, 2]);
         let out = Field { role: Role::Argument, ..Field::internal("out", DType::F64, span) };
-        let action = Action::Assign(Access::here(0, span), Expr::literal(1.0, span));
+        let action = Action::Assign(Access::here(FieldId::new(0), span), Expr::literal(1.0, span));
         let steps = vec![Step::new(action, Vec::new(), Cuboid::of_size(domain), span)];
         let stages = vec![Stage { order: Order::Parallel, levels: 0..2, steps }];
-        Body { domain, fields: vec![out], stages }
+        Body { domain, fields: vec![out].into(), stages }
     }
 
     #[track_caller]
@@ -104,7 +105,7 @@ mod tests {
 
     #[test]
     fn refuses_broken_steps() {
-        let guard = |mask| Guard { mask, expected: true };
+        let guard = |mask| Guard { mask: FieldId::new(mask), expected: true };
         refuses("there is no field 1", |body| step(body).guards.push(guard(1)));
         refuses("the mask `out` is no bool", |body| step(body).guards.push(guard(0)));
         refuses("is assigned float64", |body| body.fields[0].dtype = DType::F32);
@@ -121,6 +122,6 @@ mod tests {
     #[cfg(debug_assertions)]
     #[should_panic = "invalid after pruning: there is no field 0, in step 0 of stage 0"]
     fn a_panic_names_the_pass() {
-        Body { fields: Vec::new(), ..valid() }.validate_after("pruning");
+        Body { fields: <_>::default(), ..valid() }.validate_after("pruning");
     }
 }

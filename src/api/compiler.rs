@@ -277,6 +277,7 @@ impl Compiler {
         if !options.single_precision {
             warnings.extend(widening);
         } else if transform::to_single_precision(&mut ir) {
+            ir.validate_after("narrowing to single precision");
             let message =
                 format!("`{}` computes in float32 wherever its source says float64", ir.name);
             let note = "single precision was asked for; results have about 7 digits";

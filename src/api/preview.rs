@@ -4,7 +4,7 @@ use super::stencil::Stencil;
 use crate::analysis::Reach;
 use crate::backend::wgpu::{driver_error, preview};
 use crate::backend::{Request, Schedule};
-use crate::ir::{Field, I, J, K, Result};
+use crate::ir::{ByField, Field, I, J, K, Result};
 use crate::plan::{self, ArgumentShape, CallShape, Floats, Layout, Strategy};
 use crate::runtime::checked_domain;
 use crate::shader::spirv::{self, FloatControls};
@@ -96,8 +96,9 @@ impl Stencil {
         let body = stencil.analyse(domain, &[])?;
 
         // Fields fill slabs in the order of the signature, as they would in a fresh pool.
-        let (mut arguments, mut slabs, mut slab, mut filled) = (Vec::new(), Vec::new(), 0, 0);
-        for (id, (field, reach)) in stencil.ir.arguments().iter().zip(body.reach()).enumerate() {
+        let (mut arguments, mut slabs, mut slab, mut filled) =
+            (ByField::new(), ByField::new(), 0, 0);
+        for ((id, field), reach) in stencil.ir.arguments().iter_enumerated().zip(body.reach()) {
             let argument = least_shape(field, reach, domain);
             let bytes = argument.layout.bytes(field.dtype);
             if bytes.saturating_add(filled) > target.binding_bytes {

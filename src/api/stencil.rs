@@ -60,12 +60,13 @@ impl Stencil {
     ) -> Self {
         let warnings = warnings.iter().chain(&checked.summary.warnings);
         Self(Arc::new(Inner {
-            fields: (0..checked.ir.arguments().len())
+            fields: checked
+                .ir
+                .arguments()
+                .indices()
                 .map(|id| FieldInfo::new(&checked, id))
                 .collect(),
-            scalars: (0..checked.ir.scalars.len())
-                .map(|id| ScalarInfo::new(&checked, id))
-                .collect(),
+            scalars: checked.ir.scalars.indices().map(|id| ScalarInfo::new(&checked, id)).collect(),
             warnings: warnings.map(|warning| warning.render(&checked.sources)).collect(),
             compiled: Compiled::new(Arc::new(checked), options, None),
             calls: Calls::default(),

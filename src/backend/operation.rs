@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crate::analysis::{Body, Checked};
-use crate::ir::{DType, FieldId};
+use crate::ir::{ByField, DType, FieldId};
 use crate::plan::{CallShape, Options, Strategy, View};
 
 /// A stencil has one for each field. Any other operation has [`SOURCE`] and [`DESTINATION`].
 pub(crate) type Slot = FieldId;
 
-pub(crate) const SOURCE: Slot = 0;
-pub(crate) const DESTINATION: Slot = 1;
+pub(crate) const SOURCE: Slot = Slot::from_raw_unchecked(0);
+pub(crate) const DESTINATION: Slot = Slot::from_raw_unchecked(1);
 
 pub(crate) enum Operation {
     Stencil(Box<Request>),
@@ -27,9 +27,9 @@ pub(crate) struct Request {
     /// The steps of the stencil on the domain of `shape`, or some of them.
     pub body: Body,
     pub shape: CallShape,
-    /// By field: a number that is equal for arguments that are in one
+    /// A number that is equal for arguments that are in one
     /// [slab](super::Memory::slab). Empty if each can have a binding of its own.
-    pub slabs: Vec<Option<usize>>,
+    pub slabs: ByField<Option<usize>>,
 }
 
 /// Boxes to copy in any order. Both slots may have the same memory, if no box that is written

@@ -1,13 +1,26 @@
 //! What a stencil declares: fields and scalar parameters.
 
+use index_vec::IndexVec;
+
 use super::axes::Axes;
 use super::scalar::{DType, Scalar};
 use super::source::Span;
 
-/// An index into `Stencil::fields`. Arguments come before temporaries.
-pub(crate) type FieldId = usize;
-/// An index into `Stencil::scalars`.
-pub(crate) type ScalarId = usize;
+index_vec::define_index_type! {
+    /// Arguments come before temporaries.
+    pub(crate) struct FieldId = u32;
+    DISPLAY_FORMAT = "{}";
+}
+
+index_vec::define_index_type! {
+    pub(crate) struct ScalarId = u32;
+    DISPLAY_FORMAT = "{}";
+}
+
+/// One for each field, or for each argument.
+pub(crate) type ByField<T> = IndexVec<FieldId, T>;
+pub(crate) type ByScalar<T> = IndexVec<ScalarId, T>;
+pub(crate) type Fields = ByField<Field>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Parameter {
@@ -34,6 +47,9 @@ pub(crate) enum Role {
     Temporary,
     /// A temporary of the compiler's own: a mask, an argument of a function, a snapshot.
     Internal,
+    /// A temporary that the runtime keeps in a storage, and passes like an argument.
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
+    Stored,
 }
 
 impl Field {
@@ -43,7 +59,7 @@ impl Field {
     }
 
     pub fn is_argument(&self) -> bool {
-        self.role == Role::Argument
+        matches!(self.role, Role::Argument | Role::Stored)
     }
 
     /// What arguments have in common that one storage can be passed for.

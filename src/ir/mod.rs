@@ -23,7 +23,9 @@ pub(crate) use boxes::{BoxSet, Cuboid};
 pub(crate) use diagnostic::{Diagnostic, did_you_mean};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use expr::{Access, Expr, ExprKind, Level, Math, Op};
-pub(crate) use field::{Field, FieldId, Parameter, Role, ScalarId, ScalarParameter};
+pub(crate) use field::{
+    ByField, ByScalar, Field, FieldId, Fields, Parameter, Role, ScalarId, ScalarParameter,
+};
 pub(crate) use levels::Levels;
 pub use scalar::{DType, Scalar};
 pub(crate) use source::{FileId, Sources, Span};

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::axes::{AXIS_NAMES, Axes, I, J, K, Position};
 use super::expr::{Access, Expr, ExprKind, Level, Op};
-use super::field::{Field, Parameter};
+use super::field::{ByField, Field, FieldId, Parameter};
 use super::scalar::{DType, Scalar};
 use super::stencil::Stencil;
 use super::stmt::{Bound, Region, Stmt, StmtKind};
@@ -50,21 +50,21 @@ impl Display for Stencil {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         // Inlining gives several temporaries one name.
         let mut taken: FxHashSet<_> = self.scalars.iter().map(|s| s.name.clone()).collect();
-        let unique = |(id, field): (usize, &Field)| {
+        let unique = |(id, field): (FieldId, &Field)| {
             let mut name = field.name.clone();
             while !taken.insert(name.clone()) {
                 name = format!("{name}_{id}");
             }
             name
         };
-        let names = self.fields.iter().enumerate().map(unique).collect();
+        let names = self.fields.iter_enumerated().map(unique).collect();
         Printer { stencil: self, names }.stencil(f)
     }
 }
 
 struct Printer<'a> {
     stencil: &'a Stencil,
-    names: Vec<String>,
+    names: ByField<String>,
 }
 
 impl Printer<'_> {

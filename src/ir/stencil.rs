@@ -1,7 +1,9 @@
 //! A whole stencil.
 
+use index_vec::IndexSlice;
+
 use super::diagnostic::Diagnostic;
-use super::field::{Field, FieldId, Parameter, ScalarParameter};
+use super::field::{ByScalar, Field, FieldId, Fields, Parameter, ScalarParameter};
 use super::source::Span;
 use super::stmt::{Block, Node};
 
@@ -15,8 +17,8 @@ pub(crate) struct Stencil {
     /// does not use them.
     pub defaults_to_none: Vec<Parameter>,
     /// The arguments, and then the temporaries.
-    pub fields: Vec<Field>,
-    pub scalars: Vec<ScalarParameter>,
+    pub fields: Fields,
+    pub scalars: ByScalar<ScalarParameter>,
     pub blocks: Vec<Block>,
     /// Arguments that must not be one storage: a function changes the first, and then reads at
     /// this place an expression of the second as it was before.
@@ -28,9 +30,8 @@ impl Stencil {
         self.blocks.iter().for_each(|block| block.walk(visit));
     }
 
-    /// The fields that are arguments; their ids are their indices here.
-    pub fn arguments(&self) -> &[Field] {
-        &self.fields[..self.fields.partition_point(Field::is_argument)]
+    pub fn arguments(&self) -> &IndexSlice<FieldId, [Field]> {
+        &self.fields[..FieldId::new(self.fields.raw.partition_point(Field::is_argument))]
     }
 
     /// The error for an argument of a function, read at `span`, whose `field` has changed.

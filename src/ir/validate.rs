@@ -4,7 +4,7 @@
 
 use super::axes::{I, J, K};
 use super::expr::{Access, Expr, ExprKind, Level, Op};
-use super::field::{Field, FieldId, Parameter, ScalarParameter};
+use super::field::{ByScalar, Field, FieldId, Fields, Parameter, Role, ScalarParameter};
 use super::scalar::DType;
 use super::stencil::Stencil;
 use super::stmt::{Block, Bound, Order, Stmt, StmtKind};
@@ -41,13 +41,15 @@ impl Stencil {
 
     fn validate_signature(&self) -> Validity {
         let arguments = self.arguments().len();
-        let (mut fields, mut scalars) = (0..arguments, 0..self.scalars.len());
+        let (mut fields, mut scalars) = (self.arguments().indices(), self.scalars.indices());
         let is_next = |parameter: &Parameter| match *parameter {
             Parameter::Field(id) => fields.next() == Some(id),
             Parameter::Scalar(id) => scalars.next() == Some(id),
         };
         ensure!(
-            self.parameters.iter().all(is_next) && fields.is_empty() && scalars.is_empty(),
+            self.parameters.iter().all(is_next)
+                && fields.next().is_none()
+                && scalars.next().is_none(),
             "the parameters are not the arguments and the scalars in order"
         );
         let mut parameters = self.parameters.iter();
@@ -68,16 +70,21 @@ impl Stencil {
 
 /// Checks expressions and assignments against what is declared.
 pub(crate) struct Checker<'a> {
-    fields: &'a [Field],
+    fields: &'a Fields,
     /// `None` where the declarations are not at hand.
-    scalars: Option<&'a [ScalarParameter]>,
+    scalars: Option<&'a ByScalar<ScalarParameter>>,
 }
 
 impl<'a> Checker<'a> {
     /// Checks the fields themselves.
-    pub fn new(fields: &'a [Field], scalars: Option<&'a [ScalarParameter]>) -> Validity<Self> {
-        for field @ Field { name, axes, .. } in fields.iter().skip_while(|it| it.is_argument()) {
-            ensure!(!field.is_argument(), "the argument `{name}` follows a temporary");
+    pub fn new(
+        fields: &'a Fields,
+        scalars: Option<&'a ByScalar<ScalarParameter>>,
+    ) -> Validity<Self> {
+        for Field { name, axes, role, .. } in
+            fields.iter().skip_while(|it| it.role == Role::Argument)
+        {
+            ensure!(*role != Role::Argument, "the argument `{name}` follows a temporary");
             ensure!(axes.has(I) && axes.has(J), "the temporary `{name}` lacks I or J");
         }
         for Field { name, data_shape, .. } in fields {
@@ -182,7 +189,7 @@ impl<'a> Checker<'a> {
 
 impl Op {
     /// Whether it takes such `operands`, and then gives such a `result`.
-    fn gives(self, result: DType, operands: &[DType]) -> bool {
+    pub(crate) fn gives(self, result: DType, operands: &[DType]) -> bool {
         let is_bool = result == DType::Bool;
         match (self, operands) {
             (Self::Cast, [_]) => true,
@@ -209,6 +216,8 @@ impl Op {
 
 #[cfg(test)]
 mod tests {
+    use index_vec::index_vec;
+
     use super::*;
     use crate::ir::{Axes, Position, Role, Span};
 
@@ -220,15 +229,16 @@ mod tests {
     fn valid() -> Stencil {
         let span = Span::default();
         let field = |name| Field::internal(name, DType::F64, span);
-        let body = vec![Stmt { kind: StmtKind::Assign(Access::here(0, span), literal(1.0)), span }];
+        let body =
+            vec![Stmt { kind: StmtKind::Assign(Access::here(0.into(), span), literal(1.0)), span }];
         let [start, end] = [Position::START, Position::END].map(Bound::Constant);
         Stencil {
             name: "s".into(),
             span,
-            parameters: vec![Parameter::Field(0)],
+            parameters: vec![Parameter::Field(0.into())],
             defaults_to_none: Vec::new(),
-            fields: vec![Field { role: Role::Argument, ..field("out") }, field("tmp")],
-            scalars: Vec::new(),
+            fields: index_vec![Field { role: Role::Argument, ..field("out") }, field("tmp")],
+            scalars: index_vec![],
             blocks: vec![Block { order: Order::Parallel, start, end, body, span }],
             distinct: Vec::new(),
         }
@@ -254,13 +264,13 @@ mod tests {
         refuses("`tmp` lacks I or J", |s| s.fields[1].axes = Axes::NONE);
         refuses("empty data dimension", |s| s.fields[1].data_shape = vec![0]);
         refuses("the parameters", |s| s.parameters.clear());
-        refuses("default to None", |s| s.defaults_to_none.push(Parameter::Scalar(0)));
-        refuses("is no argument", |s| s.distinct.push(([0, 1], s.span)));
+        refuses("default to None", |s| s.defaults_to_none.push(Parameter::Scalar(0.into())));
+        refuses("is no argument", |s| s.distinct.push(([0, 1].map(FieldId::new), s.span)));
     }
 
     #[test]
     fn refuses_broken_statements() {
-        refuses("there is no field 2", |s| assignment(s).0.field = 2);
+        refuses("there is no field 2", |s| assignment(s).0.field = 2.into());
         refuses("is assigned int32", |s| *assignment(s).1 = literal(1));
         refuses("horizontal offset", |s| assignment(s).0.offset = [1, 0]);
         refuses("written in PARALLEL", |s| assignment(s).0.level = Level::Offset(1));
@@ -290,7 +300,7 @@ mod tests {
 
     #[test]
     fn refuses_broken_expressions() {
-        refuses("there is no scalar 0", |s| assignment(s).1.kind = ExprKind::Scalar(0));
+        refuses("there is no scalar 0", |s| assignment(s).1.kind = ExprKind::Scalar(0.into()));
         refuses("K is int32, but is taken for float64", |s| assignment(s).1.kind = ExprKind::Level);
         for (op, operands) in [
             (Op::Add, vec![literal(1.0)]),

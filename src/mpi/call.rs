@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use index_vec::index_vec;
+
 use super::exchange::{Exchange, Storages, given};
 use super::outline::Outline;
 use super::segments::Segment;
@@ -24,7 +26,7 @@ struct Leg {
 
 pub(super) struct GlobalCall {
     pub scalars: Scalars,
-    storages: Vec<Option<GlobalStorage>>,
+    storages: Storages,
     legs: Vec<Leg>,
 }
 
@@ -33,7 +35,7 @@ fn locals(storages: &Storages) -> BTreeMap<FieldId, Storage> {
     let local = |(id, storage): (_, &Option<GlobalStorage>)| {
         Some((id, storage.as_ref()?.local().storage.held.clone()))
     };
-    storages.iter().enumerate().filter_map(local).collect()
+    storages.iter_enumerated().filter_map(local).collect()
 }
 
 /// Checks a call as one rank would, and for what only several need.
@@ -71,7 +73,7 @@ pub(super) fn check(
 /// Compiles `body`, which has some steps of the call at `site` and counts points from `anchor`.
 fn fragment(site: &Site, body: Body, storages: &Storages, anchor: [i64; 3]) -> Result<Bindings> {
     let (locals, mut written) = (locals(storages), BTreeSet::new());
-    let mut fields = vec![None; body.fields.len()];
+    let mut fields = index_vec![None; body.fields.len()];
     let touches = body.steps().flat_map(|step| &step.touches);
     for touch in touches.filter(|touch| body.fields[touch.field].is_argument()) {
         let (id, origin) = (touch.field, given(storages, touch.field).local_index(anchor));
@@ -120,7 +122,7 @@ impl GlobalCall {
     }
 
     pub fn run(&mut self, decomposition: &Decomposition) -> Result<()> {
-        let (locals, scalars) = (locals(&self.storages), &self.scalars.values);
+        let (locals, scalars) = (locals(&self.storages), &self.scalars.values.raw);
         let run = |fragment: &mut Option<Bindings>| match fragment {
             Some(fragment) => fragment.run(|field| &locals[&field], scalars),
             None => Ok(()),

@@ -12,7 +12,7 @@ use super::network::{Word, out_of_step};
 use super::tiling::{Link, Position, Wraps};
 use super::{Decomposition, GlobalStorage};
 use crate::backend::{Move, Source};
-use crate::ir::{BoxSet, Cuboid, FieldId};
+use crate::ir::{BoxSet, ByField, Cuboid, FieldId};
 use crate::plan::View;
 use crate::runtime::{Operand, Task, Work};
 use crate::{Result, Storage};
@@ -35,8 +35,8 @@ impl Route {
     }
 }
 
-/// The storages of an operation, by field.
-pub(super) type Storages = [Option<GlobalStorage>];
+/// The storages of an operation.
+pub(super) type Storages = ByField<Option<GlobalStorage>>;
 
 pub(super) fn given(storages: &Storages, field: FieldId) -> &GlobalStorage {
     storages[field].as_ref().expect("a field that is touched has a storage")

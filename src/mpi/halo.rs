@@ -1,11 +1,16 @@
 //! Boundary conditions on the outer halo of a global storage.
 
+use index_vec::index_vec;
+
 use super::GlobalStorage;
-use super::exchange::{Exchange, Need, given};
+use super::exchange::{Exchange, Need, Storages, given};
 use super::tiling::Position;
-use crate::ir::{AXIS_NAMES, BoxSet, Cuboid, I, J, K};
+use crate::ir::{AXIS_NAMES, BoxSet, Cuboid, FieldId, I, J, K};
 use crate::runtime::Geometry;
 use crate::{Axis, Boundary, Error, ErrorKind, Halo, Result};
+
+/// The one storage of a fill's exchanges.
+const FILLED: FieldId = FieldId::from_raw_unchecked(0);
 
 /// A fill along one axis.
 enum Pass {
@@ -16,7 +21,7 @@ enum Pass {
 }
 
 pub(super) struct HaloFill {
-    storages: [Option<GlobalStorage>; 1],
+    storages: Storages,
     passes: Vec<Pass>,
 }
 
@@ -29,7 +34,7 @@ fn wrap(storage: &GlobalStorage, position: Position, axis: usize) -> Exchange {
     for reader in tiling.around(position, wraps.map(|wraps| if wraps { width } else { 0 }), wraps) {
         let mut cells = BoxSet::from(storage.within(tiling.territory(reader)));
         cells.remove(Cuboid::ALL.with(axis, 0..tiling.domain[axis]));
-        exchange.add(&Need { reader, field: 0, cells: &cells, wraps }, storage, |_| true);
+        exchange.add(&Need { reader, field: FILLED, cells: &cells, wraps }, storage, |_| true);
     }
     exchange
 }
@@ -81,11 +86,11 @@ impl HaloFill {
                 _ => local(storage, position, axis, boundary).map(Pass::Local),
             }));
         }
-        Ok(Self { storages: [Some(storage.clone())], passes })
+        Ok(Self { storages: index_vec![Some(storage.clone())], passes })
     }
 
     pub fn run(&mut self) -> Result<()> {
-        let storage = given(&self.storages, 0);
+        let storage = given(&self.storages, FILLED);
         let forget = || storage.local().ledger.forget(Cuboid::ALL);
         for pass in &mut self.passes {
             forget();

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use index_vec::index_vec;
+
 use super::exchange::{Exchange, Need, Storages, given};
 use super::segments::{self, Segment};
 use super::share::{self, Cells};
 use super::tiling::{Position, Wraps};
 use super::{Decomposition, GlobalStorage, GlobalStorageBuilder};
 use crate::analysis::{Body, Checked};
-use crate::ir::{AXIS_NAMES, Axes, BoxSet, Cuboid, Diagnostic, Field, FieldId, I, J, K, Scalar};
+use crate::ir::{
+    AXIS_NAMES, Axes, BoxSet, ByField, Cuboid, Diagnostic, Field, FieldId, I, J, K, Scalar,
+};
 use crate::runtime::Compiled;
 use crate::{Result, Stencil};
 
@@ -21,8 +25,8 @@ pub(super) struct Outline {
     stencil: Arc<Checked>,
     pub body: Body,
     pub segments: Vec<Segment>,
-    /// By field: how far along I and J any rank reads beyond what it owns.
-    pub overlaps: Vec<[i64; 2]>,
+    /// How far along I and J any rank reads beyond what it owns.
+    pub overlaps: ByField<[i64; 2]>,
     /// How far any rank reads beyond its tile.
     reach: [i64; 2],
     periodic: Wraps,
@@ -54,7 +58,7 @@ impl Decomposition {
             stencil.compiled(),
             stencil.checked().analyse(self.tiling().domain, &[])?,
         )?;
-        let arguments = &outline.overlaps[..stencil.fields().len()];
+        let arguments = &outline.overlaps.raw[..stencil.fields().len()];
         let widest = |axis| arguments.iter().map(|overlap: &[i64; 2]| overlap[axis]).max();
         Ok([I, J].map(|axis| widest(axis).unwrap_or(0) as usize))
     }
@@ -68,10 +72,10 @@ impl Outline {
         decomposition.agree(&what, (stencil.fingerprint(options), body.domain))?;
 
         let segments = segments::cut(&mut body);
-        let mut overlaps = vec![[0; 2]; body.fields.len()];
+        let mut overlaps = index_vec![[0; 2]; body.fields.len()];
         let (stencil, periodic) = (stencil.checked.clone(), decomposition.periodic());
         let mut outline =
-            Self { stencil, body, segments, overlaps: Vec::new(), reach: [0; 2], periodic };
+            Self { stencil, body, segments, overlaps: ByField::new(), reach: [0; 2], periodic };
         let (tiling, mut reach) = (decomposition.tiling(), [0; 2]);
         if let Some(position) = decomposition.position() {
             let (tile, territory) = (tiling.tile(position), tiling.territory(position));
@@ -86,7 +90,7 @@ impl Outline {
             }
         }
         overlaps.push(reach);
-        outline.overlaps = decomposition.network().combine(overlaps, wider)?;
+        outline.overlaps = decomposition.network().combine(overlaps.raw, wider)?.into();
         outline.reach = outline.overlaps.pop().unwrap_or_default();
         Ok(outline)
     }
@@ -126,9 +130,9 @@ impl Outline {
         &self,
         decomposition: &Decomposition,
         arguments: &Storages,
-    ) -> Result<Vec<Option<GlobalStorage>>> {
-        let mut storages = Vec::new();
-        for (id, (field, reach)) in self.body.fields.iter().zip(self.body.reach()).enumerate() {
+    ) -> Result<Storages> {
+        let mut storages = Storages::new();
+        for ((id, field), reach) in self.body.fields.iter_enumerated().zip(self.body.reach()) {
             let range = |axis: usize| Some(reach.first[axis]?.0..reach.last[axis]?.0 + 1);
             let [i, j] = [I, J].map(|axis| range(axis).unwrap_or(0..1));
             let levels = if field.axes.has(K) { self.body.domain[K] } else { 1 };

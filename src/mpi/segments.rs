@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Body, Stage, Step, Touch};
-use crate::ir::{BoxSet, Cuboid, Field, FieldId, K, Order, Role};
+use crate::ir::{BoxSet, Cuboid, FieldId, Fields, K, Order, Role};
 
 /// Steps that run from one exchange to the next.
 pub(super) struct Segment {
@@ -24,13 +24,13 @@ pub(super) struct Segment {
 struct Remote(FxHashMap<FieldId, BoxSet>);
 
 impl Remote {
-    fn add(&mut self, read: &Touch, step: &Step, fields: &[Field]) {
+    fn add(&mut self, read: &Touch, step: &Step, fields: &Fields) {
         let cells = read.cells(&step.points, fields[read.field].axes);
         self.0.entry(read.field).or_default().cover(&cells);
     }
 
     /// Whether `step` writes any of them.
-    fn needs(&self, step: &Step, fields: &[Field]) -> bool {
+    fn needs(&self, step: &Step, fields: &Fields) -> bool {
         step.writes().any(|write| {
             let written = write.cells(&step.points, fields[write.field].axes);
             let read = self.0.get(&write.field);
@@ -39,7 +39,7 @@ impl Remote {
     }
 
     /// The same from before `step`, unless an exchange must follow it.
-    fn before_step(&mut self, step: &Step, fields: &[Field]) -> bool {
+    fn before_step(&mut self, step: &Step, fields: &Fields) -> bool {
         let is_recomputed = self.needs(step, fields);
         if is_recomputed && stores(step, fields) {
             return false;
@@ -53,7 +53,7 @@ impl Remote {
     }
 
     /// The same from before a whole sweep, unless an exchange must follow it or interrupt it.
-    fn before_sweep(&mut self, sweep: &Stage, fields: &[Field]) -> bool {
+    fn before_sweep(&mut self, sweep: &Stage, fields: &Fields) -> bool {
         let (mut inside, mut old_reads) = (self.clone(), Vec::new());
         let mut recomputed_before = None;
         loop {
@@ -82,7 +82,7 @@ impl Remote {
     }
 }
 
-pub(super) fn stores(step: &Step, fields: &[Field]) -> bool {
+pub(super) fn stores(step: &Step, fields: &Fields) -> bool {
     step.writes().any(|write| fields[write.field].is_argument())
 }
 
@@ -106,7 +106,7 @@ struct Piece<'a> {
 }
 
 /// Goes backwards, and starts a new piece whenever the last one can take no more.
-fn pieces<'a>(stages: &'a [Stage], fields: &[Field]) -> Vec<Piece<'a>> {
+fn pieces<'a>(stages: &'a [Stage], fields: &Fields) -> Vec<Piece<'a>> {
     fn last<'p, 'a>(pieces: &'p mut [Piece<'a>]) -> &'p mut Piece<'a> {
         pieces.last_mut().expect("there is always an open piece")
     }
@@ -142,7 +142,7 @@ fn pieces<'a>(stages: &'a [Stage], fields: &[Field]) -> Vec<Piece<'a>> {
 }
 
 /// The temporaries that outlive a segment.
-fn crossing(pieces: &[Piece], fields: &[Field]) -> Vec<FieldId> {
+fn crossing(pieces: &[Piece], fields: &Fields) -> Vec<FieldId> {
     let (mut first_use, mut crossing) = (FxHashMap::default(), Vec::new());
     for (index, piece) in pieces.iter().enumerate() {
         let touches = piece.steps.iter().flat_map(|(_, step)| &step.touches);
@@ -184,7 +184,7 @@ pub(super) fn cut(body: &mut Body) -> Vec<Segment> {
         if crossing.is_empty() {
             break pieces;
         }
-        crossing.into_iter().for_each(|field| body.fields[field].role = Role::Argument);
+        crossing.into_iter().for_each(|field| body.fields[field].role = Role::Stored);
     };
     let mut segments = Vec::new();
     for together in pieces.chunk_by(|a, b| a.sweep == b.sweep) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::segments::{Segment, stores};
 use crate::analysis::{self, Action, Body, Stage, Step};
-use crate::ir::{BoxSet, Cuboid, Diagnostic, ExprKind, Field, FieldId, K, Level};
+use crate::ir::{BoxSet, Cuboid, Diagnostic, ExprKind, FieldId, Fields, K, Level};
 
 /// Cells by field.
 pub(super) type Cells = BTreeMap<FieldId, BoxSet>;
@@ -66,6 +66,7 @@ impl Segment {
             }
         }
         analysis::narrow(&mut body)?;
+        body.validate_after("sharing");
         Ok(body)
     }
 
@@ -77,7 +78,7 @@ impl Segment {
     }
 
     /// For each write to a stored field, a box round all that any rank changes.
-    pub fn writes(&self, fields: &[Field]) -> Vec<(FieldId, Cuboid)> {
+    pub fn writes(&self, fields: &Fields) -> Vec<(FieldId, Cuboid)> {
         let mut writes = Vec::new();
         for step in self.stages.iter().flat_map(|stage| &stage.steps) {
             for write in step.writes().filter(|write| fields[write.field].is_argument()) {

@@ -1,9 +1,16 @@
 //! The fields that live in memory.
 
+use index_vec::IndexVec;
+
 use super::Layout;
 use crate::ir::{DType, FieldId};
 
-pub(crate) type BufferId = usize;
+index_vec::define_index_type! {
+    pub(crate) struct BufferId = u32;
+    DISPLAY_FORMAT = "b{}";
+}
+
+pub(crate) type Buffers = IndexVec<BufferId, Buffer>;
 
 /// A field that lives in memory.
 #[derive(Clone, Debug)]

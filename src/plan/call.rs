@@ -2,21 +2,23 @@
 
 use std::ops::Range;
 
-use super::{Buffer, Kernel, Layout, Options, Strategy, Target};
-use crate::ir::{FieldId, Order, ScalarParameter, Span};
+use index_vec::IndexVec;
+
+use super::{Buffers, CommentId, FaultId, Kernel, Layout, Options, Strategy, Target};
+use crate::ir::{ByField, ByScalar, FieldId, Order, ScalarParameter, Span};
 
 /// Everything about a call's arguments that a plan depends on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CallShape {
     pub domain: [i64; 3],
-    /// By field; `None` if it is unused, or an alias of another.
-    pub arguments: Vec<Option<ArgumentShape>>,
+    /// `None` for one that is unused, or an alias of another.
+    pub arguments: ByField<Option<ArgumentShape>>,
 }
 
 impl CallShape {
     /// The fields that have memory of their own.
     pub fn given(&self) -> impl Iterator<Item = FieldId> {
-        self.arguments.iter().enumerate().filter_map(|(id, argument)| argument.map(|_| id))
+        self.arguments.iter_enumerated().filter_map(|(id, argument)| argument.map(|_| id))
     }
 }
 
@@ -32,17 +34,17 @@ pub(crate) struct Plan {
     pub options: Options,
     pub target: Target,
     pub strategy: Strategy,
-    pub scalars: Vec<ScalarParameter>,
-    pub buffers: Vec<Buffer>,
+    pub scalars: ByScalar<ScalarParameter>,
+    pub buffers: Buffers,
     /// Each finishes before the next starts.
     pub kernels: Vec<Kernel>,
     /// They divide the kernels among them, in order.
     pub rounds: Vec<Round>,
     /// The bytes needed in each segment of the stack.
     pub stack: Vec<u64>,
-    pub faults: Vec<Fault>,
+    pub faults: IndexVec<FaultId, Fault>,
     /// The lines of source that values come from.
-    pub comments: Vec<String>,
+    pub comments: IndexVec<CommentId, String>,
 }
 
 impl Plan {

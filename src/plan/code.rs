@@ -2,14 +2,44 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexVec;
+
 use super::BufferId;
 use crate::ir::{DType, Op, Scalar, ScalarId};
 
-pub(crate) type ValueId = usize;
+index_vec::define_index_type! {
+    /// Greater than the ids of the value's operands.
+    pub(crate) struct ValueId = u32;
+    DISPLAY_FORMAT = "v{}";
+}
 
+index_vec::define_index_type! {
+    /// One of the faults of a plan.
+    pub(crate) struct FaultId = u32;
+    DISPLAY_FORMAT = "{}";
+}
+
+index_vec::define_index_type! {
+    /// One of the comments of a plan.
+    pub(crate) struct CommentId = u32;
+}
+
+/// Each value has at most one definition, which stands before its uses; one that is
+/// [given](Instruction::is_given) or dead has none. A value leaves a loop only as a
+/// [`Final`](Instruction::Final). It may leave a branch, so there is nothing like a phi:
+///
+/// ```text
+/// if v1 {
+///     v3 = exp(v2)
+/// }
+/// v4 = select(v1, v3, v2)
+/// ```
+///
+/// Where the branch was not taken, `v3` holds anything, and nothing that is stored depends on it.
+/// So no instruction may trap, whatever its operands are, and a load may lie outside its buffer.
 #[derive(Debug, Default)]
 pub(crate) struct Code {
-    pub values: Vec<Value>,
+    pub values: IndexVec<ValueId, Value>,
     pub body: Vec<Statement>,
 }
 
@@ -35,8 +65,7 @@ pub(crate) struct Value {
     /// Bool, or a widened type.
     pub dtype: DType,
     pub name: Option<Arc<str>>,
-    /// An index into [`Plan::comments`](super::Plan::comments).
-    pub comment: Option<usize>,
+    pub comment: Option<CommentId>,
 }
 
 /// A place in a buffer's binding or private array: `offset` accesses on from the one that has
@@ -112,7 +141,6 @@ pub(crate) type Test = (ValueId, bool);
 
 #[derive(Debug)]
 pub(crate) enum Statement {
-    /// A value that is defined in a branch may be used after it, wherever the branch was taken.
     Define(ValueId),
     /// A value for each lane.
     Store(Place, Vec<ValueId>),
@@ -139,7 +167,7 @@ pub(crate) struct Loop {
     /// The first is the level or the condition.
     pub carried: Vec<Carried>,
     /// The fault to report if the driver ends the loop early.
-    pub cut_short: Option<usize>,
+    pub cut_short: Option<FaultId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,7 +175,7 @@ pub(crate) enum LoopKind {
     /// Until the level reaches `end`.
     Levels { end: i32 },
     /// While the condition holds, or until the passes run out, which is the fault `endless`.
-    While { endless: usize, outermost: bool },
+    While { endless: FaultId, outermost: bool },
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -13,6 +13,7 @@ pub(crate) struct Kernel {
     pub cut: Option<(Span, String)>,
     /// The invocations, in the order of their numbers.
     pub patches: Vec<Patch>,
+    /// Each buffer that the code accesses, in the order of their ids.
     pub uses: Vec<Use>,
     pub code: Code,
     pub can_fault: bool,

@@ -7,14 +7,17 @@ mod code;
 mod kernel;
 mod layout;
 mod options;
+mod print;
 mod strategy;
 mod target;
+mod validate;
 mod view;
 
-pub(crate) use buffer::{Buffer, BufferId, Home, Width};
+pub(crate) use buffer::{Buffer, BufferId, Buffers, Home, Width};
 pub(crate) use call::{ArgumentShape, CallShape, Fault, Plan, Round};
 pub(crate) use code::{
-    Carried, Code, Instruction, Loop, LoopKind, Place, Statement, Test, Value, ValueId,
+    Carried, Code, CommentId, FaultId, Instruction, Loop, LoopKind, Place, Statement, Test, Value,
+    ValueId,
 };
 pub(crate) use kernel::{Kernel, Patch, Use};
 pub(crate) use layout::Layout;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::form::{Form, Spec};
 use super::{Origin, Settings};
 use crate::analysis::{Checked, Reach};
-use crate::ir::{AXIS_NAMES, Diagnostic, Field, FieldId, I, J, K, Result};
+use crate::ir::{AXIS_NAMES, ByField, Diagnostic, Field, FieldId, I, J, K, Result};
 
 /// Leaves room for halos and offsets in an `i32`.
 const LARGEST_INDEX: usize = 1 << 30;
@@ -17,8 +17,8 @@ pub(crate) struct Placed {
     pub origin: [i64; 3],
 }
 
-pub(super) fn used(fields: &[Option<Placed>]) -> impl Iterator<Item = (FieldId, &Placed)> {
-    fields.iter().enumerate().filter_map(|(id, placed)| Some((id, placed.as_ref()?)))
+pub(super) fn used(fields: &ByField<Option<Placed>>) -> impl Iterator<Item = (FieldId, &Placed)> {
+    fields.iter_enumerated().filter_map(|(id, placed)| Some((id, placed.as_ref()?)))
 }
 
 fn check_annotation(field: &Field, form: &Form) -> Result<(), Diagnostic> {
@@ -95,7 +95,10 @@ fn describe(stencil: &Checked, id: FieldId, placed: &Placed) -> String {
     )
 }
 
-pub(super) fn largest_domain(stencil: &Checked, fields: &[Option<Placed>]) -> Result<[usize; 3]> {
+pub(super) fn largest_domain(
+    stencil: &Checked,
+    fields: &ByField<Option<Placed>>,
+) -> Result<[usize; 3]> {
     let mut domain = [None; 3];
     for (id, placed) in used(fields) {
         let layout = placed.spec.layout;
@@ -137,12 +140,12 @@ pub(crate) fn checked_domain(
 
 pub(super) fn check_bounds(
     stencil: &Checked,
-    fields: &[Option<Placed>],
+    fields: &ByField<Option<Placed>>,
     domain: [i64; 3],
     settings: Settings,
 ) -> Result<()> {
     let reaches =
-        if settings.unchecked { Vec::new() } else { stencil.analyse(domain, &[])?.reach() };
+        if settings.unchecked { ByField::new() } else { stencil.analyse(domain, &[])?.reach() };
     let mut errors = Vec::new();
     for (id, placed) in used(fields) {
         let (field, mut reach) =

@@ -103,7 +103,7 @@ impl Calls {
             Some(Given::Field(storage, _)) => storage,
             _ => unreachable!("a field that is used is given"),
         };
-        bindings.run(storage, &scalars.values)
+        bindings.run(storage, &scalars.values.raw)
     }
 
     pub fn forget(&self) {

@@ -8,13 +8,13 @@ use super::scalars::Scalars;
 use super::site::Site;
 use super::storage::Operand;
 use super::{Arg, Compiled, Device, Given, Settings, Storage};
-use crate::ir::{Diagnostic, ErrorKind, FieldId, Parameter, Result};
+use crate::ir::{ByField, Diagnostic, ErrorKind, FieldId, Parameter, Result};
 
 #[derive(Clone)]
 pub(crate) struct Call<S = Storage> {
     pub site: Arc<Site>,
-    /// By field; `None` for those that the stencil does not use.
-    pub fields: Vec<Option<S>>,
+    /// `None` for those that the stencil does not use.
+    pub fields: ByField<Option<S>>,
     pub scalars: Scalars,
 }
 
@@ -40,9 +40,9 @@ impl<S: Operand> Call<S> {
     ) -> Result<Self> {
         let stencil = &compiled.checked;
         let matching = Matching::new(stencil, list)?;
-        let (mut errors, mut fields, mut placed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut errors, mut fields, mut placed) = (Vec::new(), ByField::new(), ByField::new());
         let mut first = None;
-        for (id, field) in stencil.ir.arguments().iter().enumerate() {
+        for (id, field) in stencil.ir.arguments().iter_enumerated() {
             let (name, given) = (&field.name, matching.field(list, id));
             if given.is_none() && !stencil.is_optional(Parameter::Field(id)) {
                 errors.push(missing(stencil, Parameter::Field(id)));

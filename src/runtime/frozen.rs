@@ -62,7 +62,7 @@ impl Frozen {
             Some(Given::Field(replacement, _)) => replacement,
             _ => in_slot(&task.storages, id),
         };
-        others.run(storage, &scalars.values)
+        others.run(storage, &scalars.values.raw)
     }
 
     fn check_replacement(&self, id: FieldId, original: &Storage, given: Given) -> Result<()> {

@@ -1,13 +1,17 @@
 //! Matches the arguments of a call to the parameters of a stencil.
 
+use index_vec::index_vec;
+
 use super::{Arg, Given};
 use crate::analysis::Checked;
-use crate::ir::{Diagnostic, FieldId, Parameter, Result, Scalar, ScalarId, did_you_mean};
+use crate::ir::{
+    ByField, ByScalar, Diagnostic, FieldId, Parameter, Result, Scalar, ScalarId, did_you_mean,
+};
 
 /// For each parameter, the index of its argument.
 pub(super) struct Matching {
-    fields: Vec<Option<usize>>,
-    scalars: Vec<Option<usize>>,
+    fields: ByField<Option<usize>>,
+    scalars: ByScalar<Option<usize>>,
 }
 
 pub(super) fn missing(stencil: &Checked, parameter: Parameter) -> Diagnostic {
@@ -27,16 +31,16 @@ fn unknown(stencil: &Checked, name: &str) -> Diagnostic {
 
 impl Matching {
     pub fn new(stencil: &Checked, list: &[(&str, Arg)]) -> Result<Self> {
-        let fields = vec![None; stencil.ir.arguments().len()];
-        let mut matching = Self { fields, scalars: vec![None; stencil.ir.scalars.len()] };
+        let fields = index_vec![None; stencil.ir.arguments().len()];
+        let mut matching = Self { fields, scalars: index_vec![None; stencil.ir.scalars.len()] };
         matching.refill(stencil, list)?;
         Ok(matching)
     }
 
     /// Allocates only to report an error.
     pub fn refill(&mut self, stencil: &Checked, list: &[(&str, Arg)]) -> Result<()> {
-        self.fields.fill(None);
-        self.scalars.fill(None);
+        self.fields.raw.fill(None);
+        self.scalars.raw.fill(None);
         for (index, (name, Arg(given))) in list.iter().enumerate() {
             let refuse = |mistake: &str| {
                 let message = format!("`{name}` is {mistake}");

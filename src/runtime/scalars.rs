@@ -7,8 +7,8 @@ use super::matching::missing;
 use super::{Arg, Settings};
 use crate::analysis::Checked;
 use crate::ir::{
-    Diagnostic, Error, ErrorKind, Parameter, Result, Scalar, ScalarId, ScalarParameter, Sources,
-    did_you_mean,
+    ByScalar, Diagnostic, Error, ErrorKind, Parameter, Result, Scalar, ScalarId, ScalarParameter,
+    Sources, did_you_mean,
 };
 
 /// Nothing here allocates, except to report an error.
@@ -16,11 +16,11 @@ use crate::ir::{
 pub(crate) struct Scalars {
     stencil: Arc<Checked>,
     /// What each is in a run that does not give it; `None` if a run must.
-    settled: Vec<Option<Scalar>>,
+    settled: ByScalar<Option<Scalar>>,
     /// Those that the call itself does not give.
     open: Vec<ScalarId>,
     /// For the next run.
-    pub values: Vec<Scalar>,
+    pub values: ByScalar<Scalar>,
 }
 
 /// `value` as the scalar `id`. One that the stencil never reads is not checked.
@@ -41,8 +41,8 @@ impl Scalars {
         stencil: &Arc<Checked>,
         given: impl Fn(ScalarId) -> Option<Scalar>,
     ) -> Result<Self> {
-        let (mut settled, mut open, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        for (id, scalar) in stencil.ir.scalars.iter().enumerate() {
+        let (mut settled, mut open, mut values) = (ByScalar::new(), Vec::new(), ByScalar::new());
+        for (id, scalar) in stencil.ir.scalars.iter_enumerated() {
             let otherwise = scalar.default.unwrap_or(Scalar::zero(scalar.dtype));
             let given = given(id).map(|value| converted(stencil, id, value)).transpose()?;
             settled.push(given.or(stencil.is_optional(Parameter::Scalar(id)).then_some(otherwise)));
@@ -69,7 +69,7 @@ impl Scalars {
 
     /// Any of them may be `given`.
     pub(super) fn set(&mut self, given: impl Fn(ScalarId) -> Option<Scalar>) -> Result<()> {
-        for id in 0..self.values.len() {
+        for id in self.values.indices() {
             self.values[id] = self.value(id, given(id))?;
         }
         Ok(())

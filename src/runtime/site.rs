@@ -9,7 +9,7 @@ use super::storage::Operand;
 use super::variant::Key;
 use super::{Compiled, Device, Storage};
 use crate::analysis::Alias;
-use crate::ir::{Diagnostic, FieldId, I, J, K, Result};
+use crate::ir::{ByField, Diagnostic, FieldId, I, J, K, Result};
 use crate::plan::{ArgumentShape, CallShape};
 
 #[derive(Clone)]
@@ -17,8 +17,8 @@ pub(crate) struct Site {
     pub stencil: Arc<Compiled>,
     pub device: Device,
     pub domain: [i64; 3],
-    /// By field; `None` for those that the stencil does not use.
-    pub fields: Vec<Option<Placed>>,
+    /// `None` for those that the stencil does not use.
+    pub fields: ByField<Option<Placed>>,
     pub used: Vec<FieldId>,
     /// In rising order.
     pub written: Arc<[FieldId]>,
@@ -29,7 +29,7 @@ impl Site {
         stencil: Arc<Compiled>,
         device: Device,
         domain: [i64; 3],
-        fields: Vec<Option<Placed>>,
+        fields: ByField<Option<Placed>>,
         is_written: impl Fn(FieldId) -> bool,
     ) -> Self {
         let used: Vec<_> = used(&fields).map(|(id, _)| id).collect();
@@ -80,7 +80,7 @@ impl Site {
         aliases.iter().for_each(|alias| shape.arguments[alias.field] = None);
 
         // The slab of a storage matters only if bindings are short. Only then is it in the key.
-        let (mut slabs, mut numbers) = (Vec::new(), FxHashMap::default());
+        let (mut slabs, mut numbers) = (ByField::new(), FxHashMap::default());
         if shape.given().count() > self.device.info().separate_fields {
             slabs.resize(self.fields.len(), None);
             for id in shape.given() {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexVec;
+
 use super::batch::Batch;
 use super::scalars::Scalars;
 use super::site::Site;
@@ -50,19 +52,18 @@ impl Binding {
 pub(crate) struct Task {
     pub variant: Variant,
     binding: Binding,
-    /// By slot.
-    pub storages: Vec<Option<Storage>>,
+    pub storages: IndexVec<Slot, Option<Storage>>,
     /// `None` unless it is a call.
     pub scalars: Option<Scalars>,
 }
 
-pub(super) fn in_slot(storages: &[Option<Storage>], slot: Slot) -> &Storage {
+pub(super) fn in_slot(storages: &IndexVec<Slot, Option<Storage>>, slot: Slot) -> &Storage {
     storages[slot].as_ref().expect("a slot that is used has a storage")
 }
 
 impl Task {
     pub fn run(&mut self) -> Result<()> {
-        let scalars = self.scalars.as_ref().map_or(&[][..], |scalars| &scalars.values);
+        let scalars = self.scalars.as_ref().map_or(&[][..], |scalars| &scalars.values.raw);
         self.binding.run(|slot| in_slot(&self.storages, slot), scalars)
     }
 }
@@ -91,12 +92,17 @@ pub(crate) fn prepare(device: &Device, list: Vec<Work>) -> Result<Vec<Task>> {
                     Operation::Transfer(transfer) if transfer.exchanges => &[SOURCE, DESTINATION],
                     _ => &[DESTINATION],
                 };
-                (batch.add(operation, None), written.into(), storages.map(Some).into(), None)
+                (
+                    batch.add(operation, None),
+                    written.into(),
+                    storages.into_iter().map(Some).collect(),
+                    None,
+                )
             }
         });
     }
     let variants = batch.compile()?;
-    let task = |(ticket, written, storages, scalars): (usize, _, Vec<_>, _)| {
+    let task = |(ticket, written, storages, scalars): (usize, _, _, _)| {
         let variant: Variant = variants[ticket].clone();
         let binding = Binding::new(&variant, written, |slot| in_slot(&storages, slot))?;
         Ok(Task { variant, binding, storages, scalars })

@@ -1,5 +1,6 @@
 //! The code for one shape of call on one device.
 
+use crate::ir::ByField;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ pub(super) struct Key {
     pub shape: CallShape,
     pub aliases: Vec<Alias>,
     /// As in a [`Request`](crate::backend::Request).
-    pub slabs: Vec<Option<usize>>,
+    pub slabs: ByField<Option<usize>>,
 }
 
 impl Key {

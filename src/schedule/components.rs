@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::draft::Draft;
-use crate::ir::{Access, Field, FieldId};
+use crate::ir::{Access, Field, FieldId, Fields};
 
 /// The number of the component that `access` names, unless that is computed.
 pub(super) fn constant(access: &Access, field: &Field) -> Option<usize> {
@@ -19,7 +19,7 @@ pub(super) fn constant(access: &Access, field: &Field) -> Option<usize> {
 pub(super) struct ComponentsRead(FxHashMap<FieldId, Option<BTreeSet<usize>>>);
 
 impl ComponentsRead {
-    pub fn by(draft: &Draft, fields: &[Field]) -> Self {
+    pub fn by(draft: &Draft, fields: &Fields) -> Self {
         let mut all = FxHashMap::default();
         for task in draft.tasks() {
             task.step.walk(&mut |expr| {
@@ -36,7 +36,7 @@ impl ComponentsRead {
         Self(all)
     }
 
-    pub fn of(&self, field: FieldId, fields: &[Field]) -> Vec<usize> {
+    pub fn of(&self, field: FieldId, fields: &Fields) -> Vec<usize> {
         match self.0.get(&field) {
             Some(Some(components)) => components.iter().copied().collect(),
             _ => (0..fields[field].components()).collect(),

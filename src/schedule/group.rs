@@ -4,16 +4,24 @@
 //! again. Going backwards from the end, a kernel takes in steps for as long as that is cheaper than
 //! storing. If it then reads old values that it also overwrites, it gets a snapshot of them or is
 //! cut at that place. Only a sweep that nothing else can serve goes level by level.
+//!
+//! Assumes that no step of a PARALLEL stage reads other levels of its target. Guarantees that the
+//! invocations of a draft are independent, and that its outputs hold every argument that it writes and
+//! all that later drafts read of it.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use index_vec::index_vec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Cut, Draft, Phase, Task, Unit};
-use super::{Boxes, Request, cost, levels, snapshot};
+use super::planner::Boxes;
+use super::request::Request;
+use super::snapshot::{self, Hazard};
+use super::{cost, levels};
 use crate::analysis::{Body, Demand, Flow, Offset, Stage, Step};
-use crate::ir::*;
+use crate::ir::{BoxSet, ByField, FieldId, Fields, Order};
 use crate::plan::Pass;
 
 /// The steps of one unit.
@@ -32,13 +40,6 @@ impl Piece<'_> {
 
 /// What later kernels read of each field.
 type Wanted = FxHashMap<FieldId, BoxSet>;
-
-/// Old values that a kernel reads at an offset and also overwrites.
-pub(super) struct Hazard {
-    pub field: FieldId,
-    pub offset: Offset,
-    pub cells: BoxSet,
-}
 
 /// The pieces from some point to the end of a kernel.
 struct Trace<'a> {
@@ -71,10 +72,10 @@ impl Trace<'_> {
 
 struct Grouper<'a> {
     request: &'a Request<'a>,
-    fields: &'a [Field],
+    fields: &'a Fields,
     pieces: Vec<Piece<'a>>,
-    written: &'a [bool],
-    first_writer: Vec<usize>,
+    written: &'a ByField<bool>,
+    first_writer: ByField<usize>,
 }
 
 /// Why a kernel takes in no more.
@@ -88,11 +89,11 @@ enum Stop {
 pub(super) fn run(
     body: &Body,
     request: &Request,
-    fields: &mut Vec<Field>,
+    fields: &mut Fields,
     boxes: &mut Boxes,
 ) -> Vec<Phase> {
     let pieces: Vec<_> = body.units().map(|(stage, steps)| Piece { stage, steps }).collect();
-    let mut first_writer = vec![usize::MAX; body.fields.len()];
+    let mut first_writer = index_vec![usize::MAX; body.fields.len()];
     for (index, piece) in pieces.iter().enumerate().rev() {
         piece
             .steps
@@ -100,7 +101,7 @@ pub(super) fn run(
             .flat_map(Step::writes)
             .for_each(|write| first_writer[write.field] = index);
     }
-    let written: Vec<_> = first_writer.iter().map(|&first| first != usize::MAX).collect();
+    let written: ByField<_> = first_writer.iter().map(|&first| first != usize::MAX).collect();
     let grouper =
         Grouper { request, fields: &body.fields, pieces, written: &written, first_writer };
 

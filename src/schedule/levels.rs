@@ -1,11 +1,14 @@
 //! The last resort for a sweep whose columns exchange values: dispatches for every level.
+//!
+//! Assumes that each level is finished before the next starts. Guarantees drafts that recompute
+//! nothing, and in none of which a column reads what another stores on the same level.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, Phase, Task, Unit};
 use super::separate;
 use crate::analysis::{Stage, Step, Touch};
-use crate::ir::*;
+use crate::ir::{BoxSet, Cuboid, FieldId, Fields, I, J, K};
 
 /// The K offset of a touch, and the elements of the plane that it can reach.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,7 +48,7 @@ impl Exposure {
 /// The kernels for one level of `stage`. `wanted` is what later kernels read, and grows.
 pub(super) fn phase(
     stage: &Stage,
-    fields: &mut Vec<Field>,
+    fields: &mut Fields,
     wanted: &mut FxHashMap<FieldId, BoxSet>,
 ) -> Phase {
     let steps = separate::separate(stage.steps.clone(), fields, Touch::is_sideways);

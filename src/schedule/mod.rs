@@ -20,14 +20,16 @@ use crate::analysis::Body;
 use crate::ir::Order;
 use crate::plan::{Kernel, Pass, Plan, Round};
 use draft::Phase;
-use planner::{Boxes, Planner};
+use planner::Planner;
 pub(crate) use request::{Request, TooLarge};
 
 pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> {
     if request.options.enables(Pass::Rename) {
         rename::run(&mut body);
+        body.validate_after("renaming");
     }
     separate::run(&mut body);
+    body.validate_after("separating");
 
     let mut planner = Planner::new(&body, request);
     let phases = group::run(&body, request, &mut planner.fields, &mut planner.boxes);
@@ -44,7 +46,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
 
     let &Request { stencil, options, target, strategy, .. } = request;
     let (name, scalars) = (stencil.name.clone(), stencil.scalars.clone());
-    Ok(Plan {
+    let plan = Plan {
         name,
         options,
         target,
@@ -56,7 +58,9 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
         stack,
         faults,
         comments,
-    })
+    };
+    plan.validate_after("scheduling");
+    Ok(plan)
 }
 
 /// Gives each draft its code. Phases that run once share a round.

@@ -1,29 +1,30 @@
 //! The tables that all kernels of a plan add to.
 
+use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Request;
 use super::draft::{Draft, Phase};
+use super::request::Request;
 use crate::analysis::Body;
-use crate::ir::*;
-use crate::plan::{Buffer, BufferId, Fault, Home, Layout, Width};
+use crate::ir::{Axes, Cuboid, FieldId, Fields, FileId, I, J, K, Span};
+use crate::plan::{Buffer, BufferId, Buffers, CommentId, Fault, FaultId, Home, Layout, Width};
 
 /// The elements that each field has, or would have if it were stored.
 pub(super) type Boxes = FxHashMap<FieldId, Cuboid>;
 
 pub(super) struct Planner<'a> {
     pub request: &'a Request<'a>,
-    pub fields: Vec<Field>,
+    pub fields: Fields,
     pub boxes: Boxes,
-    pub buffers: Vec<Buffer>,
+    pub buffers: Buffers,
     pub buffer_of: FxHashMap<FieldId, BufferId>,
     /// The fields whose buffers hold something by now.
     filled: FxHashSet<FieldId>,
     view_of: FxHashMap<(BufferId, Width), BufferId>,
-    pub faults: Vec<Fault>,
-    code_of: FxHashMap<Fault, usize>,
-    pub comments: Vec<String>,
-    comment_of: FxHashMap<(FileId, usize), usize>,
+    pub faults: IndexVec<FaultId, Fault>,
+    code_of: FxHashMap<Fault, FaultId>,
+    pub comments: IndexVec<CommentId, String>,
+    comment_of: FxHashMap<(FileId, usize), CommentId>,
 }
 
 impl<'a> Planner<'a> {
@@ -43,7 +44,7 @@ impl<'a> Planner<'a> {
             comments,
             comment_of,
         };
-        for (id, (field, reach)) in body.fields.iter().zip(body.reach()).enumerate() {
+        for ((id, field), reach) in body.fields.iter_enumerated().zip(body.reach()) {
             let Some(&Some(argument)) = request.shape.arguments.get(id) else {
                 planner
                     .boxes
@@ -77,8 +78,7 @@ impl<'a> Planner<'a> {
         home: Home,
     ) -> BufferId {
         let (name, dtype) = (self.fields[field].name.clone(), self.fields[field].dtype.widened());
-        self.buffers.push(Buffer { name, dtype, layout, origin, home, width: Width::One });
-        self.buffers.len() - 1
+        self.buffers.push(Buffer { name, dtype, layout, origin, home, width: Width::One })
     }
 
     /// A buffer on the stack, whose place there is settled later.
@@ -102,10 +102,10 @@ impl<'a> Planner<'a> {
 
     /// The memory of the argument in `buffer`, accessed at another width.
     pub fn view(&mut self, buffer: BufferId, width: Width) -> BufferId {
-        *self.view_of.entry((buffer, width)).or_insert_with(|| {
-            self.buffers.push(Buffer { width, ..self.buffers[buffer].clone() });
-            self.buffers.len() - 1
-        })
+        *self
+            .view_of
+            .entry((buffer, width))
+            .or_insert_with(|| self.buffers.push(Buffer { width, ..self.buffers[buffer].clone() }))
     }
 
     /// From now on the outputs of `draft` hold values.
@@ -132,15 +132,12 @@ impl<'a> Planner<'a> {
         self.add_buffer(field, layout, [0, 0, -levels.start], Home::Private)
     }
 
-    pub fn fault(&mut self, fault: Fault) -> usize {
-        *self.code_of.entry(fault).or_insert_with(|| {
-            self.faults.push(fault);
-            self.faults.len() - 1
-        })
+    pub fn fault(&mut self, fault: Fault) -> FaultId {
+        *self.code_of.entry(fault).or_insert_with(|| self.faults.push(fault))
     }
 
     /// The comment that names the line of `span`.
-    pub fn comment(&mut self, span: Span) -> usize {
+    pub fn comment(&mut self, span: Span) -> CommentId {
         let sources = self.request.sources;
         let (line, _) = sources.line(span);
         *self.comment_of.entry((span.file, line)).or_insert_with(|| {
@@ -150,8 +147,7 @@ impl<'a> Planner<'a> {
                 "{}:{line}: {}",
                 file.to_string_lossy().escape_debug(),
                 sources.excerpt(span)
-            ));
-            self.comments.len() - 1
+            ))
         })
     }
 }

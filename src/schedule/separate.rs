@@ -1,7 +1,10 @@
 //! Separates the reads of a statement from its store, where it reads its own target elsewhere.
+//!
+//! Assumes that a statement reads everything before it stores. Guarantees that no assignment of a
+//! PARALLEL stage, outside loops, reads another level of its target.
 
 use crate::analysis::{Action, Body, Step, Touch};
-use crate::ir::*;
+use crate::ir::{Access, Expr, Field, Fields, Order};
 
 /// In a PARALLEL stage, no order of the levels need suit a statement that reads other levels of
 /// its target. As two steps, its reads and its store are ordered like any others.
@@ -16,7 +19,7 @@ pub(super) fn run(body: &mut Body) {
 /// Splits each assignment that reads its own target in a way that `conflicts`.
 pub(super) fn separate(
     steps: Vec<Step>,
-    fields: &mut Vec<Field>,
+    fields: &mut Fields,
     conflicts: impl Fn(&Touch) -> bool,
 ) -> Vec<Step> {
     let mut result = Vec::new();
@@ -26,8 +29,8 @@ pub(super) fn separate(
         {
             let (name, template) = (format!("new_{}", fields[target.field].name), step.clone());
             let mut hold = |expr: &mut Expr| {
-                fields.push(Field::internal(&name, expr.dtype, expr.span));
-                let held = Access::here(fields.len() - 1, expr.span);
+                let held = fields.push(Field::internal(&name, expr.dtype, expr.span));
+                let held = Access::here(held, expr.span);
                 let value = std::mem::replace(expr, Expr::read(held.clone(), expr.dtype));
                 let early = Step::new(
                     Action::Assign(held, value),

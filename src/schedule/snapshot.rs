@@ -1,18 +1,27 @@
 //! Copies the old values that a kernel would overwrite before its other invocations read them.
+//!
+//! Assumes that the hazards are all that the kernel has. Guarantees that, after the kernel that takes
+//! the snapshots, no invocation reads an element that another one stores.
 
-use super::Boxes;
 use super::components::ComponentsRead;
 use super::draft::{Draft, Task, Unit};
-use super::group::Hazard;
-use crate::analysis::{Action, Step};
-use crate::ir::*;
+use super::planner::Boxes;
+use crate::analysis::{Action, Offset, Step};
+use crate::ir::{Access, BoxSet, Expr, Field, FieldId, Fields, K, Order, Role};
+
+/// Old values that a kernel reads at an offset and also overwrites.
+pub(super) struct Hazard {
+    pub field: FieldId,
+    pub offset: Offset,
+    pub cells: BoxSet,
+}
 
 /// Redirects the hazardous reads of `draft`, which are sorted by field, and returns the kernel that
 /// takes the snapshots.
 pub(super) fn take(
     hazards: Vec<Hazard>,
     draft: &mut Draft,
-    fields: &mut Vec<Field>,
+    fields: &mut Fields,
     boxes: &mut Boxes,
 ) -> Option<Draft> {
     let first = hazards.first()?.field;
@@ -29,13 +38,13 @@ pub(super) fn take(
         let index = shared.unwrap_or(snapshots.len());
         snapshots.resize(snapshots.len().max(index + 1), (field, BoxSet::default()));
         snapshots[index].1.cover(&cells);
-        draft.snapshots.insert((field, offset), fields.len() + index);
+        draft.snapshots.insert((field, offset), fields.next_idx() + index);
     }
 
     let read = ComponentsRead::by(draft, fields);
     let mut copier = Draft { cut: draft.cut.take(), ..<_>::default() };
     for (source, cells) in snapshots {
-        let (original, copy, hull) = (fields[source].clone(), fields.len(), cells.hull()?);
+        let (original, copy, hull) = (fields[source].clone(), fields.next_idx(), cells.hull()?);
         let component = |flat| {
             let access = |field| Access::here(field, writer).component(&original.data_shape, flat);
             let action = Action::Assign(access(copy), Expr::read(access(source), original.dtype));

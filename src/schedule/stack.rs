@@ -1,5 +1,9 @@
 //! Packs temporaries into the device's stack, so that those whose lifetimes do not overlap share
 //! space.
+//!
+//! Assumes that a buffer holds nothing before the first kernel that uses it, or after the last.
+//! Guarantees aligned places, apart for any two buffers that are alive at once, in segments that exceed
+//! the capacity only where one buffer does.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +13,7 @@ use std::ops::{Range, RangeInclusive};
 use rustc_hash::FxBuildHasher;
 
 use super::free_space::FreeSpace;
-use crate::plan::{ALIGNMENT, Buffer, Home, Kernel};
+use crate::plan::{ALIGNMENT, Buffers, Home, Kernel};
 
 #[derive(Debug)]
 struct Item {
@@ -22,7 +26,7 @@ struct Item {
 /// Places the buffers that live on the stack, and returns the size of each segment. What a kernel
 /// among the `repeated` uses must last as long as all of them.
 pub(super) fn assign(
-    buffers: &mut [Buffer],
+    buffers: &mut Buffers,
     kernels: &[Kernel],
     repeated: impl Iterator<Item = Range<usize>>,
     capacity: u64,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::bind::{Bindings, bound};
 use super::dispatch::{Band, Dispatch, Dispatcher, RowTooLarge, band_bytes, staging_room};
 use super::parameters::Parameters;
+use crate::ir::ByField;
 use crate::plan::{BufferId, Plan, Round, Use};
 
 #[derive(Debug)]
@@ -36,8 +37,8 @@ pub(crate) struct Staging {
 }
 
 impl Shader {
-    /// Arguments with the same number in `slabs`, which is by field, may share a binding.
-    pub fn new(plan: Plan, slabs: &[Option<usize>]) -> Result<Self, RowTooLarge> {
+    /// Arguments with the same number in `slabs` may share a binding.
+    pub fn new(plan: Plan, slabs: &ByField<Option<usize>>) -> Result<Self, RowTooLarge> {
         let bindings = Bindings::new(&plan, slabs);
         let mut dispatcher = Dispatcher { plan: &plan, bindings: &bindings, staged_bytes: 0 };
         let (mut dispatches, mut rounds) = (Vec::new(), Vec::new());

@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
 
+use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::DType;
+use crate::ir::{ByField, DType};
 use crate::plan::{BufferId, Home, Kernel, Plan, Target, Use, Width};
 
 /// The uniform block, then the fault word, then the fields.
@@ -70,7 +71,7 @@ fn room(kernel: &Kernel, target: &Target) -> usize {
 }
 
 /// Which of the buffers' `keys` must give way to staging, for every kernel to fit.
-fn staged(plan: &Plan, keys: &[Key]) -> FxHashSet<Key> {
+fn staged(plan: &Plan, keys: &IndexVec<BufferId, Key>) -> FxHashSet<Key> {
     let Plan { buffers, kernels, target, .. } = plan;
     let mut staged = FxHashSet::default();
     for kernel in kernels {
@@ -95,8 +96,8 @@ fn staged(plan: &Plan, keys: &[Key]) -> FxHashSet<Key> {
     staged
 }
 
-/// By buffer. Arguments share bindings only as far as `slabs` says.
-fn keys(plan: &Plan, slabs: &[Option<usize>]) -> Vec<Key> {
+/// Arguments share bindings only as far as `slabs` says.
+fn keys(plan: &Plan, slabs: &ByField<Option<usize>>) -> IndexVec<BufferId, Key> {
     let owner = |id: BufferId| match plan.buffers[id].home {
         Home::Argument(field) if plan.buffers[id].width == Width::One => {
             slabs.get(field).copied().flatten().map_or(Owner::Itself(id), Owner::Slab)
@@ -108,12 +109,12 @@ fn keys(plan: &Plan, slabs: &[Option<usize>]) -> Vec<Key> {
         }
         _ => Owner::Itself(id),
     };
-    plan.buffers.iter().enumerate().map(|(id, buffer)| (owner(id), buffer.dtype)).collect()
+    plan.buffers.iter_enumerated().map(|(id, buffer)| (owner(id), buffer.dtype)).collect()
 }
 
 impl Bindings {
-    pub(super) fn new(plan: &Plan, slabs: &[Option<usize>]) -> Self {
-        let apart = keys(plan, &[]);
+    pub(super) fn new(plan: &Plan, slabs: &ByField<Option<usize>>) -> Self {
+        let apart = keys(plan, &ByField::new());
         let fits = |kernel: &Kernel| {
             let needed = bound(plan, slice::from_ref(kernel)).map(|used| apart[used.buffer]);
             FxHashSet::from_iter(needed).len() <= room(kernel, &plan.target)

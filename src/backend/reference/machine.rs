@@ -1,5 +1,6 @@
 //! The execution model, step by step and row by row.
 
+use index_vec::index_vec;
 use rustc_hash::FxHashSet;
 
 use super::grid::{Address, Grid, Index, Store};
@@ -7,7 +8,8 @@ use super::row::{self, Row};
 use crate::analysis::{Action, Body, Step};
 use crate::backend::{Request, fault};
 use crate::ir::{
-    Access, Cuboid, Expr, ExprKind, Field, FieldId, I, J, K, Level, Order, Result, Scalar,
+    Access, ByField, Cuboid, Expr, ExprKind, Field, FieldId, Fields, I, J, K, Level, Order, Result,
+    Scalar,
 };
 use crate::plan::Fault;
 
@@ -18,9 +20,9 @@ const ROW_POINTS: i64 = 512;
 pub(super) struct Interpreter {
     pub request: Request,
     /// The box of each temporary that is used.
-    extents: Vec<Option<Cuboid>>,
+    extents: ByField<Option<Cuboid>>,
     /// For each field, the number of the last step or sweep that touches it.
-    last_use: Vec<usize>,
+    last_use: ByField<usize>,
 }
 
 fn touched(steps: &[Step]) -> FxHashSet<FieldId> {
@@ -34,7 +36,7 @@ impl Interpreter {
             reach.of_temporary(field, body.domain[K]).filter(|_| !field.is_argument())
         };
         let extents = body.fields.iter().zip(body.reach()).map(extent).collect();
-        let mut last_use = vec![0; body.fields.len()];
+        let mut last_use = index_vec![0; body.fields.len()];
         for (unit, (_, steps)) in body.units().enumerate() {
             touched(steps).into_iter().for_each(|field| last_use[field] = unit);
         }
@@ -48,7 +50,7 @@ impl Interpreter {
         scalars: &'a [Scalar],
     ) -> Result<()> {
         let Request { body: body @ Body { fields, .. }, shape, .. } = &self.request;
-        let mut grids: Vec<_> = fields.iter().map(|_| None).collect();
+        let mut grids: ByField<_> = fields.iter().map(|_| None).collect();
         for (id, words) in arguments {
             grids[id] = shape.arguments[id].map(|shape| Grid::borrowed(words, shape));
         }
@@ -84,8 +86,8 @@ struct Strip {
 
 struct Machine<'a> {
     request: &'a Request,
-    fields: &'a [Field],
-    grids: Vec<Option<Grid<'a>>>,
+    fields: &'a Fields,
+    grids: ByField<Option<Grid<'a>>>,
     scalars: &'a [Scalar],
 }
 
@@ -187,7 +189,7 @@ impl Machine<'_> {
     fn eval(&self, expr: &Expr, strip: Strip) -> Row {
         match &expr.kind {
             ExprKind::Literal(value) => Row::filled(*value, strip.len),
-            ExprKind::Scalar(id) => Row::filled(self.scalars[*id], strip.len),
+            ExprKind::Scalar(id) => Row::filled(self.scalars[id.index()], strip.len),
             ExprKind::Level => Row::filled(Scalar::from(strip.start[K]), strip.len),
             ExprKind::Read(access) => self.read(access, strip),
             ExprKind::Apply(op, operands) => row::apply(

@@ -238,7 +238,7 @@ fn stage(context: &Context, recorder: &mut Recorder, transfers: &[Transfer]) -> 
 fn complete(block: &mut [u8], parameters: &Parameters, level: i32, scalars: &[Scalar]) {
     put(block, Header::Level.offset(), level.to_le_bytes());
     for slot in &parameters.scalars {
-        let bits = scalars[slot.id].device_bits();
+        let bits = scalars[slot.id.index()].device_bits();
         match slot.dtype.size() {
             8 => put(block, slot.offset, bits.to_le_bytes()),
             _ => put(block, slot.offset, (bits as u32).to_le_bytes()),

@@ -70,7 +70,7 @@ impl<'a> Lowering<'_, 'a> {
         if caller.is_masked() {
             caller.loops_before_call.get_or_insert(self.loops_lowered);
         }
-        let (first_local, first_update) = (self.stencil.fields.len(), self.updates.len());
+        let (first_local, first_update) = (self.stencil.fields.next_idx(), self.updates.len());
         frame.call = Some(Call::new(call, caller.clone(), first_local, first_update));
         let (mut statements, outcome) = self.collect(|this| {
             this.within(caller, |this| {

@@ -54,8 +54,8 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 span,
                 parameters: Vec::new(),
                 defaults_to_none: Vec::new(),
-                fields: Vec::new(),
-                scalars: Vec::new(),
+                fields: Default::default(),
+                scalars: Default::default(),
                 blocks: Vec::new(),
                 distinct: Vec::new(),
             },
@@ -100,8 +100,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
     }
 
     pub fn add_field(&mut self, field: Field) -> FieldId {
-        self.stencil.fields.push(field);
-        self.stencil.fields.len() - 1
+        self.stencil.fields.push(field)
     }
 
     pub fn emit(&mut self, kind: StmtKind, span: Span) {

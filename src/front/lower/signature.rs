@@ -100,8 +100,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             Declared::Scalar(dtype) => {
                 let default = self.default(def, parameter, dtype)?;
-                let id = self.stencil.scalars.len();
-                self.stencil.scalars.push(ScalarParameter { name, dtype, default, span });
+                let id = self.stencil.scalars.push(ScalarParameter { name, dtype, default, span });
                 let value = Expr { kind: ExprKind::Scalar(id), dtype, span };
                 (Parameter::Scalar(id), Binding::Uniform(value))
             }

@@ -45,7 +45,7 @@ impl<'a> Lowering<'_, 'a> {
             };
             self.frames[context.frame].names.insert(name, binding);
         }
-        let new_names = (first_field..self.stencil.fields.len()).collect();
+        let new_names = self.stencil.fields.indices().skip(first_field).collect();
         self.within(context, |this| this.stencil_body(&def.ast.body));
         self.check_written(new_names, first_block)
     }

@@ -1,11 +1,19 @@
 //! Which nodes contribute to what a kernel leaves in memory.
+//!
+//! Assumes that nothing reads scratch memory after the kernel, and that each load says what it
+//! [`Sees`](super::Sees). Guarantees that the live nodes need no others, and that they leave the same
+//! in all other memory.
 
 use std::collections::BTreeSet;
 
-use super::*;
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Effect, Graph};
+use crate::plan::{BufferId, Instruction, ValueId};
 
 pub(in crate::schedule) struct Liveness {
-    pub(super) live: Vec<bool>,
+    pub(super) live: IndexVec<ValueId, bool>,
     pub loaded: FxHashSet<BufferId>,
     pub stored: FxHashSet<BufferId>,
 }
@@ -48,7 +56,7 @@ impl Graph {
         }
 
         let mut result = Liveness {
-            live: vec![false; self.values.len()],
+            live: index_vec![false; self.values.len()],
             loaded: <_>::default(),
             stored: <_>::default(),
         };
@@ -65,7 +73,8 @@ impl Graph {
                 (Instruction::Load { place, .. }, _) => {
                     result.loaded.insert(place.buffer);
                     let stores = waiting.entry(place.buffer).or_default();
-                    let first_unseen = if self.circular.contains(&id) { ValueId::MAX } else { id };
+                    let is_circular = self.circular.contains(&id);
+                    let first_unseen = if is_circular { self.values.next_idx() } else { id };
                     work.extend(stores.extract_if(..first_unseen, |_| true));
                 }
                 (_, Some(Effect::Store { place, .. })) => drop(result.stored.insert(place.buffer)),

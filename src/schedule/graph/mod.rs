@@ -6,17 +6,18 @@
 //! the branches that are worth having.
 
 mod liveness;
+mod paths;
 mod place;
 mod simplify;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{DType, Op, Scalar};
-use crate::plan::{BufferId, Carried, Instruction, Loop, Place, Test, Value, ValueId};
-pub(super) use liveness::Liveness;
+use crate::plan::{BufferId, Carried, CommentId, Instruction, Loop, Place, Test, Value, ValueId};
 
 /// Deeper branches are flattened: WGSL limits the nesting of braces.
 const MOST_BRANCH_DEPTH: usize = 5;
@@ -26,13 +27,17 @@ enum Effect {
     Loop { header: Loop, body: Vec<ValueId> },
 }
 
-/// Which stores of the kernel can change what a load finds.
+/// Which stores of the kernel can change what a load finds. To claim more than is so costs speed;
+/// to claim less loses a store, or moves the load across it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sees {
+    /// As for an input. The load may be shared, and leave its loops.
     Nothing,
-    /// Those that stand before it in the code.
+    /// Those that stand before it in the code, as when a backward sweep reads what the forward one
+    /// has stored. The load stays between the stores around it.
     Earlier,
-    /// Also those of earlier passes of its loops.
+    /// Also those of earlier passes of its loops, as for `a = a[0, 0, -9]` in a forward sweep. The
+    /// load keeps a store to scratch memory alive even if that stands after it.
     AnyPass,
 }
 
@@ -41,7 +46,7 @@ pub(super) struct Graph {
     /// Whether floats may be rewritten as if they were real numbers.
     fast_math: bool,
     /// An effect takes a number among the values, which orders it with them.
-    values: Vec<Value>,
+    values: IndexVec<ValueId, Value>,
     effects: FxHashMap<ValueId, Effect>,
     known: FxHashMap<(Instruction, DType), ValueId>,
     /// The loads since the last effect, of memory that the kernel changes.
@@ -49,18 +54,18 @@ pub(super) struct Graph {
     /// The loads that see [`Sees::AnyPass`].
     circular: FxHashSet<ValueId>,
     /// For integers, the values that they can take.
-    ranges: Vec<RangeInclusive<i64>>,
+    ranges: IndexVec<ValueId, RangeInclusive<i64>>,
     /// Whether each node is the same at every point.
-    uniform: Vec<bool>,
+    uniform: IndexVec<ValueId, bool>,
     /// How many loops are around each node.
-    depths: Vec<usize>,
+    depths: IndexVec<ValueId, usize>,
     outermost: Vec<ValueId>,
     /// The nodes of the loops that are open, outermost first.
     loops: Vec<Vec<ValueId>>,
     /// The loop of each `Final`.
     loop_of: FxHashMap<ValueId, ValueId>,
     /// Given to new nodes.
-    pub comment: Option<usize>,
+    pub comment: Option<CommentId>,
 }
 
 fn full_range(dtype: DType) -> RangeInclusive<i64> {
@@ -78,7 +83,7 @@ impl Graph {
     }
 
     fn push(&mut self, instruction: Instruction, dtype: DType, depth: usize) -> ValueId {
-        let id = self.values.len();
+        let id = self.values.next_idx();
         if !instruction.is_given() {
             depth.checked_sub(1).map_or(&mut self.outermost, |at| &mut self.loops[at]).push(id);
         }
@@ -174,39 +179,6 @@ impl Graph {
     pub fn name(&mut self, id: ValueId, name: &str) -> ValueId {
         self.values[id].name.get_or_insert_with(|| Arc::from(name));
         id
-    }
-
-    /// What `value` is if `test` passes.
-    pub fn given(&mut self, value: ValueId, (condition, outcome): Test) -> ValueId {
-        match self.as_applied(value) {
-            Some((Op::Select, &[c, then, otherwise])) if c == condition => {
-                if outcome {
-                    then
-                } else {
-                    otherwise
-                }
-            }
-            _ if value == condition => self.constant(outcome),
-            _ => value,
-        }
-    }
-
-    pub fn given_all(&mut self, value: ValueId, path: &[Test]) -> ValueId {
-        path.iter().fold(value, |value, &test| self.given(value, test))
-    }
-
-    /// `new` where all of `path` passes, and `old` elsewhere. The two branches of an `if` end up
-    /// in one selection.
-    pub fn merge(&mut self, path: &[Test], new: ValueId, old: ValueId) -> ValueId {
-        let Some((&(condition, outcome), rest)) = path.split_first() else { return new };
-        let (inside, outside) =
-            (self.given(old, (condition, outcome)), self.given(old, (condition, !outcome)));
-        let inside = self.merge(rest, new, inside);
-        if outcome {
-            self.select(condition, inside, outside)
-        } else {
-            self.select(condition, outside, inside)
-        }
     }
 
     /// `condition` as a list of tests, outermost first; `None` if it is never true.

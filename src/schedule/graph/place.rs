@@ -1,10 +1,19 @@
 //! Puts the nodes of a graph in order, and work that only one side of a selection needs into a
 //! branch. That is how `if`, regions and intervals come to cost nothing where they do not apply.
+//!
+//! Assumes that the graph's loops are closed, and that a node without an effect does no harm where it
+//! is not needed. Guarantees that each live node is defined once, before its uses; that stores keep
+//! their order with each other and with pinned loads; and that each store is under exactly its tests.
 
 use std::collections::VecDeque;
 
-use super::*;
-use crate::plan::{Code, Statement};
+use index_vec::IndexSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::liveness::Liveness;
+use super::{Effect, Graph, MOST_BRANCH_DEPTH};
+use crate::ir::Op;
+use crate::plan::{Code, Instruction, Statement, Test, ValueId};
 use crate::schedule::cost;
 
 /// Less work than this is cheaper done everywhere than behind a branch.
@@ -16,9 +25,16 @@ const MOST_MOVED_NODES: usize = 16;
 /// The tests under which a node is needed, outermost first.
 type Context = Vec<Test>;
 
+/// Places one block at a time, in two steps.
+///
+/// Going backwards, each node gets the [`Context`] that all its uses share: in
+/// `select(c, exp(x), x)` the `exp` has `[(c, true)]`, and `x` has none. Going forwards, the nodes
+/// whose contexts share their next test become a branch, for as long as their inputs are placed and
+/// no store or pinned load would change sides. A context only says where a value is used, so a
+/// branch that is not worth having may be flattened, unless it has an effect.
 struct Placer<'a> {
     graph: &'a Graph,
-    live: &'a [bool],
+    live: &'a IndexSlice<ValueId, [bool]>,
     branches: bool,
 }
 

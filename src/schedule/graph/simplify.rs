@@ -1,8 +1,9 @@
 //! Builds operations: folds constants and keeps integers narrow. Without fast-math, a rewrite of
 //! floats must hold for zeros of both signs, infinities and NaN too.
 
-use super::*;
-use crate::ir::Math;
+use super::{Graph, full_range};
+use crate::ir::{DType, Math, Op, Scalar};
+use crate::plan::{Instruction, ValueId};
 
 /// Beyond this, repeated products lose more than `pow` does.
 const LARGEST_EXPANDED_POWER: f64 = 8.0;

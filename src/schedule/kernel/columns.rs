@@ -1,9 +1,20 @@
 //! The columns that an invocation works on, and the memory behind each.
 
-use super::*;
-use crate::analysis::Touch;
+use std::collections::BTreeMap;
 
-pub(super) type ColumnId = usize;
+use index_vec::IndexVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::shape::Shape;
+use crate::analysis::{Offset, Touch};
+use crate::ir::{BoxSet, FieldId, I, J};
+use crate::plan::BufferId;
+use crate::schedule::draft::{Draft, Task};
+use crate::schedule::planner::Planner;
+
+index_vec::define_index_type! {
+    pub(super) struct ColumnId = u32;
+}
 
 /// One field at one horizontal offset from the invocation's first point.
 pub(super) struct Column {
@@ -20,61 +31,87 @@ pub(super) struct Column {
     pub written: BoxSet,
 }
 
-impl Builder<'_, '_> {
-    /// Every column of every point of the tile. Those that are only read are shared.
-    pub(super) fn add_columns(&mut self, draft: &Draft, shape: &Shape, private: bool) {
-        let mut all = BTreeMap::<_, bool>::new();
+/// One element of a column. Its level is an offset in a frame, and absolute outside one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Slot {
+    pub column: ColumnId,
+    pub component: usize,
+    pub level: i64,
+}
+
+/// Every column of every point of the tile. Those that are only read are shared.
+pub(super) struct Columns {
+    pub all: IndexVec<ColumnId, Column>,
+    /// The points of a tile, from its first.
+    pub tile: Vec<Offset>,
+    /// By point of the tile, field, and offset from that point.
+    ids: FxHashMap<(Offset, FieldId, Offset), ColumnId>,
+    /// Those whose every access goes to memory, because this sweep writes them and computes indices.
+    pub direct: FxHashSet<ColumnId>,
+}
+
+impl Columns {
+    /// Scratch memory is in `private` arrays, or else on the stack.
+    pub fn new(draft: &Draft, shape: &Shape, private: bool, planner: &mut Planner) -> Self {
+        let mut written = BTreeMap::<_, bool>::new();
         for (column, touch) in draft.tasks().flat_map(Task::accesses) {
-            *all.entry(column).or_default() |= touch.writes;
+            *written.entry(column).or_default() |= touch.writes;
         }
+        let row = |j| (0..shape.grid.tile[I] as i32).map(move |i| [i, j]);
+        let tile: Vec<Offset> = (0..shape.grid.tile[J] as i32).flat_map(row).collect();
         let viewed = |buffer| shape.views.get(&buffer).copied().unwrap_or(buffer);
+        let (mut all, mut ids) = (IndexVec::new(), FxHashMap::default());
         let (mut shared, mut stacked) = (FxHashMap::default(), FxHashMap::default());
-        for owner in self.tile.clone() {
-            for (&(field, from_owner), &writes) in &all {
+        for &owner in &tile {
+            for (&(field, from_owner), &writes) in &written {
                 let source = draft.snapshots.get(&(field, from_owner)).copied().unwrap_or(field);
                 let offset = [I, J].map(|axis| owner[axis] + from_owner[axis]);
-                let next = self.columns.len();
+                let next = all.next_idx();
                 let id =
                     if writes { next } else { *shared.entry((source, offset)).or_insert(next) };
-                self.column_ids.insert((owner, field, from_owner), id);
+                ids.insert((owner, field, from_owner), id);
                 if id != next {
                     continue;
                 }
                 let is_output = from_owner == [0, 0] && draft.outputs.contains(&field);
                 let backing = writes.then(|| match is_output {
-                    true => viewed(self.planner.buffer_of[&field]),
-                    false if private => self.planner.scratch(field, None),
+                    true => viewed(planner.buffer_of[&field]),
+                    false if private => planner.scratch(field, None),
                     // On the stack, the points of a tile have their places in one buffer.
                     false => *stacked
                         .entry((field, from_owner))
-                        .or_insert_with(|| self.planner.scratch(field, Some(self.hull))),
+                        .or_insert_with(|| planner.scratch(field, Some(shape.grid.hull()))),
                 });
-                let initial = self.planner.filled_buffer(source).map(viewed);
+                let initial = planner.filled_buffer(source).map(viewed);
                 let written = BoxSet::default();
-                self.columns.push(Column { field, offset, owner, initial, backing, written });
+                all.push(Column { field, offset, owner, initial, backing, written });
             }
         }
+        Self { all, tile, ids, direct: FxHashSet::default() }
+    }
+
+    /// The column of `field` at `offset` from the point `owner` of the tile.
+    pub fn find(&self, owner: Offset, field: FieldId, offset: Offset) -> ColumnId {
+        self.ids[&(owner, field, offset)]
     }
 
     /// Every access of `tasks`, with its column.
-    pub(super) fn touches<'t>(&self, tasks: &[&'t Task]) -> Vec<(ColumnId, &'t Touch)> {
+    pub fn touches<'t>(&self, tasks: &[&'t Task]) -> Vec<(ColumnId, &'t Touch)> {
         let mut touches = Vec::new();
         for &owner in &self.tile {
             for ((field, offset), touch) in tasks.iter().flat_map(|task| task.accesses()) {
-                touches.push((self.column_ids[&(owner, field, offset)], touch));
+                touches.push((self.find(owner, field, offset), touch));
             }
         }
         touches
     }
 
-    pub(super) fn mark_direct(&mut self, sweep: &Sweep) {
-        let touches = self.touches(&sweep.tasks());
+    /// Finds those that are [`direct`](Self::direct) in a sweep of `tasks`.
+    pub fn mark_direct(&mut self, tasks: &[&Task]) {
+        let touches = self.touches(tasks);
         let columns = |test: fn(&Touch) -> bool| -> FxHashSet<_> {
             touches.iter().filter(|(_, touch)| test(touch)).map(|&(column, _)| column).collect()
         };
         self.direct = &columns(|touch| touch.writes) & &columns(Touch::is_computed);
-        for &column in &self.direct {
-            self.held.extract_if(Slot::all_of(column, 0..=usize::MAX), |_, _| true).for_each(drop);
-        }
     }
 }

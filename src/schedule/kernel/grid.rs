@@ -1,6 +1,6 @@
 //! Which points each invocation takes.
 
-use crate::ir::*;
+use crate::ir::{BoxSet, Cuboid, DType, I, J, K, Op};
 use crate::plan::{Instruction, Patch, ValueId};
 use crate::schedule::graph::Graph;
 

@@ -1,9 +1,12 @@
 //! Addresses, loads and stores.
 
-use super::registers::Cell;
-use super::*;
-use crate::plan::{Buffer, Place, Width};
-use crate::schedule::components::ComponentsRead;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::builder::Builder;
+use super::columns::{Column, ColumnId, Slot};
+use crate::ir::{Cuboid, DType, I, J, K, Op};
+use crate::plan::{Buffer, BufferId, Home, Instruction, Place, ValueId, Width};
 use crate::schedule::graph::Sees;
 
 /// A level and a component of a column: a value plus a constant, each.
@@ -11,6 +14,15 @@ use crate::schedule::graph::Sees;
 pub(super) struct Element {
     pub level: (ValueId, i64),
     pub component: (ValueId, i64),
+}
+
+/// What a level holds for a [`Slot`].
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    /// Whether this level has written it.
+    pub written: ValueId,
+    /// What it wrote, if it has.
+    pub value: ValueId,
 }
 
 /// One element on its way to memory, as memory holds it.
@@ -27,17 +39,12 @@ impl Builder<'_, '_> {
         Element { level: (k, slot.level), component: (self.graph.index(0), slot.component as i64) }
     }
 
-    fn is_scratch(&self, buffer: BufferId) -> bool {
-        buffer >= self.first_scratch
-    }
-
     /// Where `element` of `column` is in `buffer`, and which lane it is if that holds vectors.
     /// Scratch memory is indexed by the owner.
     fn place(&mut self, buffer: BufferId, column: ColumnId, element: Element) -> (Place, usize) {
-        let Column { offset, owner, .. } = self.columns[column];
-        let offset = if self.is_scratch(buffer) { owner } else { offset }.map(i64::from);
-        let usage = Usage { reach: [offset[J]; 2], sweeps: [self.sweeps; 2] };
-        self.usage.entry(buffer).or_insert(usage).cover(usage);
+        let Column { offset, owner, .. } = self.columns.all[column];
+        let offset = if self.ledger.is_scratch(buffer) { owner } else { offset }.map(i64::from);
+        self.ledger.note(buffer, offset[J]);
 
         let Buffer { layout, origin, home, width, .. } = self.planner.buffers[buffer];
         let [along_i, along_j, along_k] = layout.strides.map(|stride| stride as i64);
@@ -92,7 +99,8 @@ impl Builder<'_, '_> {
         let dtype = self.field(column).dtype;
         let Some(buffer) = buffer else { return self.graph.undefined(dtype) };
         let (place, lane) = self.place(buffer, column, element);
-        let sees = if self.columns[column].backing == Some(buffer) { sees } else { Sees::Nothing };
+        let sees =
+            if self.columns.all[column].backing == Some(buffer) { sees } else { Sees::Nothing };
         let value = self.load_lane(place, lane, sees);
         if dtype == DType::Bool { self.graph.apply(Op::Cast, &[value], dtype) } else { value }
     }
@@ -109,8 +117,8 @@ impl Builder<'_, '_> {
 
     /// Loads an element whose level or component is computed.
     pub(super) fn load(&mut self, column: ColumnId, element: Element) -> ValueId {
-        let Column { initial, backing, ref written, .. } = self.columns[column];
-        let direct = self.direct.contains(&column);
+        let Column { initial, backing, ref written, .. } = self.columns.all[column];
+        let direct = self.columns.direct.contains(&column);
         let buffer = if direct || !written.is_empty() { backing } else { initial };
         self.load_from(buffer, column, element, if direct { Sees::AnyPass } else { Sees::Earlier })
     }
@@ -124,7 +132,7 @@ impl Builder<'_, '_> {
         rewritten: bool,
     ) -> ValueId {
         let cells = self.cells(slot, levels);
-        let Column { initial, backing, ref written, .. } = self.columns[slot.column];
+        let Column { initial, backing, ref written, .. } = self.columns.all[slot.column];
         let buffer = if rewritten || written.overlaps(cells) { backing } else { initial };
         let element = self.element(slot, k);
         let sees = if rewritten { Sees::AnyPass } else { Sees::Earlier };
@@ -140,7 +148,7 @@ impl Builder<'_, '_> {
 
     /// The levels that memory has for `column`, which is where computed levels are clamped.
     pub(super) fn stored_levels(&self, column: ColumnId) -> Range<i64> {
-        let Column { initial, backing, .. } = self.columns[column];
+        let Column { initial, backing, .. } = self.columns.all[column];
         backing.or(initial).map_or(0..1, |buffer| {
             let buffer = &self.planner.buffers[buffer];
             -buffer.origin[K]..buffer.layout.size[K] as i64 - buffer.origin[K]
@@ -150,10 +158,10 @@ impl Builder<'_, '_> {
     /// Whether the invocation may store to `column`: a tile can overhang the grid, and a grid a
     /// temporary.
     fn may_store(&mut self, column: ColumnId, buffer: BufferId) -> ValueId {
-        let Column { field, owner, .. } = self.columns[column];
+        let Column { field, owner, .. } = self.columns.all[column];
         let bounds = match self.planner.buffers[buffer].home {
             Home::Private => Cuboid::ALL,
-            _ if self.is_scratch(buffer) => self.hull,
+            _ if self.ledger.is_scratch(buffer) => self.hull,
             _ => self.hull.intersection(self.planner.boxes[&field]),
         };
         self.inside(owner, bounds)
@@ -166,7 +174,8 @@ impl Builder<'_, '_> {
         value: ValueId,
         condition: ValueId,
     ) -> Store {
-        let buffer = self.columns[column].backing.expect("a column that is written has a backing");
+        let buffer =
+            self.columns.all[column].backing.expect("a column that is written has a backing");
         let (place, lane) = self.place(buffer, column, element);
         let value = self.graph.apply(Op::Cast, &[value], self.planner.buffers[buffer].dtype);
         let (allowed, never) = (self.may_store(column, buffer), self.graph.constant(false));
@@ -221,7 +230,7 @@ impl Builder<'_, '_> {
     ) {
         let store = self.prepare(column, element, value, condition);
         self.commit(&[store]);
-        self.columns[column].written = Cuboid::ALL.into();
+        self.columns.all[column].written = Cuboid::ALL.into();
     }
 
     /// Stores the cells of the level `k`. Loads look for them only once they are
@@ -241,35 +250,16 @@ impl Builder<'_, '_> {
     pub(super) fn note_written(&mut self, cells: &[(Slot, Cell)], levels: Range<i64>) {
         for &(slot, _) in cells {
             let area = self.cells(slot, levels.clone());
-            self.columns[slot.column].written.cover(&area.into());
+            self.columns.all[slot.column].written.cover(&area.into());
         }
     }
 
-    /// Starts scratch columns with the values from before the kernel. Like all stores to scratch
-    /// memory, these remain only if something loads from it.
-    pub(super) fn fill_scratch(&mut self, draft: &Draft) {
-        let read = ComponentsRead::by(draft, &self.planner.fields);
-        let always = self.graph.constant(true);
-        for column in 0..self.columns.len() {
-            let Column { initial: Some(initial), backing: Some(backing), .. } =
-                self.columns[column]
-            else {
-                continue;
-            };
-            if !self.is_scratch(backing) {
-                continue;
-            }
-            let levels = self.stored_levels(column);
-            let k = self.open_levels(&levels);
-            for component in read.of(self.columns[column].field, &self.planner.fields) {
-                let element = self.element(Slot { column, component, level: 0 }, k);
-                let value = self.load_from(Some(initial), column, element, Sees::Nothing);
-                let store = self.prepare(column, element, value, always);
-                self.commit(&[store]);
-            }
-            let header = self.levels_header(k, &levels, 1, self.field(column).span);
-            let body = self.graph.close_loop();
-            self.graph.add_loop(header, body);
-        }
+    /// Gives the level `k` of a scratch column its value from before the kernel.
+    pub(super) fn preset(&mut self, slot: Slot, k: ValueId) {
+        let (element, always) = (self.element(slot, k), self.graph.constant(true));
+        let initial = self.columns.all[slot.column].initial;
+        let value = self.load_from(initial, slot.column, element, Sees::Nothing);
+        let store = self.prepare(slot.column, element, value, always);
+        self.commit(&[store]);
     }
 }

@@ -3,45 +3,42 @@
 //! Writes collect in cells and reach memory when the level ends, so loads come early and stores
 //! late. In a loop over levels, what one level held at offset `n + 1` the next holds at `n`.
 
-use std::ops::RangeInclusive;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Range, RangeInclusive};
 
-use super::*;
+use rustc_hash::FxHashMap;
+
+use super::builder::Builder;
+use super::columns::{ColumnId, Slot};
+use super::memory::Cell;
 use crate::analysis::Touch;
-use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Pass, Test};
-use crate::schedule::graph::register_type;
+use crate::plan::{Pass, Test, ValueId};
 
 /// Levels further apart than this are loaded again, instead of riding in registers.
 const WIDEST_WINDOW: i64 = 3;
 
-/// One element of a column. Its level is an offset in a frame, and absolute outside one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Slot {
-    pub column: ColumnId,
-    pub component: usize,
-    pub level: i64,
-}
+/// Values at absolute levels that earlier segments of a column's walk left in registers.
+#[derive(Default)]
+pub(super) struct Held(pub BTreeMap<Slot, ValueId>);
 
-impl Slot {
-    /// Every level of these `components` of `column`.
-    pub fn all_of(column: ColumnId, components: RangeInclusive<usize>) -> RangeInclusive<Self> {
-        let slot = |component, level| Self { column, component, level };
-        slot(*components.start(), i64::MIN)..=slot(*components.end(), i64::MAX)
+impl Held {
+    pub fn value(&self, builder: &mut Builder, slot: Slot) -> ValueId {
+        let zero = builder.graph.index(0);
+        self.0.get(&slot).copied().unwrap_or_else(|| builder.fetch(slot, zero, 0..1, false))
+    }
+
+    pub fn forget(&mut self, column: ColumnId, components: RangeInclusive<usize>) {
+        let slot = |component, level| Slot { column, component, level };
+        let slots = slot(*components.start(), i64::MIN)..=slot(*components.end(), i64::MAX);
+        self.0.extract_if(slots, |_, _| true).for_each(drop);
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Cell {
-    /// Whether this level has written it.
-    pub written: ValueId,
-    /// What it wrote, if it has.
-    pub value: ValueId,
-}
-
-pub(super) enum Mode {
+pub(super) enum Mode<'h> {
     /// No other level runs in this invocation.
     Alone,
     /// One constant level of a sweep.
-    Constant,
+    Constant(&'h Held),
     /// A pass of a loop.
     Loop { direction: i64, leads: FxHashMap<ColumnId, Leads> },
 }
@@ -53,8 +50,23 @@ pub(super) struct Leads {
     furthest_write: Option<i64>,
 }
 
-pub(super) struct Frame {
-    mode: Mode,
+impl Mode<'_> {
+    /// A pass that makes these `touches`.
+    pub fn pass(touches: &[(ColumnId, &Touch)], direction: i64) -> Self {
+        let mut leads = FxHashMap::<_, Leads>::default();
+        for &(column, touch) in touches {
+            let lead = touch.level.map(|offset| i64::from(offset) * direction);
+            let known = leads.entry(column).or_default();
+            known.all.extend(lead);
+            known.furthest_write = known.furthest_write.max(lead.filter(|_| touch.writes));
+        }
+        Self::Loop { direction, leads }
+    }
+}
+
+/// The registers of one level.
+pub(super) struct Frame<'h> {
+    mode: Mode<'h>,
     pub k: ValueId,
     /// The values that `k` takes.
     pub levels: Range<i64>,
@@ -62,261 +74,86 @@ pub(super) struct Frame {
     /// The values from before this level.
     before: BTreeMap<Slot, ValueId>,
     /// Those of them that come from the previous pass.
-    carried: Vec<Slot>,
-    pub while_depth: usize,
+    pub carried: Vec<(Slot, ValueId)>,
 }
 
-impl Frame {
-    pub fn new(mode: Mode, k: ValueId, levels: Range<i64>) -> Self {
-        Self {
-            mode,
-            k,
-            levels,
-            cells: <_>::default(),
-            before: <_>::default(),
-            carried: Vec::new(),
-            while_depth: 0,
-        }
-    }
-}
-
-impl Builder<'_, '_> {
-    pub(super) fn field(&self, column: ColumnId) -> &Field {
-        &self.planner.fields[self.columns[column].field]
-    }
-
-    fn has_levels(&self, column: ColumnId) -> bool {
-        self.field(column).axes.has(K)
-    }
-
-    /// `slot` of a frame at the constant level `k`, with its level absolute.
-    fn at_level(&self, slot: Slot, k: i64) -> Slot {
-        Slot { level: if self.has_levels(slot.column) { slot.level + k } else { 0 }, ..slot }
-    }
-
-    pub(super) fn named(&mut self, value: ValueId, column: ColumnId) -> ValueId {
-        self.graph.name(value, &self.planner.fields[self.columns[column].field].name)
-    }
-
-    pub(super) fn carried_value(&mut self, column: ColumnId) -> ValueId {
-        let value = self.graph.node(Instruction::Carried, register_type(self.field(column).dtype));
-        self.named(value, column)
+impl<'h> Frame<'h> {
+    pub fn new(mode: Mode<'h>, k: ValueId, levels: Range<i64>) -> Self {
+        let (cells, before, carried) = Default::default();
+        Self { mode, k, levels, cells, before, carried }
     }
 
     /// The value of `slot` wherever `path` passes.
-    pub(super) fn read(&mut self, slot: Slot, path: &[Test]) -> ValueId {
-        let Some(cell) = self.frame.cells.get(&slot).copied() else { return self.before(slot) };
-        let (written, value) =
-            (self.graph.given_all(cell.written, path), self.graph.given_all(cell.value, path));
-        if self.graph.as_truth(written) == Some(true) {
+    pub fn read(&mut self, builder: &mut Builder, slot: Slot, path: &[Test]) -> ValueId {
+        let Some(cell) = self.cells.get(&slot).copied() else { return self.before(builder, slot) };
+        let [written, value] =
+            [cell.written, cell.value].map(|id| builder.graph.given_all(id, path));
+        if builder.graph.as_truth(written) == Some(true) {
             return value;
         }
-        let before = self.before(slot);
-        self.graph.select(written, value, before)
+        let before = self.before(builder, slot);
+        builder.graph.select(written, value, before)
     }
 
-    pub(super) fn write(&mut self, slot: Slot, path: &[Test], value: ValueId) {
-        let (never, always) = (self.graph.constant(false), self.graph.constant(true));
-        let unwritten =
-            Cell { written: never, value: self.graph.undefined(self.field(slot.column).dtype) };
-        let old = self.frame.cells.get(&slot).copied().unwrap_or(unwritten);
-        self.named(value, slot.column);
-        let merged = self.graph.merge(path, value, old.value);
-        let cell = Cell {
-            written: self.graph.merge(path, always, old.written),
-            value: self.named(merged, slot.column),
-        };
-        self.frame.cells.insert(slot, cell);
+    pub fn write(&mut self, builder: &mut Builder, slot: Slot, path: &[Test], value: ValueId) {
+        let [never, always] = [false, true].map(|truth| builder.graph.constant(truth));
+        let undefined = builder.graph.undefined(builder.field(slot.column).dtype);
+        let cell = self.cells.entry(slot).or_insert(Cell { written: never, value: undefined });
+        builder.named(value, slot.column);
+        cell.value = builder.graph.merge(path, value, cell.value);
+        cell.written = builder.graph.merge(path, always, cell.written);
+        builder.named(cell.value, slot.column);
     }
 
     /// The value of `slot` before this level wrote it.
-    pub(super) fn before(&mut self, slot: Slot) -> ValueId {
-        if let Some(&value) = self.frame.before.get(&slot) {
+    pub fn before(&mut self, builder: &mut Builder, slot: Slot) -> ValueId {
+        if let Some(&value) = self.before.get(&slot) {
             return value;
         }
-        let (k, levels) = (self.frame.k, self.frame.levels.clone());
-        let value = match &self.frame.mode {
-            Mode::Alone => self.fetch(slot, k, levels, false),
-            Mode::Constant => self.held_value(self.at_level(slot, levels.start)),
+        let (k, levels) = (self.k, self.levels.clone());
+        let value = match &self.mode {
+            Mode::Alone => builder.fetch(slot, k, levels, false),
+            Mode::Constant(held) => held.value(builder, builder.at_level(slot, levels.start)),
             Mode::Loop { direction, leads } => {
                 // Earlier passes reached this element with the accesses that lead it.
                 let (leads, own) = (leads.get(&slot.column), slot.level * direction);
-                let carries = match self.has_levels(slot.column) {
+                let carries = match builder.has_levels(slot.column) {
                     true => {
                         let window = own + 1..=own + WIDEST_WINDOW;
-                        self.planner.request.options.enables(Pass::Window)
+                        builder.enables(Pass::Window)
                             && leads.is_some_and(|leads| leads.all.range(window).next().is_some())
                     }
-                    false => self.columns[slot.column].backing.is_some(),
+                    false => builder.columns.all[slot.column].backing.is_some(),
                 };
                 if carries {
-                    self.frame.carried.push(slot);
-                    self.carried_value(slot.column)
+                    let value = builder.carried_value(slot.column);
+                    self.carried.push((slot, value));
+                    value
                 } else {
                     let rewritten = leads.is_some_and(|leads| leads.furthest_write > Some(own));
-                    self.fetch(slot, k, levels, rewritten)
+                    builder.fetch(slot, k, levels, rewritten)
                 }
             }
         };
-        self.frame.before.insert(slot, value);
+        self.before.insert(slot, value);
         value
     }
 
-    /// The value of `slot`, whose level is absolute, between segments.
-    fn held_value(&mut self, slot: Slot) -> ValueId {
-        let zero = self.graph.index(0);
-        self.held.get(&slot).copied().unwrap_or_else(|| self.fetch(slot, zero, 0..1, false))
-    }
-
     /// Every slot that this level has used, with its value now.
-    fn current_values(&mut self) -> Vec<(Slot, ValueId)> {
-        let slots: BTreeSet<_> =
-            self.frame.cells.keys().chain(self.frame.before.keys()).copied().collect();
-        slots.into_iter().map(|slot| (slot, self.read(slot, &[]))).collect()
+    pub fn current_values(&mut self, builder: &mut Builder) -> Vec<(Slot, ValueId)> {
+        let slots: BTreeSet<_> = self.cells.keys().chain(self.before.keys()).copied().collect();
+        slots.into_iter().map(|slot| (slot, self.read(builder, slot, &[]))).collect()
     }
 
     /// Stores what this level has written, if its code `applies`.
-    pub(super) fn write_back(&mut self, applies: ValueId) {
-        let mut cells: Vec<_> = std::mem::take(&mut self.frame.cells).into_iter().collect();
-        let never = self.graph.constant(false);
+    pub fn write_back(self, builder: &mut Builder, applies: ValueId) {
+        let mut cells = Vec::from_iter(self.cells);
+        let never = builder.graph.constant(false);
         for (_, cell) in &mut cells {
-            cell.written = self.graph.select(applies, cell.written, never);
+            cell.written = builder.graph.select(applies, cell.written, never);
         }
-        self.graph.comment = None;
-        self.store_cells(&cells, self.frame.k);
-        self.note_written(&cells, self.frame.levels.clone());
-    }
-
-    pub(super) fn one_level(&mut self, tasks: &[&Task], level: i64) {
-        let k = self.graph.index(level);
-        self.frame = Frame::new(Mode::Constant, k, level..level + 1);
-        self.run(tasks);
-        for (slot, value) in self.current_values() {
-            self.held.insert(self.at_level(slot, level), value);
-        }
-        let always = self.graph.constant(true);
-        self.write_back(always);
-    }
-
-    /// Opens a loop over `levels`, and returns its level.
-    pub(super) fn open_levels(&mut self, levels: &Range<i64>) -> ValueId {
-        self.graph.open_loop();
-        let k = self.graph.node(Instruction::Carried, DType::I32);
-        self.graph.assume(k, levels.start..=levels.end - 1);
-        self.graph.name(k, "k")
-    }
-
-    /// The header of a loop that is still open, with its level as the one value it carries.
-    pub(super) fn levels_header(
-        &mut self,
-        k: ValueId,
-        levels: &Range<i64>,
-        direction: i64,
-        span: Span,
-    ) -> Loop {
-        let (first, end) = if direction > 0 {
-            (levels.start, levels.end)
-        } else {
-            (levels.end - 1, levels.start - 1)
-        };
-        let counter = Carried {
-            value: k,
-            first: self.graph.index(first),
-            next: self.graph.with_index(Op::Add, k, direction),
-        };
-        Loop {
-            kind: LoopKind::Levels { end: end as i32 },
-            carried: vec![counter],
-            cut_short: self.cut_short(span),
-        }
-    }
-
-    pub(super) fn cut_short(&mut self, span: Span) -> Option<usize> {
-        let fault = self
-            .planner
-            .request
-            .target
-            .caps_loops
-            .then(|| self.planner.fault(Fault::CutShort(span)));
-        self.faults |= fault.is_some();
-        fault
-    }
-
-    pub(super) fn level_loop(&mut self, tasks: &[&Task], levels: Range<i64>, direction: i64) {
-        let touches = self.touches(tasks);
-        let mut leads = FxHashMap::<_, Leads>::default();
-        for &(column, touch) in &touches {
-            let lead = touch.level.map(|offset| i64::from(offset) * direction);
-            let known = leads.entry(column).or_default();
-            known.all.extend(lead);
-            known.furthest_write = known.furthest_write.max(lead.filter(|_| touch.writes));
-        }
-        let k = self.open_levels(&levels);
-        self.frame = Frame::new(Mode::Loop { direction, leads }, k, levels.clone());
-        self.run(tasks);
-        self.graph.comment = None;
-
-        // Asking for the next value of a carried slot can make its neighbour a carried one too.
-        let last_values = self.current_values();
-        let mut windows = Vec::new();
-        while let Some(slot) = self.frame.carried.pop() {
-            let next = self.read(self.at_level(slot, direction), &[]);
-            windows.push((slot, self.frame.before[&slot], next));
-        }
-        let mut header = self.levels_header(k, &levels, direction, tasks[0].step.span);
-        for &(slot, next) in &last_values {
-            let (value, first) = (
-                self.carried_value(slot.column),
-                self.graph.undefined(self.field(slot.column).dtype),
-            );
-            header.carried.push(Carried { value, first, next });
-        }
-        // A field without levels is stored once, after the loop.
-        let (cells, planar): (Vec<_>, Vec<_>) = std::mem::take(&mut self.frame.cells)
-            .into_iter()
-            .partition(|(slot, _)| self.has_levels(slot.column));
-        self.store_cells(&cells, k);
-        let body = self.graph.close_loop();
-
-        let [first, last] = if direction > 0 {
-            [levels.start, levels.end - 1]
-        } else {
-            [levels.end - 1, levels.start]
-        };
-        for (slot, value, next) in windows {
-            header.carried.push(Carried {
-                value,
-                first: self.held_value(self.at_level(slot, first)),
-                next,
-            });
-        }
-        // Only now, because the first values above are those from before the loop.
-        self.note_written(&cells, levels);
-        let finals = self.graph.add_loop(header, body);
-
-        for &(Slot { column, component, .. }, _) in &cells {
-            let stale = Slot::all_of(column, component..=component);
-            self.held.extract_if(stale, |_, _| true).for_each(drop);
-        }
-        for ((slot, _), &value) in last_values.iter().zip(&finals[1..]) {
-            self.held.insert(self.at_level(*slot, last), value);
-        }
-        self.store_planar(planar, &touches);
-    }
-
-    /// Stores the `cells` without levels that a loop with these `touches` has left.
-    fn store_planar(&mut self, mut cells: Vec<(Slot, Cell)>, touches: &[(ColumnId, &Touch)]) {
-        let mut areas = FxHashMap::<_, Area>::default();
-        for &(column, touch) in touches.iter().filter(|(_, touch)| touch.writes) {
-            areas.entry(column).or_default().add(touch.bounds.with(K, 0..1));
-        }
-        for (slot, cell) in &mut cells {
-            let area = areas.entry(slot.column).or_default().boxes();
-            let written = self.inside_any(self.columns[slot.column].offset, area);
-            *cell = Cell { written, value: self.held[slot] };
-        }
-        let zero = self.graph.index(0);
-        self.store_cells(&cells, zero);
-        self.note_written(&cells, 0..1);
+        builder.graph.comment = None;
+        builder.store_cells(&cells, self.k);
+        builder.note_written(&cells, self.levels);
     }
 }

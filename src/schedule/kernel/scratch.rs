@@ -3,19 +3,23 @@
 //! Invocations do not keep in step, so only buffers of one layout can be shared: there each word
 //! belongs to one invocation throughout.
 
-use super::*;
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use crate::plan::{BufferId, Buffers};
 
 /// How a kernel uses a buffer.
 #[derive(Clone, Copy)]
-pub(super) struct Usage {
+struct Usage {
     /// The least and the greatest J offset.
-    pub reach: [i64; 2],
+    reach: [i64; 2],
     /// The first and the last sweep.
-    pub sweeps: [usize; 2],
+    sweeps: [usize; 2],
 }
 
 impl Usage {
-    pub fn cover(&mut self, other: Self) {
+    fn cover(&mut self, other: Self) {
         self.reach = [self.reach[0].min(other.reach[0]), self.reach[1].max(other.reach[1])];
         self.sweeps = [self.sweeps[0].min(other.sweeps[0]), self.sweeps[1].max(other.sweeps[1])];
     }
@@ -39,14 +43,46 @@ impl Pool {
     }
 }
 
-impl Builder<'_, '_> {
-    /// Moves what it can of the scratch memory among the `used` buffers into others of them.
-    pub(super) fn share_scratch(&mut self, used: &mut BTreeSet<BufferId>) {
+/// Which buffers a kernel uses, where and when.
+pub(super) struct Ledger {
+    /// From this buffer on, they are the kernel's scratch memory.
+    first_scratch: BufferId,
+    usage: FxHashMap<BufferId, Usage>,
+    /// The sweeps that are finished.
+    pub sweeps: usize,
+}
+
+impl Ledger {
+    pub fn new(first_scratch: BufferId) -> Self {
+        Self { first_scratch, usage: FxHashMap::default(), sweeps: 0 }
+    }
+
+    pub fn is_scratch(&self, buffer: BufferId) -> bool {
+        buffer >= self.first_scratch
+    }
+
+    /// Notes an access at the J offset `row`.
+    pub fn note(&mut self, buffer: BufferId, row: i64) {
+        let usage = Usage { reach: [row; 2], sweeps: [self.sweeps; 2] };
+        self.usage.entry(buffer).or_insert(usage).cover(usage);
+    }
+
+    pub fn reach(&self, buffer: BufferId) -> [i64; 2] {
+        self.usage[&buffer].reach
+    }
+
+    /// Moves what it can of the scratch memory among the `used` buffers into others of them, and
+    /// returns where each went.
+    pub fn share_scratch(
+        &mut self,
+        used: &mut BTreeSet<BufferId>,
+        buffers: &Buffers,
+    ) -> FxHashMap<BufferId, BufferId> {
         let mut by_birth: Vec<_> = used.range(self.first_scratch..).copied().collect();
         by_birth.sort_by_key(|id| self.usage[id].sweeps[0]);
         let (mut pools, mut moved) = (FxHashMap::<_, Pool>::default(), FxHashMap::default());
         for (rank, &id) in by_birth.iter().enumerate() {
-            let (buffer, usage) = (&self.planner.buffers[id], self.usage[&id]);
+            let (buffer, usage) = (&buffers[id], self.usage[&id]);
             let pool = pools.entry((buffer.dtype, buffer.layout, buffer.origin)).or_default();
             let host = by_birth[pool.occupy(usage.sweeps, rank)];
             if host != id {
@@ -55,6 +91,6 @@ impl Builder<'_, '_> {
                 used.remove(&id);
             }
         }
-        self.graph.redirect(&moved);
+        moved
     }
 }

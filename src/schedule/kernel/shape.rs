@@ -6,10 +6,10 @@ use super::grid::Grid;
 use super::sweeps::Sweep;
 use crate::analysis::{Action, Touch};
 use crate::ir::{FieldId, I, J, K};
-use crate::plan::{BufferId, Home, Width};
-use crate::plan::{Pass, Vectors};
+use crate::plan::{BufferId, Home, Pass, Vectors, Width};
+use crate::schedule::cost;
 use crate::schedule::draft::Draft;
-use crate::schedule::{Planner, cost};
+use crate::schedule::planner::Planner;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Walk {

@@ -1,11 +1,31 @@
 //! Evaluates steps for one level.
 
-use super::memory::Element;
-use super::registers::Cell;
-use super::*;
-use crate::analysis::{Action, Step};
-use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::area::Area;
+use super::builder::Builder;
+use super::columns::{Column, ColumnId, Slot};
+use super::memory::{Cell, Element};
+use super::registers::Frame;
+use crate::analysis::{Action, Offset, Step};
+use crate::ir::{Access, BoxSet, DType, Expr, ExprKind, I, J, K, Level, Op};
+use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test, ValueId};
 use crate::schedule::components;
+use crate::schedule::draft::Task;
+
+/// Runs `tasks` on the level of `frame`.
+pub(super) fn run(builder: &mut Builder, frame: &mut Frame, tasks: &[&Task]) {
+    Evaluator { builder, frame, while_depth: 0 }.run(tasks);
+}
+
+struct Evaluator<'e, 'a, 'p, 'h> {
+    builder: &'e mut Builder<'a, 'p>,
+    frame: &'e mut Frame<'h>,
+    while_depth: usize,
+}
 
 /// The point for which a step is evaluated.
 #[derive(Clone, Copy)]
@@ -32,11 +52,11 @@ impl Replica {
     }
 }
 
-impl Builder<'_, '_> {
-    pub(super) fn run(&mut self, tasks: &[&Task]) {
+impl Evaluator<'_, '_, '_, '_> {
+    fn run(&mut self, tasks: &[&Task]) {
         for Task { step, demand } in tasks {
             let mut writes = Vec::new();
-            for owner in self.tile.clone() {
+            for owner in self.builder.columns.tile.clone() {
                 for (at, points) in demand.iter() {
                     let replica = Replica { owner, at };
                     let is_loop = matches!(step.action, Action::Loop { .. });
@@ -52,38 +72,10 @@ impl Builder<'_, '_> {
     }
 
     fn needed(&mut self, replica: Replica, points: &BoxSet) -> ValueId {
-        let in_plane = self.inside_any(replica.offset(), points.iter());
-        let on_level = self.between(self.frame.k, self.frame.levels.clone());
-        let needed = self.graph.binary(Op::And, on_level, in_plane);
-        self.graph.name(needed, "needed")
-    }
-
-    /// Whether `value` is in `range`.
-    pub(super) fn between(&mut self, value: ValueId, range: Range<i64>) -> ValueId {
-        let limit = |bound: i64| bound.clamp(i32::MIN.into(), i32::MAX.into());
-        let start = self.graph.index(limit(range.start));
-        let from_start = self.graph.binary(Op::LessEqual, start, value);
-        let before_end = self.graph.with_index(Op::Less, value, limit(range.end));
-        self.graph.binary(Op::And, from_start, before_end)
-    }
-
-    /// Whether the column at `offset` is within `bounds`.
-    pub(super) fn inside(&mut self, offset: Offset, bounds: Cuboid) -> ValueId {
-        let bounds = bounds.shifted([-i64::from(offset[I]), -i64::from(offset[J]), 0]);
-        let [i, j] = [I, J].map(|axis| self.between(self.position[axis], bounds.range(axis)));
-        self.graph.binary(Op::And, i, j)
-    }
-
-    pub(super) fn inside_any(
-        &mut self,
-        offset: Offset,
-        boxes: impl Iterator<Item = Cuboid>,
-    ) -> ValueId {
-        let never = self.graph.constant(false);
-        boxes.fold(never, |any, bounds| {
-            let inside = self.inside(offset, bounds);
-            self.graph.binary(Op::Or, any, inside)
-        })
+        let in_plane = self.builder.inside_any(replica.offset(), points.iter());
+        let on_level = self.builder.graph.between(self.frame.k, self.frame.levels.clone());
+        let needed = self.builder.graph.binary(Op::And, on_level, in_plane);
+        self.builder.graph.name(needed, "needed")
     }
 
     /// Runs `step` where `path` passes.
@@ -95,30 +87,31 @@ impl Builder<'_, '_> {
 
     /// Like [`Self::step`], but leaves the write of an assignment to the caller.
     fn evaluate(&mut self, step: &Step, replica: Replica, mut path: Vec<Test>) -> Option<Write> {
-        self.graph.comment = Some(self.planner.comment(step.span));
+        self.builder.graph.comment = Some(self.builder.planner.comment(step.span));
         let (levels, own) = (&self.frame.levels, step.bounds.range(K));
         let on_level = match own.start <= levels.start && levels.end <= own.end {
-            true => self.graph.constant(true),
-            false => self.between(self.frame.k, own),
+            true => self.builder.graph.constant(true),
+            false => self.builder.graph.between(self.frame.k, own),
         };
-        path.push((self.graph.name(on_level, "in_interval"), true));
+        path.push((self.builder.graph.name(on_level, "in_interval"), true));
         if !step
             .bounds
-            .overlaps(self.interior.shifted(replica.shift()).with(K, step.bounds.range(K)))
+            .overlaps(self.builder.interior.shifted(replica.shift()).with(K, step.bounds.range(K)))
         {
-            let in_interior = self.inside([0, 0], self.interior);
-            path.push((self.graph.name(in_interior, "in_interior"), false));
+            let in_interior = self.builder.inside([0, 0], self.builder.interior);
+            path.push((self.builder.graph.name(in_interior, "in_interior"), false));
         }
-        let in_region = self.inside(replica.offset(), step.bounds);
-        path.push((self.graph.name(in_region, "in_region"), true));
+        let in_region = self.builder.inside(replica.offset(), step.bounds);
+        path.push((self.builder.graph.name(in_region, "in_region"), true));
         for guard in &step.guards {
             let mask = self.load_access(&Access::here(guard.mask, step.span), replica, &path);
             path.push((mask, guard.expected));
         }
-        if path.iter().any(|&(test, expected)| self.graph.as_truth(test) == Some(!expected)) {
+        if path.iter().any(|&(test, expected)| self.builder.graph.as_truth(test) == Some(!expected))
+        {
             return None;
         }
-        path.retain(|&(test, _)| self.graph.as_truth(test).is_none());
+        path.retain(|&(test, _)| self.builder.graph.as_truth(test).is_none());
         match &step.action {
             Action::Assign(target, value) => {
                 let value = self.expr(value, replica, &path);
@@ -133,13 +126,13 @@ impl Builder<'_, '_> {
 
     fn expr(&mut self, expr: &Expr, replica: Replica, path: &[Test]) -> ValueId {
         match &expr.kind {
-            ExprKind::Literal(value) => self.graph.constant(*value),
+            ExprKind::Literal(value) => self.builder.graph.constant(*value),
             ExprKind::Level => self.frame.k,
             ExprKind::Read(access) => self.load_access(access, replica, path),
             ExprKind::Scalar(id) => {
-                let value = self.graph.node(Instruction::Scalar(*id), expr.dtype.widened());
+                let value = self.builder.graph.node(Instruction::Scalar(*id), expr.dtype.widened());
                 if expr.dtype == DType::Bool {
-                    self.graph.apply(Op::Cast, &[value], DType::Bool)
+                    self.builder.graph.apply(Op::Cast, &[value], DType::Bool)
                 } else {
                     value
                 }
@@ -148,48 +141,44 @@ impl Builder<'_, '_> {
                 let mut values: Vec<_> =
                     operands.iter().map(|operand| self.expr(operand, replica, path)).collect();
                 if let (Op::Pow, true, [_, exponent]) = (op, expr.dtype.is_float(), &mut values[..])
-                    && self.graph.dtype(*exponent) == DType::I64
+                    && self.builder.graph.dtype(*exponent) == DType::I64
                 {
-                    *exponent = self
-                        .graph
-                        .narrowed(*exponent)
-                        .unwrap_or_else(|| self.graph.apply(Op::Cast, &[*exponent], expr.dtype));
+                    *exponent = self.builder.graph.narrowed(*exponent).unwrap_or_else(|| {
+                        self.builder.graph.apply(Op::Cast, &[*exponent], expr.dtype)
+                    });
                 }
-                self.graph.apply(*op, &values, expr.dtype)
+                self.builder.graph.apply(*op, &values, expr.dtype)
             }
         }
     }
 
     fn column(&self, access: &Access, replica: Replica) -> ColumnId {
-        self.column_ids[&(
-            replica.owner,
-            access.field,
-            [I, J].map(|axis| replica.at[axis] + access.offset[axis]),
-        )]
+        let offset = [I, J].map(|axis| replica.at[axis] + access.offset[axis]);
+        self.builder.columns.find(replica.owner, access.field, offset)
     }
 
     /// The register for `access`, unless it must go to memory.
     fn slot(&self, access: &Access, replica: Replica) -> Option<Slot> {
-        let column =
-            Some(self.column(access, replica)).filter(|column| !self.direct.contains(column))?;
-        let component = components::constant(access, self.field(column))?;
+        let column = Some(self.column(access, replica))
+            .filter(|column| !self.builder.columns.direct.contains(column))?;
+        let component = components::constant(access, self.builder.field(column))?;
         Some(Slot { column, component, level: access.level.as_offset()?.into() })
     }
 
     /// `from + index` clamped to `range`, and whether it was in it.
     fn clamped(&mut self, index: ValueId, from: ValueId, range: Range<i64>) -> (ValueId, ValueId) {
         // The bounds are moved instead of the index, which could overflow.
-        let dtype = self.graph.dtype(index);
+        let dtype = self.builder.graph.dtype(index);
         let [low, high] = [range.start, range.end - 1].map(|bound| {
-            let bound = self.graph.index(bound);
-            let bound = self.graph.binary(Op::Sub, bound, from);
-            self.graph.apply(Op::Cast, &[bound], dtype)
+            let bound = self.builder.graph.index(bound);
+            let bound = self.builder.graph.binary(Op::Sub, bound, from);
+            self.builder.graph.apply(Op::Cast, &[bound], dtype)
         });
-        let raised = self.graph.binary(Op::Max, index, low);
-        let nearest = self.graph.binary(Op::Min, raised, high);
-        let inside = self.graph.binary(Op::Equal, nearest, index);
-        let nearest = self.graph.apply(Op::Cast, &[nearest], DType::I32);
-        (self.graph.binary(Op::Add, from, nearest), inside)
+        let raised = self.builder.graph.binary(Op::Max, index, low);
+        let nearest = self.builder.graph.binary(Op::Min, raised, high);
+        let inside = self.builder.graph.binary(Op::Equal, nearest, index);
+        let nearest = self.builder.graph.apply(Op::Cast, &[nearest], DType::I32);
+        (self.builder.graph.binary(Op::Add, from, nearest), inside)
     }
 
     /// The nearest element that exists, and whether it is the one that `access` asks for.
@@ -199,36 +188,36 @@ impl Builder<'_, '_> {
         replica: Replica,
         path: &[Test],
     ) -> (Element, ValueId) {
-        let (column, zero) = (self.column(access, replica), self.graph.index(0));
+        let (column, zero) = (self.column(access, replica), self.builder.graph.index(0));
         let (level, mut exact) = match &access.level {
             Level::Offset(offset) => {
-                ((self.frame.k, i64::from(*offset)), self.graph.constant(true))
+                ((self.frame.k, i64::from(*offset)), self.builder.graph.constant(true))
             }
             Level::Relative(level) | Level::Absolute(level) => {
                 let from =
                     if matches!(access.level, Level::Relative(_)) { self.frame.k } else { zero };
                 let level = self.expr(level, replica, path);
-                let (level, exact) = self.clamped(level, from, self.stored_levels(column));
+                let (level, exact) = self.clamped(level, from, self.builder.stored_levels(column));
                 ((level, 0), exact)
             }
         };
         let mut component = zero;
-        for (index, size) in access.data.iter().zip(self.field(column).data_shape.clone()) {
+        for (index, size) in access.data.iter().zip(self.builder.field(column).data_shape.clone()) {
             let index = self.expr(index, replica, path);
             let (index, inside) = self.clamped(index, zero, 0..size as i64);
-            let outer = self.graph.with_index(Op::Mul, component, size as i64);
-            component = self.graph.binary(Op::Add, outer, index);
-            exact = self.graph.binary(Op::And, exact, inside);
+            let outer = self.builder.graph.with_index(Op::Mul, component, size as i64);
+            component = self.builder.graph.binary(Op::Add, outer, index);
+            exact = self.builder.graph.binary(Op::And, exact, inside);
         }
         (Element { level, component: (component, 0) }, exact)
     }
 
     fn load_access(&mut self, access: &Access, replica: Replica, path: &[Test]) -> ValueId {
         if let Some(slot) = self.slot(access, replica) {
-            return self.read(slot, path);
+            return self.frame.read(self.builder, slot, path);
         }
         let (element, _) = self.element_of(access, replica, path);
-        self.load(self.column(access, replica), element)
+        self.builder.load(self.column(access, replica), element)
     }
 
     fn write_to(
@@ -242,16 +231,18 @@ impl Builder<'_, '_> {
             return Write::Register { slot, value, path };
         }
         let (element, exact) = self.element_of(access, replica, &path);
-        let never = self.graph.constant(false);
-        let condition = self.graph.merge(&path, exact, never);
+        let never = self.builder.graph.constant(false);
+        let condition = self.builder.graph.merge(&path, exact, never);
         Write::Memory { column: self.column(access, replica), element, value, condition }
     }
 
     fn perform(&mut self, write: Write) {
         match write {
-            Write::Register { slot, value, path } => self.write(slot, &path, value),
+            Write::Register { slot, value, path } => {
+                self.frame.write(self.builder, slot, &path, value)
+            }
             Write::Memory { column, element, value, condition } => {
-                self.store(column, element, value, condition);
+                self.builder.store(column, element, value, condition);
             }
         }
     }
@@ -277,10 +268,11 @@ impl Builder<'_, '_> {
         path: &[Test],
     ) -> ValueId {
         head.iter().for_each(|step| self.step(step, replica, path.to_vec()));
-        self.graph.comment = Some(self.planner.comment(condition.span));
-        let (holds, never) = (self.expr(condition, replica, path), self.graph.constant(false));
-        let holds = self.graph.apply(Op::Cast, &[holds], DType::Bool);
-        self.graph.merge(path, holds, never)
+        self.builder.graph.comment = Some(self.builder.planner.comment(condition.span));
+        let (holds, never) =
+            (self.expr(condition, replica, path), self.builder.graph.constant(false));
+        let holds = self.builder.graph.apply(Op::Cast, &[holds], DType::Bool);
+        self.builder.graph.merge(path, holds, never)
     }
 
     fn repeat(
@@ -294,22 +286,24 @@ impl Builder<'_, '_> {
         let enters = self.test(head, condition, replica, path);
         let mut slots = BTreeSet::new();
         self.assigned(std::slice::from_ref(step), replica, &mut slots);
-        let firsts: Vec<_> = slots.iter().map(|&slot| self.read(slot, path)).collect();
+        let firsts: Vec<_> =
+            slots.iter().map(|&slot| self.frame.read(self.builder, slot, path)).collect();
         // What the loop only reads is fetched now, because it is remembered after the loop.
         step.walk(&mut |expr| {
             if let Some(slot) = expr.as_read().and_then(|access| self.slot(access, replica)) {
-                self.before(slot);
+                self.frame.before(self.builder, slot);
             }
         });
 
         let outside: Vec<_> =
             slots.iter().filter_map(|slot| self.frame.cells.remove_entry(slot)).collect();
-        let always = self.graph.constant(true);
-        self.graph.open_loop();
-        self.frame.while_depth += 1;
-        let running = self.graph.node(Instruction::Carried, DType::Bool);
-        self.graph.name(running, "running");
-        let values: Vec<_> = slots.iter().map(|slot| self.carried_value(slot.column)).collect();
+        let always = self.builder.graph.constant(true);
+        self.builder.graph.open_loop();
+        self.while_depth += 1;
+        let running = self.builder.graph.node(Instruction::Carried, DType::Bool);
+        self.builder.graph.name(running, "running");
+        let values: Vec<_> =
+            slots.iter().map(|slot| self.builder.carried_value(slot.column)).collect();
         self.frame.cells.extend(
             slots
                 .iter()
@@ -323,26 +317,27 @@ impl Builder<'_, '_> {
             next: self.test(head, condition, replica, &[]),
         }];
         for ((&slot, value), first) in slots.iter().zip(values).zip(firsts) {
-            carried.push(Carried { value, first, next: self.read(slot, &[]) });
+            carried.push(Carried { value, first, next: self.frame.read(self.builder, slot, &[]) });
         }
-        self.frame.while_depth -= 1;
+        self.while_depth -= 1;
         slots.iter().for_each(|slot| _ = self.frame.cells.remove(slot));
         self.frame.cells.extend(outside);
-        let nodes = self.graph.close_loop();
+        let nodes = self.builder.graph.close_loop();
 
-        self.faults = true;
         let kind = LoopKind::While {
-            endless: self.planner.fault(Fault::Endless(step.span)),
-            outermost: self.frame.while_depth == 0,
+            endless: self.builder.fault(Fault::Endless(step.span)),
+            outermost: self.while_depth == 0,
         };
-        let header = Loop { kind, carried, cut_short: self.cut_short(step.span) };
+        let header = Loop { kind, carried, cut_short: self.builder.cut_short(step.span) };
         let mut areas = FxHashMap::<_, Area>::default();
         step.writes().for_each(|write| areas.entry(write.field).or_default().add(write.bounds));
-        for (slot, &value) in slots.into_iter().zip(&self.graph.add_loop(header, nodes)[1..]) {
+        for (slot, &value) in
+            slots.into_iter().zip(&self.builder.graph.add_loop(header, nodes)[1..])
+        {
             // The loop may store nothing, but then it must not claim the element either.
-            let Column { field, offset, .. } = self.columns[slot.column];
-            let inside = self.inside_any(offset, areas.entry(field).or_default().boxes());
-            self.write(slot, &[path, &[(inside, true)]].concat(), value);
+            let Column { field, offset, .. } = self.builder.columns.all[slot.column];
+            let inside = self.builder.inside_any(offset, areas.entry(field).or_default().boxes());
+            self.frame.write(self.builder, slot, &[path, &[(inside, true)]].concat(), value);
         }
     }
 }

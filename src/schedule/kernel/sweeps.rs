@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::visits::{Orders, Visit, Visits};
-use crate::ir::*;
+use crate::ir::{Fields, Order};
 use crate::schedule::cost;
 use crate::schedule::draft::{Task, Unit};
 
@@ -29,7 +29,7 @@ struct Needs {
 }
 
 impl Needs {
-    fn of(unit: &Unit, fields: &[Field]) -> Self {
+    fn of(unit: &Unit, fields: &Fields) -> Self {
         let visits = Visit::all_of(unit, fields);
         let carries = || {
             let mut all = Visits::default();
@@ -82,7 +82,7 @@ impl Run {
 
 /// For each unit, the accesses to memory that starting a new walk there would add: a load for
 /// every column that is used on both sides, and a store if it is a temporary.
-fn costs_of_cuts(units: &[Needs], fields: &[Field]) -> Vec<i64> {
+fn costs_of_cuts(units: &[Needs], fields: &Fields) -> Vec<i64> {
     let mut lifetimes = FxHashMap::default();
     for (index, unit) in units.iter().enumerate() {
         for visit in &unit.visits {
@@ -99,7 +99,7 @@ fn costs_of_cuts(units: &[Needs], fields: &[Field]) -> Vec<i64> {
     costs
 }
 
-pub(super) fn fuse<'a>(units: &'a [Unit], fields: &[Field]) -> Vec<Sweep<'a>> {
+pub(super) fn fuse<'a>(units: &'a [Unit], fields: &Fields) -> Vec<Sweep<'a>> {
     let needs: Vec<_> = units.iter().map(|unit| Needs::of(unit, fields)).collect();
     let costs = costs_of_cuts(&needs, fields);
     let (mut bounds, mut current) = (vec![0], Run::of(&[]));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Offset;
-use crate::ir::{Field, FieldId, K};
+use crate::ir::{FieldId, Fields, K};
 use crate::schedule::draft::{Task, Unit};
 
 /// The orders of levels that give the right result.
@@ -39,7 +39,7 @@ pub(super) struct Visit {
 }
 
 impl Visit {
-    pub fn all_of(unit: &Unit, fields: &[Field]) -> Vec<Self> {
+    pub fn all_of(unit: &Unit, fields: &Fields) -> Vec<Self> {
         let visits = unit.tasks.iter().flat_map(Task::accesses).map(|(column, touch)| {
             let offset = touch.level.filter(|_| fields[touch.field].axes.has(K));
             Self { column, levels: unit.levels.clone(), offset, writes: touch.writes }

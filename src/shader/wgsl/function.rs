@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::expression::{Speller, Text};
@@ -10,8 +11,8 @@ use super::names::Names;
 use super::usage::{self, Form};
 use crate::ir::{DType, Scalar};
 use crate::plan::{
-    Buffer, BufferId, Carried, Home, Instruction, Kernel, Loop, LoopKind, Place, Plan, Statement,
-    Use, Value, ValueId, Width,
+    Buffer, BufferId, Carried, CommentId, Home, Instruction, Kernel, Loop, LoopKind, Place, Plan,
+    Statement, Use, Value, ValueId, Width,
 };
 use crate::shader::Shader;
 use crate::shader::bind::Bindings;
@@ -21,14 +22,14 @@ pub(super) struct Function<'a> {
     bindings: &'a Bindings,
     globals: &'a Globals,
     speller: &'a mut Speller,
-    values: &'a [Value],
-    forms: Vec<Form>,
+    values: &'a IndexVec<ValueId, Value>,
+    forms: IndexVec<ValueId, Form>,
     names: Names<'a>,
     value_names: FxHashMap<ValueId, String>,
     /// The variable that takes a carried value from one pass to the next.
     carriers: FxHashMap<ValueId, String>,
     private_arrays: FxHashMap<BufferId, String>,
-    comment: Option<usize>,
+    comment: Option<CommentId>,
     depth: usize,
     text: String,
 }

@@ -1,5 +1,7 @@
 //! How each value is written: in place, as a `let`, or as a `var` that outlives its branch.
 
+use index_vec::{IndexVec, index_vec};
+
 use crate::plan::{Code, Instruction, Statement, ValueId};
 
 /// Longer expressions are hard to read.
@@ -23,21 +25,21 @@ struct Usage {
 
 struct Survey<'a> {
     code: &'a Code,
-    usages: Vec<Usage>,
+    usages: IndexVec<ValueId, Usage>,
     /// The blocks around the current statement.
     open: Vec<usize>,
     blocks: usize,
 }
 
-pub(super) fn forms(code: &Code) -> Vec<Form> {
+pub(super) fn forms(code: &Code) -> IndexVec<ValueId, Form> {
     let mut survey = Survey {
         code,
-        usages: vec![Usage::default(); code.values.len()],
+        usages: index_vec![Usage::default(); code.values.len()],
         open: Vec::new(),
         blocks: 0,
     };
     survey.block(&code.body, &[], &[]);
-    let mut sizes = vec![0; code.values.len()];
+    let mut sizes = index_vec![0; code.values.len()];
     let form = |(id, usage): (ValueId, &Usage)| {
         let value = &code.values[id];
         let size =
@@ -58,7 +60,7 @@ pub(super) fn forms(code: &Code) -> Vec<Form> {
             _ => Form::Let,
         }
     };
-    survey.usages.iter().enumerate().map(form).collect()
+    survey.usages.iter_enumerated().map(form).collect()
 }
 
 impl Survey<'_> {

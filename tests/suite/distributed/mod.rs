@@ -1,5 +1,6 @@
 //! Domain decomposition, under Open MPI's `mpirun` on this machine.
 
+mod agreement;
 mod command;
 mod exchanges;
 mod random;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
+use gridwind::{Compiler, Device, Stencil, args};
 use tempfile::TempDir;
 
 /// Smooths in place, so any call that the tuner made on the user's field would show.
@@ -47,4 +48,69 @@ fn a_cache_that_cannot_be_written_costs_only_a_note() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("cache"), "a file").unwrap();
     assert!(run(&folder, &["--tune"]).0.contains("cannot remember the fastest schedule"));
+}
+
+/// In the test of this name, runs it again with an empty cache, and there calls `body`.
+fn with_own_cache(test: &str, body: impl FnOnce(&Device)) {
+    const IS_ALONE: &str = "GRIDWIND_TEST_IS_ALONE";
+    if std::env::var_os(IS_ALONE).is_some() {
+        return body(&Device::gpu().unwrap());
+    }
+    let cache = tempfile::tempdir().unwrap();
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([&format!("schedule::tuner::{test}"), "--exact"]).env(IS_ALONE, "1");
+    let said = command.env("GRIDWIND_CACHE_DIR", cache.path()).output().unwrap().stdout;
+    let said = String::from_utf8_lossy(&said);
+    assert!(said.contains(" 1 passed"), "{said}");
+}
+
+fn slope(compiler: Compiler) -> Stencil {
+    let source = "
+def slope(a: Field[np.float32], b: Field[np.float32]):
+    with computation(PARALLEL), interval(...):
+        b = a[1, 1, 0] - a
+";
+    compiler.compile_source(source, None).unwrap()
+}
+
+/// Tunes `stencil` for fields with this `halo`. Returns the strategy, whether any was timed, and the
+/// shaders from before and after.
+fn tune(stencil: &Stencil, device: &Device, halo: usize) -> (usize, bool, [String; 2]) {
+    let grid = device.storage([32 + 2 * halo, 32 + 2 * halo, 4]).origin([halo, halo, 0]);
+    let (a, b) = (grid.zeros::<f32>().unwrap(), grid.zeros::<f32>().unwrap());
+    let arguments = || args! { a, b }.domain([32, 32, 4]);
+    let shader = || stencil.freeze(arguments()).unwrap().schedule().unwrap().wgsl.clone();
+    let (before, tuning) = (shader(), stencil.tune(arguments()).unwrap());
+    (tuning.strategy, !tuning.times.is_empty(), [before, shader()])
+}
+
+#[test]
+fn tuning_leaves_a_fixed_strategy_alone() {
+    with_own_cache("tuning_leaves_a_fixed_strategy_alone", |device| {
+        let fixed = |number| {
+            let (strategy, timed, [before, after]) =
+                tune(&slope(Compiler::new().strategy(number)), device, 1);
+            assert_eq!((strategy, timed, &before), (number, false, &after));
+            after
+        };
+        let first = [fixed(1), fixed(4)];
+        assert_ne!(first[0], first[1]);
+        // Whichever wins here, one of the two is not the winner.
+        assert!(tune(&slope(Compiler::new()), device, 1).1);
+        assert_eq!([fixed(1), fixed(4)], first);
+    });
+}
+
+#[test]
+fn a_winner_holds_for_other_layouts_but_not_for_other_options() {
+    with_own_cache("a_winner_holds_for_other_layouts_but_not_for_other_options", |device| {
+        let tuned = slope(Compiler::new());
+        let (winner, timed, _) = tune(&tuned, device, 1);
+        assert!(timed);
+        for (stencil, halo) in [(tuned, 2), (slope(Compiler::new()), 3)] {
+            let (.., expected) = tune(&slope(Compiler::new().strategy(winner)), device, halo);
+            assert_eq!(tune(&stencil, device, halo), (winner, false, expected));
+        }
+        assert!(tune(&slope(Compiler::new().fast_math(true)), device, 1).1);
+    });
 }

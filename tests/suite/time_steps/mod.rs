@@ -3,6 +3,7 @@
 mod command;
 mod halo;
 mod program;
+mod slices;
 mod statistics;
 
 use std::sync::LazyLock;

@@ -53,8 +53,12 @@ def cancel(x: Field[np.float32], big: Field[np.float32]):
         let (first, x, big) = (filled(1.0), filled(1.0), filled(1e20));
         let steps = Program::builder().call(&fast, args! { x = &first, big });
         steps.call(&strict, args! { x, big }).build().unwrap().run(1, ()).unwrap();
-        let x: ArrayD<f32> = x.to_array().unwrap();
-        assert!(x.iter().all(|&x| x == 0.0), "{x} on {device}");
+        // This call finds the code that the program has compiled.
+        let later = filled(1.0);
+        strict.call(args! { x = &later, big }).unwrap();
+        for x in [x, later].map(|x| -> ArrayD<f32> { x.to_array().unwrap() }) {
+            assert!(x.iter().all(|&x| x == 0.0), "{x} on {device}");
+        }
     }
 }
 
