@@ -21,8 +21,8 @@ impl Body {
                 0 <= levels.start && levels.start < levels.end && levels.end <= height,
                 "stage {number} has the levels {levels:?} of {height}"
             );
-            let room = Cuboid::ALL.with(K, levels.clone());
             for (index, step) in steps.iter().enumerate() {
+                let room = step.bounds.with(K, levels.clone());
                 self.validate_step(&checker, step, *order, room).map_err(|violation| {
                     format!("{violation}, in step {index} of stage {number}")
                 })?;

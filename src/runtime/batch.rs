@@ -41,13 +41,18 @@ impl<'d> Batch<'d> {
         storage: impl Fn(FieldId) -> &'a Storage,
     ) -> Result<usize> {
         // A call without fields has no device of its own, and goes with the others.
-        let (stencil, key) =
-            (&site.stencil, Key { device: self.device.clone(), ..site.key(storage)? });
+        let key = Key { device: self.device.clone(), ..site.key(storage)? };
+        let stencil = &site.stencil;
         if let Some(known) = stencil.variant(&key) {
             self.orders.push(Order::Known(known));
             return Ok(self.orders.len() - 1);
         }
-        let is_same = |order: &Order| matches!(order, Order::New { call: Some(other), .. } if Arc::ptr_eq(&other.0, stencil) && other.1 == key);
+        let is_same = |order: &Order| match order {
+            Order::New { call: Some((its_stencil, its_key)), .. } => {
+                Arc::ptr_eq(its_stencil, stencil) && *its_key == key
+            }
+            _ => false,
+        };
         if let Some(ticket) = self.orders.iter().position(is_same) {
             return Ok(ticket);
         }

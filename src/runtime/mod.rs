@@ -1,9 +1,9 @@
 //! From arguments to work on a device, whichever backend that has.
 //!
 //! Whatever a program asks for is a [`Step`]: a [`Call`], a halo fill, a copy or a swap. A step is
-//! lowered to [`Work`], which is one operation of the backend on some storages. [`prepare`](task::prepare) compiles
-//! a list of these and binds each as a [`Task`], which can be replayed. A frozen call holds one task
-//! and a [`Program`] many.
+//! lowered to [`Work`], which is one operation of the backend on some storages.
+//! [`prepare`](task::prepare) compiles a list of these and binds each as a [`Task`], which can be
+//! replayed. A frozen call holds one task and a [`Program`] many.
 //!
 //! Three things are remembered, each for longer than the one before: what is bound to a set of
 //! storages ([`Bindings`]), the domain and origins of a kind of call ([`Site`]), and the code for a

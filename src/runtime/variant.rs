@@ -1,12 +1,12 @@
 //! The code for one shape of call on one device.
 
-use crate::ir::ByField;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use super::Device;
 use crate::analysis::Alias;
 use crate::backend::Executable;
+use crate::ir::ByField;
 use crate::plan::CallShape;
 
 /// What tells apart the variants of a stencil with one set of options.
