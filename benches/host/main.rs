@@ -1,7 +1,7 @@
 //! The host's time per call, against a bare wgpu loop: `cargo bench --bench host`.
 //!
 //! It includes `finish` and submission, but not waiting for the device. A frozen call should take
-//! at most 1.5 times as long as a bare one, and a cached call at most twice as long as a frozen
+//! at most 1.3 times as long as a bare one, and a cached call at most twice as long as a frozen
 //! one plus 20 ns for each field.
 
 mod bare;

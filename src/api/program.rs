@@ -59,8 +59,8 @@ impl Program {
     /// over the swapped storages.
     ///
     /// # Errors
-    /// [`ErrorKind::Call`](crate::ErrorKind::Call) if a scalar is missing, unknown or of another type; and whatever the
-    /// device reports.
+    /// [`ErrorKind::Call`](crate::ErrorKind::Call) if a scalar is missing, unknown or of another
+    /// type; and whatever the device reports.
     pub fn run(&mut self, steps: u64, scalars: impl Arguments) -> Result<()> {
         self.run_with(steps, |_| &scalars)
     }
@@ -131,8 +131,9 @@ impl ProgramBuilder {
     ///
     /// # Errors
     /// What [`Stencil::freeze`], [`Storage::fill_halo`] or [`Storage::copy_from`] would report of
-    /// an operation; [`ErrorKind::WrongDevice`](crate::ErrorKind::WrongDevice) if the storages are on several devices; and
-    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if the swaps take more than 60 steps to repeat.
+    /// an operation; [`ErrorKind::WrongDevice`](crate::ErrorKind::WrongDevice) if the storages are
+    /// on several devices; and [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if the swaps
+    /// take more than 60 steps to repeat.
     pub fn build(self) -> Result<Program> {
         let steps: Vec<_> = self.steps.into_iter().collect::<Result<_>>()?;
         runtime::Program::new(&steps, &Device::reference().0).map(Program)

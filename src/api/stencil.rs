@@ -152,8 +152,8 @@ impl Stencil {
         Frozen::new(self.check(&arguments)?).map(FrozenStencil)
     }
 
-    /// Times a few [strategies](crate::Compiler::strategy) on this call, and keeps the fastest that agrees
-    /// with the default. It works on copies, so no storage changes.
+    /// Times a few [strategies](crate::Compiler::strategy) on this call, and keeps the fastest that
+    /// agrees with the default. It works on copies, so no storage changes.
     ///
     /// Calls on the same domain and device then use the winner, whatever their layouts and origins,
     /// unless they were frozen before. So do later processes, because it is saved in

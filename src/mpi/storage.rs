@@ -78,8 +78,11 @@ impl Decomposition {
 
     /// The storage of this decomposition that an argument stands for, or else what that is.
     pub(super) fn take(&self, given: Given) -> Result<GlobalStorage, &'static str> {
-        let is_given = |known: &Shared| matches!(given, Given::StandIn(form) if std::ptr::eq(form, &known.form));
-        self.find(is_given).map(GlobalStorage).ok_or("not a storage of the program's decomposition")
+        let found = match given {
+            Given::StandIn(form) => self.find(|known: &Shared| std::ptr::eq(form, &known.form)),
+            _ => None,
+        };
+        found.map(GlobalStorage).ok_or("not a storage of the program's decomposition")
     }
 }
 

@@ -38,7 +38,8 @@ impl Download {
         self.pending.as_ref().is_none_or(|pending| pending.is_ready())
     }
 
-    /// `array` has the shape of the selection, and elements that are held like those of the storage.
+    /// `array` has the shape of the selection, and elements that are held like those of the
+    /// storage.
     pub fn into_view<T: Element>(self, mut array: ArrayViewMutD<T>) -> Result<()> {
         let Self { device, selection, pending: Some(pending) } = self else { return Ok(()) };
         pending.wait(&mut |bytes| {

@@ -26,8 +26,8 @@ pub struct Tuning {
     /// The number of the [strategy](crate::Compiler::strategy) that calls now take.
     pub strategy: usize,
     /// The number and the time per call of each strategy that gave a shader of its own and the
-    /// default's results. Empty if the winner was remembered, if the stencil's strategy is fixed, or
-    /// on the reference device.
+    /// default's results. Empty if the winner was remembered, if the stencil's strategy is fixed,
+    /// or on the reference device.
     pub times: Vec<(usize, Duration)>,
 }
 

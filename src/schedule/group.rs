@@ -6,8 +6,8 @@
 //! cut at that place. Only a sweep that nothing else can serve goes level by level.
 //!
 //! Assumes that no step of a PARALLEL stage reads other levels of its target. Guarantees that the
-//! invocations of a draft are independent, and that its outputs hold every argument that it writes and
-//! all that later drafts read of it.
+//! invocations of a draft are independent, and that its outputs hold every argument that it writes
+//! and all that later drafts read of it.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -1,7 +1,7 @@
 //! Copies the old values that a kernel would overwrite before its other invocations read them.
 //!
-//! Assumes that the hazards are all that the kernel has. Guarantees that, after the kernel that takes
-//! the snapshots, no invocation reads an element that another one stores.
+//! Assumes that the hazards are all that the kernel has. Guarantees that, after the kernel that
+//! takes the snapshots, no invocation reads an element that another one stores.
 
 use super::components::ComponentsRead;
 use super::draft::{Draft, Task, Unit};

@@ -2,8 +2,8 @@
 //! space.
 //!
 //! Assumes that a buffer holds nothing before the first kernel that uses it, or after the last.
-//! Guarantees aligned places, apart for any two buffers that are alive at once, in segments that exceed
-//! the capacity only where one buffer does.
+//! Guarantees aligned places, apart for any two buffers that are alive at once, in segments that
+//! exceed the capacity only where one buffer does.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,5 +1,5 @@
-//! A plan as a GPU takes it, worked out without one: bindings, dispatches and bands, and the code in
-//! WGSL and in strict SPIR-V.
+//! A plan as a GPU takes it, worked out without one: bindings, dispatches and bands, and the code
+//! in WGSL and in strict SPIR-V.
 
 mod assembly;
 mod bind;

@@ -26,8 +26,9 @@ use crate::runtime::{self, Blueprint, Dim, Element, Operand};
 /// ```
 ///
 /// # Errors
-/// Each method that makes a storage fails with [`ErrorKind::Storage`](crate::ErrorKind::Storage) if the dimensions, origin or
-/// aligned index do not match the shape, and with [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory) or
+/// Each method that makes a storage fails with [`ErrorKind::Storage`](crate::ErrorKind::Storage) if
+/// the dimensions, origin or aligned index do not match the shape, and with
+/// [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory) or
 /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if the device cannot hold it.
 #[derive(Clone, Debug)]
 #[must_use]

@@ -113,8 +113,8 @@ impl<'a> StorageSlice<'a> {
     /// Copies the elements to a new array, after the calls so far.
     ///
     /// # Errors
-    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and whatever [`Device::synchronize`](crate::Device::synchronize)
-    /// reports.
+    /// [`ErrorKind::Storage`] if `T` or `D` does not match, and whatever
+    /// [`Device::synchronize`](crate::Device::synchronize) reports.
     pub fn to_array<T: Element, D: ndarray::Dimension>(&self) -> Result<Array<T, D>> {
         self.read_later()?.wait()
     }
@@ -122,8 +122,8 @@ impl<'a> StorageSlice<'a> {
     /// Copies the elements into `array`, which may have any strides, after the calls so far.
     ///
     /// # Errors
-    /// [`ErrorKind::Storage`] if the type or shape differs, and whatever [`Device::synchronize`](crate::Device::synchronize)
-    /// reports. The array is then unchanged.
+    /// [`ErrorKind::Storage`] if the type or shape differs, and whatever
+    /// [`Device::synchronize`](crate::Device::synchronize) reports. The array is then unchanged.
     ///
     /// ```
     /// use gridwind::{Device, ndarray::{Array3, s}};
@@ -202,7 +202,8 @@ impl<T: Element, D: ndarray::Dimension> PendingArray<T, D> {
     /// The array, once it has arrived.
     ///
     /// # Errors
-    /// Whatever [`Device::synchronize`](crate::Device::synchronize) reports of the calls before the copy.
+    /// Whatever [`Device::synchronize`](crate::Device::synchronize) reports of the calls before the
+    /// copy.
     pub fn wait(self) -> Result<Array<T, D>> {
         let array = self.download.into_array()?;
         Ok(array.into_dimensionality().expect("the rank was checked when the copy started"))

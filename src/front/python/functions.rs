@@ -18,8 +18,8 @@ use super::value::{Def, Keywords, Kind, Object, Value};
 use crate::front::limits;
 use crate::ir::Span;
 
-/// After a module has spent so many steps in functions, calls are taken for unknown code. That is linear, as each
-/// function is then followed once for all its calls.
+/// After a module has spent so many steps in functions, calls are taken for unknown code. That is
+/// linear, as each function is then followed once for all its calls.
 const FOLLOWED_STEPS: usize = 20_000;
 
 impl<'a> Python<'a> {

@@ -148,8 +148,8 @@ impl<'a> Heap<'a> {
         entry.cloned()
     }
 
-    /// Unknown code is trusted not to replace a variable that holds code. One that is merely another
-    /// name for a function or module of the user's may well be meant to change.
+    /// Unknown code is trusted not to replace a variable that holds code. One that is merely
+    /// another name for a function or module of the user's may well be meant to change.
     fn is_trusted(&self, scope: Node, key: &Key, value: &Value<'a>, at: Moment) -> bool {
         let is_declared =
             || self.records[&scope].slots.get(key).is_some_and(|slot| slot.is_declared);

@@ -180,7 +180,8 @@ impl<'a> Python<'a> {
         Some(self.excursion(end, first_call, |python| python.run_as_factory(def)))
     }
 
-    /// The variables of the module `scope` that hold the result of a call, in the order of the text.
+    /// The variables of the module `scope` that hold the result of a call, in the order of the
+    /// text.
     pub fn names_bound_to_calls(&self, scope: ScopeId) -> Vec<&'a str> {
         let (variables, end) = (self.scopes[scope].variables.node, self.moment(self.end_of(scope)));
         let mut results = self.scopes[scope].results.clone();

@@ -28,7 +28,8 @@ pub(super) struct Scope<'a> {
     pub results: Vec<(&'a str, Span)>,
     /// The imports under `if TYPE_CHECKING:`, which serve annotations though they never run.
     pub for_annotations: Vec<&'a Stmt>,
-    /// How many writes there had been at the last `import *` from each library, or from unknown code.
+    /// How many writes there had been at the last `import *` from each library, or from unknown
+    /// code.
     pub star_marks: FxHashMap<Option<Rc<str>>, usize>,
 }
 

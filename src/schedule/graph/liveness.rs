@@ -1,8 +1,8 @@
 //! Which nodes contribute to what a kernel leaves in memory.
 //!
 //! Assumes that nothing reads scratch memory after the kernel, and that each load says what it
-//! [`Sees`](super::Sees). Guarantees that the live nodes need no others, and that they leave the same
-//! in all other memory.
+//! [`Sees`](super::Sees). Guarantees that the live nodes need no others, and that they leave the
+//! same in all other memory.
 
 use std::collections::BTreeSet;
 

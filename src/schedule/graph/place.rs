@@ -1,9 +1,10 @@
 //! Puts the nodes of a graph in order, and work that only one side of a selection needs into a
 //! branch. That is how `if`, regions and intervals come to cost nothing where they do not apply.
 //!
-//! Assumes that the graph's loops are closed, and that a node without an effect does no harm where it
-//! is not needed. Guarantees that each live node is defined once, before its uses; that stores keep
-//! their order with each other and with pinned loads; and that each store is under exactly its tests.
+//! Assumes that the graph's loops are closed, and that a node without an effect does no harm where
+//! it is not needed. Guarantees that each live node is defined once, before its uses; that stores
+//! keep their order with each other and with pinned loads; and that each store is under exactly its
+//! tests.
 
 use std::collections::VecDeque;
 

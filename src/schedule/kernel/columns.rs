@@ -46,7 +46,8 @@ pub(super) struct Columns {
     pub tile: Vec<Offset>,
     /// By point of the tile, field, and offset from that point.
     ids: FxHashMap<(Offset, FieldId, Offset), ColumnId>,
-    /// Those whose every access goes to memory, because this sweep writes them and computes indices.
+    /// Those whose every access goes to memory, because this sweep writes them and computes
+    /// indices.
     pub direct: FxHashSet<ColumnId>,
 }
 

@@ -2,7 +2,7 @@
 
 use gridwind::mpi::{Decomposition, GlobalStorage, World};
 use gridwind::ndarray::{Array3, Ix3};
-use gridwind::{Axis, Result, Stencil, args};
+use gridwind::{Axis, Compiler, Device, ErrorKind, Result, Stencil, args};
 
 use super::{devices, on_ranks};
 
@@ -136,6 +136,34 @@ fn a_read_after_a_write_is_an_exchange_within_the_call() {
                 );
                 Ok(())
             })?;
+        }
+        Ok(())
+    });
+}
+
+/// The reference device runs the interior on the calling thread. There it fails on the rank that
+/// sends, so its neighbour gets the strip only if that was on its way before.
+#[test]
+fn strips_are_sent_before_the_interior_runs() {
+    const SOURCE: &str = "
+def f(a: Field[float], b: Field[float], stays: Field[bool]):
+    with computation(PARALLEL), interval(...):
+        b = a[1, 0, 0]
+        while stays:
+            b += 1.0
+";
+    on_ranks("exchanges::strips_are_sent_before_the_interior_runs", &[2], |world| {
+        let stencil = Compiler::new().loop_limit(10).compile_source(SOURCE, None)?;
+        let grid = Decomposition::new(world, &Device::reference(), [64, 1, 1], &[])?;
+        let (storage, is_sender) = (grid.storage([65, 1, 1]), world.rank() == 1);
+        let a = storage.full(world.rank() as f64)?;
+        let (b, stays) = (storage.zeros::<f64>()?, storage.full(is_sender)?);
+        let outcome = grid.program().call(&stencil, args! { a, b, stays }).build()?.run(1, ());
+        if is_sender {
+            assert_eq!(outcome.unwrap_err().kind(), ErrorKind::EndlessLoop);
+        } else {
+            outcome?;
+            assert_eq!(b.part_to_array::<f64, Ix3>()?[[31, 0, 0]], 1.0);
         }
         Ok(())
     });
