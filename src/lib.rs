@@ -27,7 +27,7 @@
 //! # Ok::<(), gridwind::Error>(())
 //! ```
 //!
-//! Start with the [guide], or with [the page for people who know GT4Py](guide::from_gt4py).
+//! Start with the [guide], or with [its table for people who know GT4Py](guide#coming-from-gt4py).
 //!
 //! | To | Use |
 //! |---|---|
@@ -36,7 +36,7 @@
 //! | Compile stencils | [`Stencil`], and [`Compiler`] for options |
 //! | Run them | [`Stencil::call`] with [`args!`], [`FrozenStencil`], [`Program`] |
 //! | Apply boundary conditions, and reduce | [`Halo`], [`Statistics`] |
-//! | See where the time goes | [`Profiler`], and [its page](guide::profiling) |
+//! | See where the time goes | [`Profiler`] |
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -87,9 +87,9 @@ pub use runtime::{Arg, Axis, Boundary, Dim, Dimension, Element, Halo, Tuning};
 pub mod guide {
     #![doc = include_str!("../docs/guide.md")]
 
-    #[doc = include_str!("../docs/from-gt4py.md")]
+    /// See [Coming from GT4Py](crate::guide#coming-from-gt4py).
     pub mod from_gt4py {}
 
-    #[doc = include_str!("../docs/profiling.md")]
+    /// See [`Profiler`](crate::Profiler), and `docs/performance.md` for how to read a profile.
     pub mod profiling {}
 }
