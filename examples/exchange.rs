@@ -1,7 +1,7 @@
 //! Measures what an exchange between ranks costs, from device to device.
 //!
-//!     cargo build --features mpi --example exchange
-//!     mpirun -n 2 target/debug/examples/exchange
+//!     cargo build --release --features mpi --example exchange
+//!     mpirun -n 2 target/release/examples/exchange
 
 use std::process::ExitCode;
 use std::time::Instant;

@@ -31,7 +31,7 @@
 //! ```
 //!
 //! What is marked as collective, all ranks must do, in the same order and with the same arguments.
-//! That includes those that are idle. Building a program checks that they do.
+//! That includes those that are idle. Building a program checks all that but the values of scalars.
 
 mod call;
 mod decomposition;

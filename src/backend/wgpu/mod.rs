@@ -85,6 +85,10 @@ impl Backend for Gpu {
     }
 
     fn usage(&self) -> MemoryUse {
+        // A thread that is not in this process may hold the lock.
+        if self.pool.is_inherited() {
+            return MemoryUse::default();
+        }
         let stack = self.recorder().map_or(0, |recorder| recorder.stack.bytes());
         let pool = lock(&self.pool);
         MemoryUse { used: pool.used(), reserved: pool.reserved(), slabs: pool.slabs(), stack }

@@ -107,8 +107,7 @@ fn tell_of_emulation(gpu: &Gpu) {
     if !gpu.has_emulated.swap(true, Ordering::Relaxed) {
         log::warn!(
             "{} has no native float64, so it is emulated: the accuracy is the same, \
-             but stencils compile slowly and take about 4 to 15 times as long, as measured \
-             on a software driver; avoid it with float32 fields and \
+             but stencils are slow to compile and to run; avoid it with float32 fields and \
              `--literal-precision 32`, or with `--precision single`",
             gpu.info.name
         );
