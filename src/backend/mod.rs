@@ -22,7 +22,9 @@ pub(crate) use operation::{
     DESTINATION, Move, Moves, Operation, Reduction, Request, SOURCE, Slot, Source, Transfer,
 };
 pub(crate) use partial::Partial;
-pub(crate) use traits::{Backend, Bound, Executable, Memory, Pending, Slots};
+pub(crate) use traits::{
+    Backend, Bound, Contents, Executable, Life, Memory, Pending, Remote, Slots,
+};
 
 /// A panic on another thread leaves none of our tables half-changed in a way that matters.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -2,7 +2,7 @@
 //! may do it at once or queue it. The provided methods suit one that does it at once.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 use super::{Event, Info, Journal, MemoryUse, Operation, Schedule, Slot};
 use crate::ir::{Result, Scalar};
@@ -15,7 +15,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn journal(&self) -> &Journal;
 
     /// With arbitrary contents.
-    fn allocate(self: Arc<Self>, bytes: u64) -> Result<Box<dyn Memory>>;
+    fn allocate(self: Arc<Self>, bytes: u64, life: Life) -> Result<Box<dyn Memory>>;
 
     /// An executable for each operation, in order. Compiling them together may be faster.
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>>;
@@ -60,6 +60,14 @@ pub(crate) trait Backend: Any + Send + Sync {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Life {
+    /// More like it will follow, so it pays to reserve room for them.
+    Lasting,
+    /// It serves one operation.
+    Brief,
+}
+
 /// The bytes of one storage. They never move.
 pub(crate) trait Memory: Any + Send + Sync {
     /// Differs among all that are alive on a device. What was bound to one that is gone also suits
@@ -74,6 +82,18 @@ pub(crate) trait Memory: Any + Send + Sync {
     /// Repeats `word` all over it.
     fn fill(&self, word: u64) -> Result<()>;
 
+    fn contents(&self) -> Contents<'_>;
+}
+
+/// How the host gets at some memory.
+pub(crate) enum Contents<'a> {
+    /// In place, as they are after the work so far. No other work touches them meanwhile.
+    Here(MutexGuard<'a, Vec<u64>>),
+    Remote(&'a dyn Remote),
+}
+
+/// Memory that the host reaches by copies, which take their turn among the other work.
+pub(crate) trait Remote {
     /// `bytes` has the `runs` one after the other.
     fn write(&self, runs: Runs, bytes: &[u8]) -> Result<()>;
 

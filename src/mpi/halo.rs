@@ -6,7 +6,7 @@ use super::GlobalStorage;
 use super::exchange::{Exchange, Need, Storages, given};
 use super::tiling::Position;
 use crate::ir::{AXIS_NAMES, BoxSet, Cuboid, FieldId, I, J, K};
-use crate::runtime::Geometry;
+use crate::runtime::{Bindings, Geometry, Work};
 use crate::{Axis, Boundary, Error, ErrorKind, Halo, Result};
 
 /// The one storage of a fill's exchanges.
@@ -17,7 +17,7 @@ enum Pass {
     /// From the other side of the domain, wherever that is.
     Wrap(Exchange),
     /// From this rank's own elements.
-    Local(Halo),
+    Local(Bindings),
 }
 
 pub(super) struct HaloFill {
@@ -81,10 +81,14 @@ impl HaloFill {
                 );
                 return Err(Error::new(ErrorKind::Storage, message));
             }
-            passes.extend(decomposition.position().and_then(|position| match boundary {
-                Boundary::Periodic if axis != K => Some(Pass::Wrap(wrap(storage, position, axis))),
-                _ => local(storage, position, axis, boundary).map(Pass::Local),
-            }));
+            let Some(position) = decomposition.position() else { continue };
+            if boundary == Boundary::Periodic && axis != K {
+                passes.push(Pass::Wrap(wrap(storage, position, axis)));
+            } else if let Some(halo) = local(storage, position, axis, boundary) {
+                let held = &storage.local().storage.held;
+                let task = Work::fill_halo(held, &Geometry::new(held, &halo)?)?.prepare()?;
+                passes.push(Pass::Local(Bindings::of_routine(task)));
+            }
         }
         Ok(Self { storages: index_vec![Some(storage.clone())], passes })
     }
@@ -98,7 +102,10 @@ impl HaloFill {
                 Pass::Wrap(exchange) => {
                     exchange.run(storage.decomposition(), &self.storages, || Ok(()))?;
                 }
-                Pass::Local(halo) => storage.local().storage.fill_halo(halo)?,
+                Pass::Local(fill) => {
+                    let held = &storage.local().storage.held;
+                    fill.run(|_| held, &[])?;
+                }
             }
         }
         forget();

@@ -6,6 +6,7 @@ use ndarray::{Array, ArrayD, ArrayViewD, AsArray, Dimension, Slice, SliceInfoEle
 
 use super::GlobalStorage;
 use super::network::{ROOT, out_of_step};
+use crate::api::storage::check_array;
 use crate::backend::Partial;
 use crate::ir::{Cuboid, I, J};
 use crate::runtime::{Operand, new_array};
@@ -80,19 +81,6 @@ impl GlobalStorage {
         local.storage.slice(self.own_slice())?.assign(array)
     }
 
-    fn check_type<T: Element>(&self, rank: Option<usize>) -> Result<()> {
-        let (own, shape, other) = (self.dtype(), self.shape(), T::DTYPE);
-        match rank {
-            _ if own != other => refuse(format!(
-                "the storage holds {own}, but the array {other}; nothing is converted"
-            )),
-            Some(rank) if rank != shape.len() => {
-                refuse(format!("the shape is {shape:?}, but the array has {rank} dimensions"))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// The part of `owner`, from a message of `sender`.
     fn receive_part<T: Element>(&self, sender: usize, owner: usize) -> Result<ArrayD<T>> {
         let shape: Vec<_> = self.part_of(owner).iter().map(Range::len).collect();
@@ -111,7 +99,7 @@ impl GlobalStorage {
         &self,
         array: Option<ndarray::ArrayView<'_, T, D>>,
     ) -> Result<()> {
-        self.check_type::<T>(None)?;
+        check_array::<T>(self.dtype(), self.shape(), None)?;
         let network = self.decomposition().network();
         if network.rank != ROOT {
             return self.assign_part(&self.receive_part::<T>(ROOT, network.rank)?);
@@ -137,7 +125,7 @@ impl GlobalStorage {
     /// [`ErrorKind::Storage`] if `T` or `D` does not match, [`ErrorKind::Distributed`] if another
     /// rank has failed, and whatever the device reports.
     pub fn gather<T: Element, D: Dimension>(&self) -> Result<Option<Array<T, D>>> {
-        self.check_type::<T>(D::NDIM)?;
+        check_array::<T>(self.dtype(), self.shape(), D::NDIM)?;
         let network = self.decomposition().network();
         let own: ArrayD<T> = self.part_to_array()?;
         if network.rank != ROOT {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::call::{self, GlobalCall};
 use super::halo::{self, HaloFill};
 use super::{Decomposition, GlobalStorage};
-use crate::runtime::{OpenScalars, Operand, Step};
+use crate::runtime::{Bindings, OpenScalars, Operand, Step, Work};
 use crate::{Arguments, Halo, Result, Stencil};
 
 /// The operations of a [`GlobalProgram`], in the order in which a step runs them.
@@ -24,7 +24,7 @@ pub struct GlobalProgramBuilder {
 enum Ready {
     Call(GlobalCall),
     FillHalo(HaloFill),
-    Copy([GlobalStorage; 2]),
+    Copy([GlobalStorage; 2], Bindings),
     Swap([GlobalStorage; 2]),
 }
 
@@ -112,7 +112,10 @@ impl GlobalProgramBuilder {
             Step::FillHalo(storage, geometry) => {
                 HaloFill::new(&storage, &geometry).map(Ready::FillHalo)
             }
-            Step::Copy(both) => Ok(Ready::Copy(both)),
+            Step::Copy(both) => {
+                let [from, to] = both.each_ref().map(|end| end.local().storage.held.clone());
+                Ok(Ready::Copy(both, Bindings::of_routine(Work::copy([&from, &to]).prepare()?)))
+            }
             Step::Swap(both) => Ok(Ready::Swap(both)),
         };
         let steps = steps.into_iter().map(ready).collect::<Result<_>>()?;
@@ -163,10 +166,10 @@ impl Ready {
         match self {
             Self::Call(call) => call.run(decomposition)?,
             Self::FillHalo(fill) => fill.run()?,
-            Self::Copy([a, b]) | Self::Swap([a, b]) if a.address() == b.address() => {}
-            Self::Copy([from, to]) => {
+            Self::Copy([a, b], _) | Self::Swap([a, b]) if a.address() == b.address() => {}
+            Self::Copy([from, to], copy) => {
                 let (from, mut to) = (from.local(), to.local());
-                to.storage.copy_from(&from.storage)?;
+                copy.run(|slot| &[&from, &to][slot.index()].storage.held, &[])?;
                 to.ledger.clone_from(&from.ledger);
             }
             Self::Swap([a, b]) => std::mem::swap(&mut *a.local(), &mut *b.local()),

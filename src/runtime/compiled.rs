@@ -10,7 +10,7 @@ use super::variant::{Key, Variant};
 use super::winners::Entry;
 use crate::analysis::{Body, Checked};
 use crate::backend::{Request, lock};
-use crate::ir::Result;
+use crate::ir::{Result, Scalar};
 use crate::plan::Options;
 
 /// Shapes of call that one stencil keeps for calls to come.
@@ -36,8 +36,11 @@ impl Compiled {
 
     /// Equal in any process for stencils that compute the same under the same `options`.
     pub fn fingerprint(&self, options: Options) -> u64 {
-        let text =
-            self.text_hash.get_or_init(|| FxBuildHasher.hash_one(self.checked.ir.to_string()));
+        let text = self.text_hash.get_or_init(|| {
+            let ir = &self.checked.ir;
+            let defaults = ir.scalars.iter().map(|scalar| scalar.default.map(Scalar::device_bits));
+            FxBuildHasher.hash_one((ir.to_string(), Vec::from_iter(defaults)))
+        });
         FxBuildHasher.hash_one((text, options))
     }
 
@@ -56,7 +59,8 @@ impl Compiled {
         let analyse = || self.checked.analyse(shape.domain, aliases);
         let strategies = &device.info().strategies;
         let tuned = || {
-            let entry = self.entry(key);
+            let entry =
+                (strategies.len() > 1 && self.excerpt.is_none()).then(|| self.entry(key))?;
             let known = lock(&self.winners).get(&entry.heading).copied();
             known.or_else(|| entry.read(strategies))
         };

@@ -1,13 +1,13 @@
 //! Copies between parts of a storage and arrays on the host.
 
-use std::sync::Arc;
-
+use bytemuck::{cast_slice, cast_slice_mut};
 use ndarray::{ArrayD, ArrayViewD, ArrayViewMutD};
 
+use super::selection::Part;
 use super::storage::Operand;
 use super::work::Work;
 use super::{Blueprint, Device, Element, Selection, Storage};
-use crate::backend::{Activity, Label, Move, Pending, Source};
+use crate::backend::{Activity, Contents, Label, Move, Pending, Source};
 use crate::ir::{Error, Result};
 use crate::plan::View;
 
@@ -25,57 +25,102 @@ pub(crate) fn new_array<T: Element>(shape: &[usize]) -> Result<ArrayD<T>> {
     Ok(ArrayD::from_shape_vec(shape, elements).expect("the sizes agree"))
 }
 
-/// Elements that are on their way to the host.
-pub(crate) struct Download {
-    device: Device,
-    selection: Selection,
-    /// `None` if there are none.
-    pending: Option<Box<dyn Pending>>,
+/// An array that is on its way to the host.
+pub(crate) enum Download<T> {
+    Done(ArrayD<T>),
+    Underway(Device, Selection, Box<dyn Pending>),
 }
 
-impl Download {
+impl<T: Element> Download<T> {
     pub fn is_ready(&self) -> bool {
-        self.pending.as_ref().is_none_or(|pending| pending.is_ready())
+        match self {
+            Self::Done(_) => true,
+            Self::Underway(.., pending) => pending.is_ready(),
+        }
     }
 
-    /// `array` has the shape of the selection, and elements that are held like those of the
-    /// storage.
-    pub fn into_view<T: Element>(self, mut array: ArrayViewMutD<T>) -> Result<()> {
-        let Self { device, selection, pending: Some(pending) } = self else { return Ok(()) };
-        pending.wait(&mut |bytes| {
-            let unpack = || {
-                selection.gather(bytemuck::cast_slice(bytes), &selection.part(), array.view_mut())
-            };
-            device.journal().time(Label::new(Activity::Download, "unpack", 0), unpack);
-        })
-    }
-
-    pub fn into_array<T: Element>(self) -> Result<ArrayD<T>> {
-        let mut array = new_array(&self.selection.shape)?;
-        self.into_view(array.view_mut()).map(|()| array)
+    pub fn wait(self) -> Result<ArrayD<T>> {
+        match self {
+            Self::Done(array) => Ok(array),
+            Self::Underway(device, selection, pending) => {
+                let mut array = new_array(&selection.shape)?;
+                receive(&device, &selection, pending, array.view_mut()).map(|()| array)
+            }
+        }
     }
 }
 
+fn receive<T: Element>(
+    device: &Device,
+    selection: &Selection,
+    pending: Box<dyn Pending>,
+    mut array: ArrayViewMutD<T>,
+) -> Result<()> {
+    pending.wait(&mut |bytes| {
+        unpack(device, || {
+            selection.gather(cast_slice(bytes), &selection.part().1, array.view_mut())
+        });
+    })
+}
+
+fn unpack(device: &Device, work: impl FnOnce()) {
+    device.journal().time(Label::new(Activity::Download, "unpack", 0), work);
+}
+
+fn pack(device: &Device, work: impl FnOnce()) {
+    device.journal().time(Label::new(Activity::Upload, "pack", 0), work);
+}
+
+/// Each array here has the shape of the selection, and elements that are held like those of the
+/// storage.
 impl Storage {
-    pub fn download(&self, selection: &Selection) -> Result<Download> {
-        let read = || self.memory().read(selection.part().runs);
-        let pending = (!selection.is_empty()).then(read).transpose()?;
-        Ok(Download { device: self.device().clone(), selection: selection.clone(), pending })
+    /// Later work does not change the result.
+    pub fn download<T: Element>(&self, selection: &Selection) -> Result<Download<T>> {
+        if let Contents::Remote(memory) = self.memory().contents()
+            && !selection.is_empty()
+        {
+            let pending = memory.read(selection.part().0)?;
+            return Ok(Download::Underway(self.device().clone(), selection.clone(), pending));
+        }
+        let mut array = new_array(&selection.shape)?;
+        self.download_into(selection, array.view_mut()).map(|()| Download::Done(array))
     }
 
-    /// `array` has the shape of the selection and the type of the storage.
+    pub fn download_into<T: Element>(
+        &self,
+        selection: &Selection,
+        array: ArrayViewMutD<T>,
+    ) -> Result<()> {
+        match self.memory().contents() {
+            _ if selection.is_empty() => Ok(()),
+            Contents::Here(words) => {
+                let all = Part::all(self.spec());
+                unpack(self.device(), || selection.gather(cast_slice(&words), &all, array));
+                Ok(())
+            }
+            Contents::Remote(memory) => {
+                receive(self.device(), selection, memory.read(selection.part().0)?, array)
+            }
+        }
+    }
+
     pub fn upload<T: Element>(&self, selection: &Selection, array: ArrayViewD<T>) -> Result<()> {
-        if selection.is_empty() {
-            return Ok(());
+        match self.memory().contents() {
+            _ if selection.is_empty() => return Ok(()),
+            Contents::Here(mut words) => {
+                let all = Part::all(self.spec());
+                pack(self.device(), || selection.scatter(array, cast_slice_mut(&mut words), &all));
+            }
+            Contents::Remote(memory) => {
+                let (runs, part) = selection.part();
+                if !selection.covers(&part) {
+                    return self.upload_and_spread(selection, array);
+                }
+                let mut elements = host_vec(part.layout.len, T::default().widen())?;
+                pack(self.device(), || selection.scatter(array, &mut elements, &part));
+                memory.write(runs, cast_slice(&elements))?;
+            }
         }
-        let part = selection.part();
-        if !selection.covers(&part) {
-            return self.upload_and_spread(selection, array);
-        }
-        let mut elements = host_vec(part.layout.len, T::default().widen())?;
-        let pack = || selection.scatter(array, &mut elements, &part);
-        self.device().journal().time(Label::new(Activity::Upload, "pack", 0), pack);
-        self.memory().write(part.runs, bytemuck::cast_slice(&elements))?;
         self.mark_written();
         Ok(())
     }
@@ -87,8 +132,8 @@ impl Storage {
         array: ArrayViewD<T>,
     ) -> Result<()> {
         let dims = self.form().blueprint.dims.clone();
-        let blueprint = Arc::new(Blueprint { dims, ..Blueprint::new(&selection.counts()) });
-        let compact = Self::new(self.device(), &blueprint, T::DTYPE)?;
+        let blueprint = Blueprint { dims, ..Blueprint::new(&selection.counts()) };
+        let compact = Self::brief(self.device(), blueprint, T::DTYPE)?;
         compact.upload(&selection.compacted(compact.spec()), array)?;
 
         let layout = compact.spec().layout;

@@ -33,9 +33,13 @@ struct Pick {
 pub(super) struct Part {
     first_row: usize,
     first_level: usize,
-    pub runs: Runs,
-    /// Of the runs, when they follow each other.
     pub layout: Layout,
+}
+
+impl Part {
+    pub fn all(spec: &Spec) -> Self {
+        Self { first_row: 0, first_level: 0, layout: spec.layout }
+    }
 }
 
 impl Pick {
@@ -100,12 +104,13 @@ impl Selection {
         dimension.map_or(lacking, |dimension| self.picks[dimension].clone())
     }
 
-    /// The least that holds the selection, which is not empty, and can be copied in long runs.
-    pub(super) fn part(&self) -> Part {
+    /// The least that holds the selection, which is not empty, and can be copied in long runs. The
+    /// part is what these are when they follow each other.
+    pub(super) fn part(&self) -> (Runs, Part) {
         let (rows, levels) = (self.pick(Axis::J).indices, self.pick(Axis::K).indices);
         let (first_row, first_level) = (rows.start, levels.start);
         let (runs, layout) = self.spec.layout.part(rows, levels, self.spec.dtype);
-        Part { first_row, first_level, runs, layout }
+        (runs, Part { first_row, first_level, layout })
     }
 
     /// The size of the selection along every dimension of the storage.
@@ -182,8 +187,9 @@ impl Selection {
         part: &Part,
         array: ArrayViewMutD<T>,
     ) {
-        let mut stored = ArrayViewD::from_shape(self.shape_of(part), elements)
-            .expect("a part has its layout's elements");
+        let mut stored =
+            ArrayViewD::from_shape(self.shape_of(part), &elements[part.layout.first..])
+                .expect("a part has its layout's elements");
         self.narrow(&mut stored, part);
         let order = memory_order(stored.strides());
         Zip::from(array.permuted_axes(order.clone()))
@@ -198,8 +204,9 @@ impl Selection {
         elements: &mut [T::Wide],
         part: &Part,
     ) {
-        let mut stored = ArrayViewMutD::from_shape(self.shape_of(part), elements)
-            .expect("a part has its layout's elements");
+        let mut stored =
+            ArrayViewMutD::from_shape(self.shape_of(part), &mut elements[part.layout.first..])
+                .expect("a part has its layout's elements");
         self.narrow(&mut stored, part);
         let order = memory_order(stored.strides());
         Zip::from(stored.permuted_axes(order.clone()))

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Device;
 use super::form::{Blueprint, Form, Spec};
-use crate::backend::Memory;
+use crate::backend::{Life, Memory};
 use crate::ir::{DType, Error, ErrorKind, Result, Scalar};
 
 /// What a [`Step`](super::Step) works on: a storage, or something that stands for several.
@@ -39,8 +39,22 @@ struct Inner {
 impl Storage {
     /// With arbitrary elements.
     pub fn new(device: &Device, blueprint: &Arc<Blueprint>, dtype: DType) -> Result<Self> {
+        Self::allocate(device, blueprint, dtype, Life::Lasting)
+    }
+
+    /// The same, for the runtime's own use in one operation.
+    pub(super) fn brief(device: &Device, blueprint: Blueprint, dtype: DType) -> Result<Self> {
+        Self::allocate(device, &Arc::new(blueprint), dtype, Life::Brief)
+    }
+
+    fn allocate(
+        device: &Device,
+        blueprint: &Arc<Blueprint>,
+        dtype: DType,
+        life: Life,
+    ) -> Result<Self> {
         let form = blueprint.form(dtype, device.info().pads_rows)?;
-        let memory = device.0.clone().allocate(form.spec.layout.bytes(dtype))?;
+        let memory = device.0.clone().allocate(form.spec.layout.bytes(dtype), life)?;
         let (device, address, version) = (device.clone(), memory.address(), AtomicU64::new(0));
         Ok(Self(Arc::new(Inner { form, device, address, memory, version })))
     }

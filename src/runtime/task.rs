@@ -16,11 +16,11 @@ use crate::ir::{Result, Scalar};
 /// An operation that is bound to storages, which it does not keep alive.
 pub(super) struct Binding {
     bound: Box<dyn Bound>,
-    written: Arc<[Slot]>,
+    pub written: Arc<[Slot]>,
 }
 
 impl Binding {
-    fn new<'a>(
+    pub fn new<'a>(
         variant: &Variant,
         written: Arc<[Slot]>,
         storage: impl Fn(Slot) -> &'a Storage,
@@ -51,7 +51,7 @@ impl Binding {
 /// Work that is ready to be replayed. It keeps its storages alive.
 pub(crate) struct Task {
     pub variant: Variant,
-    binding: Binding,
+    pub(super) binding: Binding,
     pub storages: IndexVec<Slot, Option<Storage>>,
     /// `None` unless it is a call.
     pub scalars: Option<Scalars>,

@@ -97,12 +97,12 @@ enum Values {
 
 impl Values {
     fn of(storage: &Storage) -> Result<Self> {
-        let all = storage.download(&Selection::whole(storage.spec()))?;
+        let all = &Selection::whole(storage.spec());
         Ok(match storage.spec().dtype.widened() {
-            DType::F64 => Self::Floats(all.into_array()?, 1e-11),
-            DType::F32 => Self::Floats(all.into_array::<f32>()?.mapv(f64::from), 1e-4),
-            DType::I64 => Self::Integers(all.into_array()?),
-            _ => Self::Integers(all.into_array::<i32>()?.mapv(i64::from)),
+            DType::F64 => Self::Floats(storage.download(all)?.wait()?, 1e-11),
+            DType::F32 => Self::Floats(storage.download::<f32>(all)?.wait()?.mapv(f64::from), 1e-4),
+            DType::I64 => Self::Integers(storage.download(all)?.wait()?),
+            _ => Self::Integers(storage.download::<i32>(all)?.wait()?.mapv(i64::from)),
         })
     }
 

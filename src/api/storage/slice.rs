@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use ndarray::{Array, ArrayViewMut, AsArray, SliceInfoElem};
 
 use super::Storage;
-use crate::ir::{Error, ErrorKind, Result};
+use crate::ir::{DType, Error, ErrorKind, Result};
 use crate::runtime::{Download, Element, Selection};
 
 /// A part of a [`Storage`], to read or to write. Only the rows that it touches are transferred.
@@ -26,6 +26,24 @@ pub struct StorageSlice<'a> {
 
 fn refuse(message: String) -> Result<()> {
     Err(Error::new(ErrorKind::Storage, message))
+}
+
+/// Whether an array of `T`, with `rank` dimensions if that is known, suits `dtype` and `shape`.
+pub(crate) fn check_array<T: Element>(
+    dtype: DType,
+    shape: &[usize],
+    rank: Option<usize>,
+) -> Result<()> {
+    match rank {
+        _ if dtype != T::DTYPE => refuse(format!(
+            "the storage holds {dtype}, but the array {}; nothing is converted",
+            T::DTYPE
+        )),
+        Some(rank) if rank != shape.len() => {
+            refuse(format!("the shape is {shape:?}, but the array has {rank} dimensions"))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Storage {
@@ -85,25 +103,8 @@ impl<'a> StorageSlice<'a> {
         &self.selection.shape
     }
 
-    fn check_dtype<T: Element>(&self) -> Result<()> {
-        let (own, other) = (self.storage.dtype(), T::DTYPE);
-        if own == other {
-            return Ok(());
-        }
-        refuse(format!("the storage holds {own}, but the array {other}; nothing is converted"))
-    }
-
-    fn check_rank(&self, rank: Option<usize>) -> Result<()> {
-        let shape = self.shape();
-        match rank {
-            Some(rank) if rank != shape.len() => {
-                refuse(format!("the shape is {shape:?}, but the array has {rank} dimensions"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn check_shape(&self, shape: &[usize]) -> Result<()> {
+    fn check<T: Element>(&self, shape: &[usize]) -> Result<()> {
+        check_array::<T>(self.storage.dtype(), self.shape(), None)?;
         if shape == self.shape() {
             return Ok(());
         }
@@ -139,9 +140,8 @@ impl<'a> StorageSlice<'a> {
         array: impl Into<ArrayViewMut<'b, T, D>>,
     ) -> Result<()> {
         let array = array.into().into_dyn();
-        self.check_dtype::<T>()?;
-        self.check_shape(array.shape())?;
-        self.storage.held.download(&self.selection)?.into_view(array)
+        self.check::<T>(array.shape())?;
+        self.storage.held.download_into(&self.selection, array)
     }
 
     /// Starts to copy the elements as they are after the calls so far. Later calls neither wait
@@ -151,11 +151,10 @@ impl<'a> StorageSlice<'a> {
     /// [`ErrorKind::Storage`] if `T` or `D` does not match, and if the device is lost or out of
     /// memory.
     pub fn read_later<T: Element, D: ndarray::Dimension>(&self) -> Result<PendingArray<T, D>> {
-        self.check_dtype::<T>()?;
-        self.check_rank(D::NDIM)?;
+        check_array::<T>(self.storage.dtype(), self.shape(), D::NDIM)?;
         Ok(PendingArray {
             download: self.storage.held.download(&self.selection)?,
-            array: PhantomData,
+            dimension: PhantomData,
         })
     }
 
@@ -170,8 +169,7 @@ impl<'a> StorageSlice<'a> {
         array: impl AsArray<'b, T, D>,
     ) -> Result<()> {
         let array = array.into().into_dyn();
-        self.check_dtype::<T>()?;
-        self.check_shape(array.shape())?;
+        self.check::<T>(array.shape())?;
         self.storage.held.upload(&self.selection, array)
     }
 }
@@ -189,8 +187,8 @@ impl<'a> StorageSlice<'a> {
 /// ```
 #[must_use]
 pub struct PendingArray<T, D> {
-    download: Download,
-    array: PhantomData<(T, D)>,
+    download: Download<T>,
+    dimension: PhantomData<D>,
 }
 
 impl<T: Element, D: ndarray::Dimension> PendingArray<T, D> {
@@ -205,7 +203,7 @@ impl<T: Element, D: ndarray::Dimension> PendingArray<T, D> {
     /// Whatever [`Device::synchronize`](crate::Device::synchronize) reports of the calls before the
     /// copy.
     pub fn wait(self) -> Result<Array<T, D>> {
-        let array = self.download.into_array()?;
+        let array = self.download.wait()?;
         Ok(array.into_dimensionality().expect("the rank was checked when the copy started"))
     }
 }

@@ -11,8 +11,8 @@ mod words;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use super::{
-    Backend, Bound, Executable, Info, Journal, Label, Memory, Moves, Operation, Reduction, Slots,
-    Transfer,
+    Backend, Bound, Executable, Info, Journal, Label, Life, Memory, Moves, Operation, Reduction,
+    Slots, Transfer,
 };
 use crate::ir::{Result, Scalar};
 use crate::plan::Strategy;
@@ -52,7 +52,7 @@ impl Backend for Reference {
         &self.journal
     }
 
-    fn allocate(self: Arc<Self>, bytes: u64) -> Result<Box<dyn Memory>> {
+    fn allocate(self: Arc<Self>, bytes: u64, _: Life) -> Result<Box<dyn Memory>> {
         Ok(Box::new(Words(Mutex::new(zeros(bytes)?))))
     }
 

@@ -1,5 +1,7 @@
 //! The operations other than stencils.
 
+use std::cell::Cell;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::words::{lock_all, locked};
@@ -16,21 +18,27 @@ pub(super) fn copy_boxes(moves: &Moves, slots: Slots) {
     }
 }
 
-/// Reads everything first, because both slots may have the same memory.
 fn copy_elements<T: Pod>(moves: &[Move], slots: Slots, from_bits: impl Fn(u64) -> T) {
-    let (source, mut values) = (locked(slots(SOURCE)), Vec::new());
-    let elements: &[T] = cast_slice(&source);
-    for Move { from, to } in moves {
-        match *from {
-            Source::View(view) => values.extend(view.positions().map(|at| elements[at])),
-            Source::Constant(bits) => values.resize(values.len() + to.len(), from_bits(bits)),
-        }
+    fn cells<T: Pod>(words: &mut [u64]) -> &[Cell<T>] {
+        Cell::from_mut(cast_slice_mut(words)).as_slice_of_cells()
     }
-    drop(source);
-    let mut destination = locked(slots(DESTINATION));
-    let elements: &mut [T] = cast_slice_mut(&mut destination);
-    for (at, value) in moves.iter().flat_map(|part| part.to.positions()).zip(values) {
-        elements[at] = value;
+    let copy = |source: &[Cell<T>], destination: &[Cell<T>]| {
+        for Move { from, to } in moves {
+            let targets = to.positions().map(|at| &destination[at]);
+            match *from {
+                Source::View(view) => {
+                    targets.zip(view.positions()).for_each(|(to, at)| to.set(source[at].get()));
+                }
+                Source::Constant(bits) => targets.for_each(|to| to.set(from_bits(bits))),
+            }
+        }
+    };
+    if slots(SOURCE).address() == slots(DESTINATION).address() {
+        let mut words = locked(slots(SOURCE));
+        let both = cells(&mut words);
+        copy(both, both);
+    } else {
+        with_both(slots, |source, destination| copy(cells(source), cells(destination)));
     }
 }
 

@@ -3,9 +3,8 @@
 use std::any::Any;
 use std::sync::{Mutex, MutexGuard};
 
-use crate::backend::{Memory, Pending, Slot, Slots, lock};
+use crate::backend::{Contents, Memory, Slot, Slots, lock};
 use crate::ir::{Error, Result};
-use crate::plan::Runs;
 
 /// Words, so that every element type is aligned.
 pub(super) struct Words(pub Mutex<Vec<u64>>);
@@ -42,38 +41,7 @@ impl Memory for Words {
         Ok(())
     }
 
-    fn write(&self, runs: Runs, bytes: &[u8]) -> Result<()> {
-        let mut words = lock(&self.0);
-        let own: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
-        for (run, bytes) in runs.iter().zip(bytes.chunks(runs.length as usize)) {
-            own[run.start as usize..run.end as usize].copy_from_slice(bytes);
-        }
-        Ok(())
-    }
-
-    fn read(&self, runs: Runs) -> Result<Box<dyn Pending>> {
-        let (words, mut copy) = (lock(&self.0), zeros(runs.bytes())?);
-        let own: &[u8] = bytemuck::cast_slice(&words);
-        let parts = bytemuck::cast_slice_mut::<_, u8>(&mut copy).chunks_mut(runs.length as usize);
-        for (run, part) in runs.iter().zip(parts) {
-            part.copy_from_slice(&own[run.start as usize..run.end as usize]);
-        }
-        Ok(Box::new(Snapshot { words: copy, bytes: runs.bytes() as usize }))
-    }
-}
-
-struct Snapshot {
-    words: Vec<u64>,
-    bytes: usize,
-}
-
-impl Pending for Snapshot {
-    fn is_ready(&self) -> bool {
-        true
-    }
-
-    fn wait(self: Box<Self>, take: &mut dyn FnMut(&[u8])) -> Result<()> {
-        take(&bytemuck::cast_slice(&self.words)[..self.bytes]);
-        Ok(())
+    fn contents(&self) -> Contents<'_> {
+        Contents::Here(lock(&self.0))
     }
 }

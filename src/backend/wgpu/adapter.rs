@@ -3,6 +3,7 @@
 use wgpu::{Backend, Backends, DeviceType, Features};
 
 use super::error;
+use super::fork::Claim;
 use crate::backend::Adapter;
 use crate::ir::Result;
 use crate::plan::{ALIGNMENT, Target};
@@ -86,6 +87,9 @@ fn adapters(backends: Backends) -> Vec<wgpu::Adapter> {
 const PREFERENCE: [Backends; 2] = [Backends::PRIMARY, Backends::SECONDARY];
 
 pub(crate) fn describe_all() -> Vec<Adapter> {
+    let Ok(_claim) = Claim::new().inspect_err(|error| log::warn!("{error}")) else {
+        return Vec::new();
+    };
     let describe = |adapter: wgpu::Adapter| {
         let info = adapter.get_info();
         describe(&info, target(&info, adapter.features(), &adapter.limits(), <_>::default()))

@@ -8,7 +8,7 @@ use super::fault::{self, Check};
 use super::fork::Unforked;
 use super::pool::Extent;
 use super::{Gpu, error};
-use crate::backend::{Activity, Label, Memory, Pending, lock};
+use crate::backend::{Activity, Contents, Label, Life, Memory, Pending, Remote, lock};
 use crate::ir::Result;
 use crate::plan::{ALIGNMENT, Runs};
 
@@ -28,14 +28,14 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub(super) fn new(gpu: Arc<Gpu>, bytes: u64) -> Result<Self> {
+    pub(super) fn new(gpu: Arc<Gpu>, bytes: u64, life: Life) -> Result<Self> {
         gpu.context.check()?;
         let limit = gpu.context.limits.max_buffer_size.min(ALIGNMENT << PLACE_BITS);
         if bytes > limit {
             return Err(error::buffer_too_large(bytes, limit));
         }
         let create_slab = |size| gpu.context.storage_buffer("slab", size);
-        let (buffer, extent) = lock(&gpu.pool).allocate(bytes, create_slab)?;
+        let (buffer, extent) = lock(&gpu.pool).allocate(bytes, life, create_slab)?;
         Ok(Self { gpu, buffer, extent })
     }
 
@@ -85,6 +85,12 @@ impl Memory for Block {
         recorder.count_upload(context, pattern.size())
     }
 
+    fn contents(&self) -> Contents<'_> {
+        Contents::Remote(self)
+    }
+}
+
+impl Remote for Block {
     fn write(&self, runs: Runs, bytes: &[u8]) -> Result<()> {
         let (context, mut recorder) = (&self.gpu.context, self.gpu.record()?);
         let (mut runs, mut run) = (runs.iter(), 0..0);

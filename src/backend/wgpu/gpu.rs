@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::context::Context;
 use super::fault::Codes;
-use super::fork::Unforked;
+use super::fork::{Claim, Unforked};
 use super::passthrough::Passthrough;
 use super::pipeline::Pipelines;
 use super::pool::Pool;
@@ -29,12 +29,15 @@ pub(crate) struct Gpu {
     /// So that the user hears once that `f64` is emulated.
     pub(super) has_emulated: AtomicBool,
     copy_bandwidth: OnceLock<f64>,
+    /// Last, so that it outlives all objects of the driver.
+    _claim: Unforked<Claim>,
 }
 
 impl Gpu {
     /// The `turn`-th of the best adapters, if there is any: with all it offers, or with only the
     /// `baseline` that every adapter has.
     pub fn open(baseline: bool, cache_dir: Option<&Path>, turn: usize) -> Result<Option<Self>> {
+        let _claim = Claim::new()?;
         let Some((device, queue)) = adapter::open(baseline, turn)? else { return Ok(None) };
         let mut gpu = Self::adopt(device.clone(), queue, cache_dir)?;
         if baseline {
@@ -57,6 +60,7 @@ impl Gpu {
         queue: wgpu::Queue,
         cache_dir: Option<&Path>,
     ) -> Result<Self> {
+        let _claim = Claim::new()?;
         let passthrough = Passthrough::of(&device);
         let floats = passthrough.map(|passthrough| passthrough.floats).unwrap_or_default();
         let target =
@@ -89,6 +93,7 @@ impl Gpu {
             faults: Mutex::default(),
             has_emulated: AtomicBool::default(),
             copy_bandwidth: OnceLock::new(),
+            _claim,
         })
     }
 
@@ -107,6 +112,12 @@ impl Gpu {
         let mut recorder = self.recorder()?;
         recorder.cut(&self.context)?;
         Ok(recorder)
+    }
+
+    /// Keeps the batch open for as long as the result lives.
+    pub(super) fn hold(&self) -> Result<Hold<'_>> {
+        self.record()?.holds += 1;
+        Ok(Hold(self))
     }
 
     /// The fastest of a few copies between two buffers. It is measured once.
@@ -131,5 +142,13 @@ impl Gpu {
         let copies = recorder.stop_timer(context)?;
         let fastest = copies.iter().map(|copy| copy.duration).min().unwrap_or_default();
         Ok(*self.copy_bandwidth.get_or_init(|| 2.0 * bytes as f64 / fastest.as_secs_f64()))
+    }
+}
+
+pub(super) struct Hold<'a>(&'a Gpu);
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.recorder).holds -= 1;
     }
 }

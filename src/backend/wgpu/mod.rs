@@ -24,7 +24,7 @@ mod timer;
 
 use std::sync::Arc;
 
-use super::{Backend, Event, Executable, Info, Journal, Memory, MemoryUse, Operation, lock};
+use super::{Backend, Event, Executable, Info, Journal, Life, Memory, MemoryUse, Operation, lock};
 use crate::ir::Result;
 pub(crate) use adapter::{describe_all, filters};
 pub(crate) use block::Block;
@@ -41,8 +41,8 @@ impl Backend for Gpu {
         &self.journal
     }
 
-    fn allocate(self: Arc<Self>, bytes: u64) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Block::new(self, bytes)?))
+    fn allocate(self: Arc<Self>, bytes: u64, life: Life) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Block::new(self, bytes, life)?))
     }
 
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {
@@ -68,10 +68,8 @@ impl Backend for Gpu {
     }
 
     fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        self.record()?.holds += 1;
-        let outcome = work();
-        let released = self.recorder().map(|mut recorder| recorder.holds -= 1);
-        outcome.and(released)
+        let _hold = self.hold()?;
+        work()
     }
 
     fn flush(&self) -> Result<()> {

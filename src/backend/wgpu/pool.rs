@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use range_alloc::RangeAllocator;
 
+use crate::backend::Life;
 use crate::plan::ALIGNMENT;
 
 const LEAST_SLAB_BYTES: u64 = 16 << 20;
@@ -44,6 +45,7 @@ impl<B: Clone> Pool<B> {
     pub fn allocate<E>(
         &mut self,
         bytes: u64,
+        life: Life,
         create: impl Fn(u64) -> Result<B, E>,
     ) -> Result<(B, Extent), E> {
         let bytes = bytes.max(1).next_multiple_of(ALIGNMENT);
@@ -53,16 +55,19 @@ impl<B: Clone> Pool<B> {
                 return Ok((slab.buffer.clone(), Extent { slab: slab.id, bytes: range }));
             }
         }
+        let allowed = |size: u64| size.max(LEAST_SLAB_BYTES).min(self.largest);
         // Doubling keeps slabs few. Most fields have one size, so a multiple of it wastes nothing.
-        let doubled = self.reserved().max(LEAST_SLAB_BYTES).min(self.largest);
-        let roomy = (doubled / bytes).max(1) * bytes;
+        let roomy = match life {
+            Life::Lasting => (allowed(self.reserved()) / bytes).max(1) * bytes,
+            Life::Brief => allowed(bytes.next_power_of_two()).max(bytes),
+        };
         let (buffer, size) = match create(roomy) {
             Err(_) if roomy > bytes => (create(bytes)?, bytes),
             created => (created?, roomy),
         };
         self.created += 1;
         self.slabs.push(Slab { id: self.created, buffer, ranges: RangeAllocator::new(0..size) });
-        self.allocate(bytes, create)
+        self.allocate(bytes, life, create)
     }
 
     pub fn free(&mut self, extent: &Extent) {
@@ -100,7 +105,7 @@ mod tests {
 
     /// The "buffer" of a slab is its size.
     fn allocate(pool: &mut Pool<u64>, bytes: u64) -> (u64, Extent) {
-        pool.allocate(bytes, Ok::<_, ()>).unwrap()
+        pool.allocate(bytes, Life::Lasting, Ok::<_, ()>).unwrap()
     }
 
     /// Requests, each perhaps after freeing one of the blocks that are alive.
@@ -158,8 +163,8 @@ mod tests {
     fn a_slab_shrinks_to_the_request_when_memory_is_short() {
         let scarce = |size| if size <= 1024 { Ok(size) } else { Err("out of memory") };
         let mut pool = Pool::new(BINDING);
-        assert_eq!(pool.allocate(1000, scarce).unwrap().0, 1024);
-        assert_eq!(pool.allocate(2000, scarce).unwrap_err(), "out of memory");
+        assert_eq!(pool.allocate(1000, Life::Lasting, scarce).unwrap().0, 1024);
+        assert_eq!(pool.allocate(2000, Life::Lasting, scarce).unwrap_err(), "out of memory");
         assert_eq!((pool.slabs(), pool.used()), (1, 1024));
     }
 }

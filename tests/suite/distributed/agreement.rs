@@ -6,10 +6,12 @@ use gridwind::{Compiler, Device, ErrorKind, Result, args};
 use super::on_ranks;
 
 const SOURCE: &str = "
-def f(a: Field[float], b: Field[float]):
+OFFSET = 0.0
+
+def f(a: Field[float], b: Field[float], *, offset: float = OFFSET):
     from __externals__ import WEIGHT
     with computation(PARALLEL), interval(...):
-        b = WEIGHT * a[1, 0, 0]
+        b = WEIGHT * a[1, 0, 0] + offset
 ";
 
 type Steps = fn(&Decomposition, [&GlobalStorage; 2]) -> Result<GlobalProgramBuilder>;
@@ -26,7 +28,8 @@ fn call(
 #[test]
 fn ranks_must_agree_on_all_that_changes_the_result() {
     let usual: Steps = |grid, both| call(grid, both, |compiler| compiler);
-    let cases: [(Steps, Option<&str>); 7] = [
+    let cases: [(Steps, Option<&str>); 8] = [
+        (|grid, both| call(grid, both, |it| it.define("OFFSET", 1.0)), Some("another stencil")),
         (|grid, both| call(grid, both, |it| it.external("WEIGHT", 3.0)), Some("another stencil")),
         (|grid, both| call(grid, both, |it| it.fast_math(true)), Some("other options")),
         (|grid, both| call(grid, both, |it| it.loop_limit(7)), Some("other options")),

@@ -145,3 +145,14 @@ def chain(t0: Field[np.float32], out: Field[np.float32]):
     let temporaries = schedule.stack_bytes as f64 / (4.0 * found.0.len() as f64);
     assert!((1.9..=2.2).contains(&temporaries), "room for {temporaries}");
 }
+
+#[test]
+fn a_partial_assignment_reserves_room_for_itself_alone() {
+    let device = Device::gpu().unwrap();
+    let grid = device.storage([256, 256, 64]);
+    let fields: Vec<_> = (0..4).map(|_| grid.empty::<f32>().unwrap()).collect();
+    let full = device.memory();
+    assert_eq!((full.used, full.reserved), (64 << 20, 64 << 20));
+    fields[0].slice(s![1..3, .., ..]).unwrap().assign(&ramp([2, 256, 64])).unwrap();
+    assert_eq!((device.memory().used, device.memory().reserved), (64 << 20, 80 << 20));
+}

@@ -124,3 +124,16 @@ fn a_slice_that_does_not_fit_is_refused() {
         assert_refused(storage.slice(slice), ErrorKind::Storage, "does not fit the shape [4, 3]");
     }
 }
+
+#[test]
+fn the_reference_device_copies_only_what_a_slice_picks() {
+    let (plane, mut found) = (ramp([1, 64, 16]), ramp([1, 64, 16]) * 0.0);
+    let storage = Device::reference().storage([256, 64, 16]).zeros::<f32>().unwrap();
+    let slice = storage.slice(s![7..8, .., ..]).unwrap();
+    let before = crate::allocator::allocated_bytes();
+    slice.assign(&plane).unwrap();
+    slice.assign_to(&mut found).unwrap();
+    let later = slice.read_later::<f32, Ix3>().unwrap();
+    assert!(crate::allocator::allocated_bytes() - before < 2 * size_of::<f32>() * plane.len());
+    assert_eq!((&found, &later.wait().unwrap()), (&plane, &plane));
+}
