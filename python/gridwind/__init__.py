@@ -16,11 +16,11 @@ from ._errors import (
     StencilWarning,
 )
 from ._native import VERSION as _VERSION
-from ._native import Device
+from ._native import Device, KernelTime, Profiler, Timings
 from ._program import Program, ProgramBuilder
 from ._routines import Halo, PendingStatistics, Statistics
 from ._signature import FieldInfo
-from ._stencil import FrozenStencil, Stencil
+from ._stencil import FrozenStencil, Stencil, Tuning
 
 __version__ = _VERSION
 
@@ -32,14 +32,18 @@ __all__ = [
     "FieldInfo",
     "FrozenStencil",
     "Halo",
+    "KernelTime",
     "OutOfMemoryError",
     "PendingStatistics",
+    "Profiler",
     "Program",
     "ProgramBuilder",
     "SourceError",
     "Statistics",
     "Stencil",
     "StencilWarning",
+    "Timings",
+    "Tuning",
     "device",
     "gtscript",
     "load",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._device import device
 from ._dimensions import DATA
 from ._errors import ArgumentError
+from ._fork import unpickled
 from ._native import Buffer, Device
 from ._routines import Halo, PendingStatistics, Statistics
 
@@ -189,9 +190,9 @@ class Storage(Buffer):
         return iter(self.__array__())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        device = "gpu" if self._device.is_gpu else "reference"
+        name = "gpu" if self._device.is_gpu else "reference"
         layout = (self._dimensions, self._axes, self._aligned_index)
-        return _restored, (device, self.__array__(), *layout)
+        return unpickled, (_restored, name, self.__array__(), *layout)
 
     def __repr__(self) -> str:
         return (

@@ -16,8 +16,9 @@ import numpy as np
 
 from . import gtscript
 from ._errors import SourceError
+from ._source import Source, new_module_name
 from ._spelling import spell
-from ._stencil import Modules, own_stencil
+from ._stencil import own_stencil
 
 #: Names that mean the same in every stencil, whatever the module has bound them to.
 _WORDS = {"gtscript", "I", "J", "K", "PARALLEL", "FORWARD", "BACKWARD", "__INLINED", "region"}
@@ -34,11 +35,12 @@ class Definition:
     surroundings: Mapping[str, Any] = field(default_factory=dict)
 
 
-def capture(definition: Definition) -> Modules:
+def capture(definition: Definition) -> Source:
     """The modules that define a stencil, with the values that everything has now."""
     capturing = _Capturing(definition.options.get("externals") or {})
     root, name = capturing.add(definition, is_stencil=True)
-    return Modules(root, name, capturing.texts)
+    modules = sorted(capturing.texts, key=lambda module: module != root)
+    return Source(name=name, modules=[(module, *capturing.texts[module]) for module in modules])
 
 
 class _Capturing:
@@ -53,7 +55,7 @@ class _Capturing:
         if function in self._added:
             return self._added[function]
         source = _Source(function)
-        module, name = self._added[function] = (Modules.new_name(), source.node.name)
+        module, name = self._added[function] = (new_module_name(), source.node.name)
         imports: list[str] = []
 
         def spelled(value: Any) -> str:
@@ -80,10 +82,10 @@ class _Capturing:
     def _callee(self, value: Any, imports: list[str]) -> str:
         """The expression for a function or stencil, or a stand-in for what no stencil can use."""
         stencil = own_stencil(value)
-        if stencil is not None and stencil._modules is not None:
+        if stencil is not None and (modules := stencil._source.modules):
             # With the values that it was compiled with, so that it does what a call of it does.
-            self.texts.update(stencil._modules.texts)
-            module, name = stencil._modules.root, stencil._modules.stencil
+            self.texts.update((module, (file, text)) for module, file, text in modules)
+            module, name = modules[0][0], stencil._source.name
         elif isinstance(value, FunctionType) and value.__name__ != "<lambda>":
             if value.__qualname__.startswith("lazy_function.") and not _is_marked(value):
                 value = value()  # GT4Py's wrapper gives the function when it is called.

@@ -4,16 +4,16 @@ import functools
 import inspect
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
-import numpy as np
-
-from . import _native
 from ._capture import Definition, capture
-from ._errors import ArgumentError, StencilWarning, reworded
+from ._errors import ArgumentError, reworded
+from ._notices import warn
+from ._numbers import require_numbers
+from ._options import Options, checked
+from ._source import Source
 from ._spelling import spell
 from ._stencil import Stencil
 
@@ -26,6 +26,7 @@ def stencil(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    **options: Unpack[Options],
 ) -> Stencil: ...
 
 
@@ -37,6 +38,7 @@ def stencil(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    **options: Unpack[Options],
 ) -> Callable[[Callable[..., Any]], Stencil]: ...
 
 
@@ -47,11 +49,12 @@ def stencil(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    **options: Unpack[Options],
 ) -> Stencil | Callable[[Callable[..., Any]], Stencil]:
     """Compiles a GTScript definition with gridwind's own front end. It is also a decorator.
 
     Globals and closure variables have the values that they have now, in the functions that the
-    stencil calls too. The options are GT4Py's.
+    stencil calls too. The named options are GT4Py's.
 
         @gridwind.stencil(externals={"RATE": 0.5})
         def damp(q: Field[float]):
@@ -59,22 +62,36 @@ def stencil(
             with computation(PARALLEL), interval(...):
                 q *= 1.0 - RATE
 
+    The others are gridwind's. They hold for the stencils that this one calls too.
+
+    Args:
+        fast_math: lets floats be treated as real numbers. The last digits may then change with the
+            device and the strategy, and NaN and infinity may be lost.
+        loop_limit: the passes after which a `while` loop counts as endless; 4,194,304 by default.
+        strategy: fixes one of the strategies that `Stencil.tune` tries. It changes only speed.
+        precision: with `"single"`, every `float64` becomes `float32`, that of fields too.
+        disable_passes: the names of optimisations to switch off.
+
     Raises:
+        ArgumentError: for an option that does not exist, or a value that it does not take.
         SourceError: with every mistake that was found, each with its file and line.
     """
     given = {
         "externals": externals and dict(externals),
         "dtypes": dtypes and dict(dtypes),
-        "literal_float_precision": literal_float_precision,
-        "literal_int_precision": literal_int_precision,
+        "literal_float_precision": _bits("float", literal_float_precision),
+        "literal_int_precision": _bits("int", literal_int_precision),
     }
-    options = {key: value for key, value in given.items() if value is not None}
+    of_gt4py = {key: value for key, value in given.items() if value is not None}
+    own = checked(options)
     if definition is not None:
-        return _from_function(definition, options)
-    return lambda function: _from_function(function, options)
+        return _from_function(definition, of_gt4py, own)
+    return lambda function: _from_function(function, of_gt4py, own)
 
 
-def _from_function(definition: Callable[..., Any], options: Mapping[str, Any]) -> Stencil:
+def _from_function(
+    definition: Callable[..., Any], of_gt4py: Mapping[str, Any], own: dict[str, Any]
+) -> Stencil:
     function = inspect.unwrap(getattr(definition, "__func__", definition))
     if not isinstance(function, FunctionType):
         raise ArgumentError(f"a stencil is defined by a function, not by {definition!r}")
@@ -84,9 +101,9 @@ def _from_function(definition: Callable[..., Any], options: Mapping[str, Any]) -
     surroundings = {}
     if made_it and caller.f_code.co_flags & inspect.CO_OPTIMIZED:
         surroundings = dict(caller.f_locals)
-    compiled = capture(Definition(function, options, surroundings)).compile()
+    compiled = Stencil(capture(Definition(function, of_gt4py, surroundings)), own)
     functools.update_wrapper(compiled, function, updated=())
-    _warn(compiled, stacklevel=4)
+    _warn(compiled)
     return compiled
 
 
@@ -100,10 +117,12 @@ def load(
     literal_int_precision: int | None = None,
     defines: Mapping[str, Any] | None = None,
     paths: Iterable[str | os.PathLike[str]] = (),
+    **options: Unpack[Options],
 ) -> Stencil:
     """Compiles the stencil `name` of a Python file, or its only one, without running the file.
 
-    The options add to those in the file, or override them. Their values are constants and types.
+    The options are those of `stencil`. GT4Py's add to those in the file, or override them, and
+    their values are constants and types. gridwind's own are not read from the file.
 
     Args:
         defines: replacements for module-level names, as `NAME` or `module.NAME`. They supply what
@@ -111,18 +130,31 @@ def load(
         paths: more folders to search for imports.
 
     Raises:
+        ArgumentError: for an option that does not exist, or a value that it does not take.
         SourceError: with every mistake that was found, each with its file and line.
     """
     types = {getattr(key, "__name__", key): value for key, value in (dtypes or {}).items()}
-    for kind, bits in (("float", literal_float_precision), ("int", literal_int_precision)):
-        if bits not in (None, 32, 64):
-            raise ArgumentError(f"`literal_{kind}_precision` must be 32 or 64, not {bits!r}")
-        if bits is not None:
-            types[kind] = np.dtype(f"{kind}{bits}")
-    options = (_expressions(externals or {}), _expressions(types), _expressions(defines or {}))
-    compiled = Stencil(_native.Stencil.from_file(path, name, *options, list(paths)))
-    _warn(compiled, stacklevel=3)
+    source = Source(
+        name=name,
+        path=os.fspath(path),
+        externals=_expressions(externals or {}),
+        dtypes=_expressions(types),
+        defines=_expressions(defines or {}),
+        folders=[os.fspath(folder) for folder in paths],
+        float_bits=_bits("float", literal_float_precision),
+        int_bits=_bits("int", literal_int_precision),
+    )
+    compiled = Stencil(source, checked(options))
+    _warn(compiled)
     return compiled
+
+
+def _bits(kind: str, bits: int | None) -> int | None:
+    option = f"`literal_{kind}_precision`"
+    require_numbers(option, bits)
+    if bits not in (None, 32, 64):
+        raise ArgumentError(f"{option} must be 32 or 64, not {bits!r}")
+    return None if bits is None else int(bits)
 
 
 def _expressions(values: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -135,6 +167,6 @@ def _expressions(values: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(name, spell(value, refuse)) for name, value in values.items()]
 
 
-def _warn(compiled: Stencil, stacklevel: int) -> None:
+def _warn(compiled: Stencil) -> None:
     for warning in compiled._native.warnings:
-        warnings.warn(reworded(warning), StencilWarning, stacklevel)
+        warn(reworded(warning))

@@ -7,7 +7,8 @@ import warnings
 from ._errors import ArgumentError
 from ._native import Device
 
-_opening = threading.Lock()
+# A handler of a warning or a notice may ask for a device while one is being opened.
+opening = threading.RLock()
 _opened: dict[str, Device] = {}
 
 
@@ -25,7 +26,7 @@ def device(name: Device | str | None = None) -> Device:
     name = name or os.environ.get("GRIDWIND_DEVICE", "")
     if name not in ("", "gpu", "reference"):
         raise ArgumentError(f"there is no device {name!r}: it is 'gpu' or 'reference'")
-    with _opening:
+    with opening:
         if name not in _opened:
             _opened[name] = _open(name)
         return _opened[name]
@@ -49,7 +50,7 @@ def synchronize() -> None:
     Raises:
         DeviceError: if the device is lost, or a `while` loop in one of the calls did not end.
     """
-    with _opening:
+    with opening:
         opened = set(_opened.values())
     for each in opened:
         each.synchronize()

@@ -24,7 +24,7 @@ class OutOfMemoryError(DeviceError, MemoryError):
 
 
 class StencilWarning(UserWarning):
-    """A likely mistake in a stencil."""
+    """A likely mistake in a stencil, or in a call of it."""
 
 
 for _class in (Error, SourceError, ArgumentError, DeviceError, OutOfMemoryError, StencilWarning):
@@ -40,13 +40,20 @@ _BY_KIND: dict[str, type[Error]] = {
     "TooLarge": OutOfMemoryError,
 }
 
-# The library's remedies name the options as the command line and Rust spell them.
+# The library's remedies name the options as the command line spells them.
 _SPELLINGS = [
     (r"`--(external|define|dtype) ([^=`]+)=([^`]+)`", r'`\1s={"\2": \3}`'),
+    (r"`--(external|define|dtype) ([^=`]+)`", r'`\1s["\2"]`'),
+    (r"`--(external|define|dtype)`", r"`\1s`"),
     (r"`--path DIR`", "`paths=[DIR]`"),
     (r"`--stencil NAME`", "`name`"),
     (r" or `--literal-precision 32`", ""),
-    (r"`dims`", "`dimensions`"),
+    (r"`--literal-precision 32`", "`literal_float_precision=32`"),
+    (r"`--literal-precision 32\|64`", "`literal_float_precision` or `literal_int_precision`"),
+    (r"`--precision (\w+)`", r'`precision="\1"`'),
+    (r"`--loop-limit`", "`loop_limit`"),
+    # Outside a remedy, this could be a name of the user's.
+    (r"^(\s*= .*)`dims`", r"\1`dimensions`"),
 ]
 
 
@@ -54,7 +61,7 @@ def reworded(message: str) -> str:
     """A diagnostic of the Rust library as an exception or a warning says it."""
     lines = message.removeprefix("error: ").removeprefix("warning: ").rstrip().split("\n")
     for number, line in enumerate(lines):
-        if line.lstrip().startswith("= "):
+        if not re.match(r"\s*\d+ │", line):  # The user's source is quoted as it is.
             for pattern, spelling in _SPELLINGS:
                 lines[number] = re.sub(pattern, spelling, lines[number])
     return "\n".join(lines)

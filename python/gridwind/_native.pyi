@@ -1,13 +1,18 @@
 from collections.abc import Callable, Sequence
-from os import PathLike
 from typing import Any, Self, TypeAlias, final
 
 from numpy.typing import NDArray
 
+from ._source import Source
+
 _Pick: TypeAlias = tuple[int, int, int]
-_Options: TypeAlias = Sequence[tuple[str, str]]
 
 VERSION: str
+
+def option_names() -> list[str]: ...
+def check_options(options: dict[str, Any]) -> None: ...
+def before_fork() -> None: ...
+def after_fork() -> None: ...
 
 @final
 class Device:
@@ -24,6 +29,47 @@ class Device:
         """Waits until all calls so far have finished, and raises what went wrong in them."""
     def trim(self) -> None:
         """Gives the memory that no storage uses back to the system."""
+    def profiler(self) -> Profiler:
+        """Starts to time all that this device does, for any thread."""
+
+@final
+class Profiler:
+    """Times all that a device does, from `Device.profiler` until `finish` or the end of its `with`."""
+
+    def finish(self) -> Timings:
+        """Waits for the work so far, and returns its times. Later calls return the same."""
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+@final
+class Timings:
+    """What a `Profiler` has measured. `str` gives it as a table."""
+
+    @property
+    def kernels(self) -> list[KernelTime]:
+        """The kernels, the slowest first."""
+    def chrome_trace(self) -> str:
+        """Every dispatch and transfer as JSON, which Perfetto and `chrome://tracing` show."""
+
+@final
+class KernelTime:
+    """All dispatches of one kernel."""
+
+    @property
+    def name(self) -> str:
+        """The stencil, with `2/3` for the second of its three kernels; or gridwind's own work."""
+    @property
+    def dispatches(self) -> int:
+        """How often it ran."""
+    @property
+    def time(self) -> float:
+        """The seconds of them all."""
+    @property
+    def bytes(self) -> int:
+        """The least traffic of them all: each input read once and each output written once."""
+    @property
+    def bandwidth(self) -> float:
+        """The least traffic per second, of the median dispatch."""
 
 class Buffer:
     def __new__(
@@ -45,17 +91,9 @@ class Buffer:
 
 @final
 class Stencil:
-    @staticmethod
-    def from_modules(modules: Sequence[tuple[str, str, str]], name: str) -> Stencil: ...
-    @staticmethod
-    def from_file(
-        path: str | PathLike[str],
-        name: str | None,
-        externals: _Options,
-        dtypes: _Options,
-        defines: _Options,
-        folders: Sequence[str | PathLike[str]],
-    ) -> Stencil: ...
+    def __new__(cls, source: Source, options: dict[str, Any]) -> Self: ...
+    @property
+    def record(self) -> dict[str, Any]: ...
     @property
     def name(self) -> str: ...
     @property
@@ -74,6 +112,7 @@ class Call:
     ) -> Self: ...
     def run(self, arguments: dict[str, Any]) -> bool: ...
     def freeze(self, arguments: dict[str, Any]) -> Frozen | None: ...
+    def tune(self, arguments: dict[str, Any]) -> tuple[int, list[tuple[int, float]]] | None: ...
 
 @final
 class Shortcut:

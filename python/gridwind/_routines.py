@@ -1,7 +1,7 @@
 """Halo fills and reductions. `Storage` has the methods that start them."""
 
+import functools
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _native
 from ._dimensions import triple
+from ._numbers import as_scalar, require_numbers
 
 _Boundary: TypeAlias = Literal["periodic", "zero_gradient"] | float | np.number[Any] | None
 
@@ -26,6 +27,8 @@ class Halo(_native.Halo):
         domain: its size. Without it the halo after the domain is as wide as the one before it.
     """
 
+    _keywords: dict[str, Any]
+
     def __new__(
         cls,
         *,
@@ -35,8 +38,19 @@ class Halo(_native.Halo):
         origin: Sequence[int] | None = None,
         domain: Sequence[int] | None = None,
     ) -> Self:
-        place = triple("the origin", origin), triple("the domain", domain)
-        return super().__new__(cls, (i, j, k), *place)
+        boundaries = {"i": i, "j": j, "k": k}
+        for axis, boundary in boundaries.items():
+            require_numbers(f"the constant of the boundary `{axis}`", boundary)
+        origin, domain = triple("the origin", origin), triple("the domain", domain)
+        self = super().__new__(cls, (i, j, k), origin, domain)
+        self._keywords = {"origin": origin, "domain": domain} | {
+            axis: given if given is None or isinstance(given, str) else as_scalar(axis, given)
+            for axis, given in boundaries.items()
+        }
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self._keywords), ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,21 +81,15 @@ class PendingStatistics:
 
     def __init__(self, reduction: _native.Reduction) -> None:
         self._reduction = reduction
-        self._result: Statistics | None = None
-        self._lock = threading.Lock()
 
     def is_ready(self) -> bool:
         """Whether `wait` would return without waiting for the device."""
-        with self._lock:
-            return self._reduction.is_ready()
+        return self._reduction.is_ready()
 
     def wait(self) -> Statistics:
         """The result, once it has arrived. It raises what `gridwind.synchronize` raises."""
-        with self._lock:
-            if self._result is None:
-                count, total, least, greatest = self._reduction.wait()
-                self._result = Statistics(count=count, sum=total, min=least, max=greatest)
-            return self._result
+        count, total, least, greatest = self._reduction.wait()
+        return Statistics(count=count, sum=total, min=least, max=greatest)
 
 
 Halo.__module__ = Statistics.__module__ = PendingStatistics.__module__ = "gridwind"

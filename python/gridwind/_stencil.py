@@ -1,11 +1,10 @@
 """Calling stencils."""
 
 import functools
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,30 +12,24 @@ from . import _native
 from ._buffer import Storage
 from ._dimensions import triple
 from ._errors import ArgumentError
+from ._fork import unpickled
 from ._signature import Domain, FieldInfo, Origin, Origins, fields_of, origins_of
+from ._source import Source
 from ._staging import Staging
 
+#: What a stencil has from the function that defines it.
+_LABELS = ("__module__", "__name__", "__qualname__", "__doc__")
 
-@dataclass(frozen=True)
-class Modules:
-    """Source text that defines the stencil `root.stencil`, and needs nothing else."""
 
-    root: str
-    stencil: str
-    #: By the name of each module, the file that diagnostics name, and its text.
-    texts: Mapping[str, tuple[str, str]]
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """What `Stencil.tune` has found."""
 
-    _numbers: ClassVar[Iterator[int]] = itertools.count()
-
-    @classmethod
-    def new_name(cls) -> str:
-        """A name that no other module has, so that one stencil can take in another's modules."""
-        return f"__module{next(cls._numbers)}__"
-
-    def compile(self) -> "Stencil":
-        names = sorted(self.texts, key=lambda name: name != self.root)
-        modules = [(name, *self.texts[name]) for name in names]
-        return Stencil(_native.Stencil.from_modules(modules, self.stencil), self)
+    #: The strategy that calls now take, numbered as for the option `strategy`.
+    strategy: int
+    #: The seconds per call of each strategy that gave a shader of its own. It is empty if the
+    #: winner was remembered, if the option `strategy` is set, and on the reference device.
+    times: Mapping[int, float]
 
 
 class Placement:
@@ -51,13 +44,27 @@ class Placement:
 
     def run(self, arguments: dict[str, Any]) -> None:
         if self.direct is None or not self.direct.run(arguments):
+            self.run_staged(arguments)
+
+    def run_staged(self, arguments: dict[str, Any]) -> None:
+        staging, call = self.stage(arguments)
+        call.run(staging.arguments)
+        staging.download(self.domain)
+
+    def tune(self, arguments: dict[str, Any]) -> Tuning:
+        found = self.direct.tune(arguments) if self.direct else None
+        if found is None:
             staging, call = self.stage(arguments)
-            call.run(staging.arguments)
-            staging.download(self.domain)
+            found = call.tune(staging.arguments)
+            assert found is not None
+        return Tuning(strategy=found[0], times=dict(found[1]))
 
     def stage(self, arguments: dict[str, Any]) -> tuple[Staging, _native.Call]:
         staging = Staging(self.stencil.fields, arguments, self.origins)
         return staging, _native.Call(self.stencil._native, staging.origins, self.domain)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Placement, (self.stencil, self.origins, self.domain)
 
 
 class Stencil:
@@ -65,11 +72,12 @@ class Stencil:
 
     It runs on the device of its storages, or on the default device if all fields are on the host.
     `str` gives it as GTScript, with every function inlined and every conversion spelled out.
+    Its pickle holds its source and options as they were when it was compiled.
     """
 
-    def __init__(self, native: _native.Stencil, modules: Modules | None = None) -> None:
-        self._native = native
-        self._modules = modules
+    def __init__(self, source: Source, options: dict[str, Any]) -> None:
+        self._source, self._options = source, options
+        self._native = native = _native.Stencil(source, options)
         self._parameters = native.parameters
         self._fields = MappingProxyType(fields_of(native))
         self._placements: dict[object, Placement] = {}
@@ -115,6 +123,17 @@ class Stencil:
         """
         return FrozenStencil(self._place(origin, domain), self._by_name(args, kwargs))
 
+    def tune(
+        self, /, *args: Any, origin: Origin = None, domain: Domain = None, **kwargs: Any
+    ) -> Tuning:
+        """Times a few strategies on this call, and keeps the fastest. No field changes.
+
+        It takes what a call takes and raises what a call raises. Calls on the same domain and
+        device then use the winner, in later processes too, unless they were frozen before. Nothing
+        is timed if a winner is remembered already, or if the option `strategy` is set.
+        """
+        return self._place(origin, domain).tune(self._by_name(args, kwargs))
+
     def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         if not args:
             return kwargs
@@ -141,6 +160,24 @@ class Stencil:
     def _placed(self, origin: Origin, domain: Domain) -> Placement:
         return Placement(self, origins_of(self._fields, origin), triple("the domain", domain))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "source": vars(self._source) | {"record": self._native.record},
+            "options": self._options,
+            "labels": {name: value for name, value in vars(self).items() if name in _LABELS},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Stencil.__init__(self, Source(**state["source"]), state["options"])
+        vars(self).update(state["labels"])
+
+    # Like a function it never changes, and a copy would have to compile its shaders again.
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
     def __str__(self) -> str:
         return str(self._native)
 
@@ -152,6 +189,7 @@ class FrozenStencil:
     """A stencil with its domain, origins and fields settled, made by `Stencil.freeze`.
 
     It keeps its fields alive. Those on the host are copied in and out by every call.
+    A pickle or a deep copy has copies of them.
     """
 
     def __init__(self, placement: Placement, arguments: dict[str, Any]) -> None:
@@ -168,7 +206,7 @@ class FrozenStencil:
                 origins.setdefault(name, value._origin)
         self._domain = frozen.domain
         self._placement = Placement(stencil, origins, self._domain)
-        self._arguments = arguments
+        self._given, self._arguments = placement, arguments
 
     @property
     def domain(self) -> tuple[int, int, int]:
@@ -187,6 +225,9 @@ class FrozenStencil:
         if self._native is None or not self._native.run(replacements):
             self._placement.run(self._arguments | replacements)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickled, (FrozenStencil, self._given, self._arguments)
+
     def __repr__(self) -> str:
         return f"<gridwind.FrozenStencil {self._placement.stencil.name} on {self._domain}>"
 
@@ -197,4 +238,4 @@ def own_stencil(value: object) -> Stencil | None:
     return stencil if isinstance(stencil, Stencil) else None
 
 
-Stencil.__module__ = FrozenStencil.__module__ = "gridwind"
+Stencil.__module__ = FrozenStencil.__module__ = Tuning.__module__ = "gridwind"

@@ -4,6 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use pyo3::prelude::*;
 
+use super::library;
+use super::profiler::Profiler;
+use crate::ErrorKind;
+
 /// A GPU, or the reference backend on the host. `gridwind.device` returns them.
 #[pyclass(frozen, eq, module = "gridwind")]
 #[derive(PartialEq)]
@@ -16,9 +20,15 @@ impl Device {
         let open = || match name {
             "gpu" => crate::Device::gpu(),
             "reference" => Ok(crate::Device::reference()),
-            _ => crate::Device::new(),
+            // `Device::new` would log what the package says in a warning.
+            _ => match crate::Device::gpu() {
+                Err(error) if error.kind() == ErrorKind::NoAdapter => {
+                    Ok(crate::Device::reference())
+                }
+                opened => opened,
+            },
         };
-        Ok(Self(py.detach(open)?))
+        library::run(py, open).map(Self)
     }
 
     /// Whether stencils run through wgpu, as opposed to the reference backend.
@@ -29,17 +39,22 @@ impl Device {
 
     /// Submits the calls that are recorded, without waiting for them.
     fn flush(&self, py: Python<'_>) -> PyResult<()> {
-        Ok(py.detach(|| self.0.flush())?)
+        library::run(py, || self.0.flush())
     }
 
     /// Waits until all calls so far have finished, and raises what went wrong in them.
     fn synchronize(&self, py: Python<'_>) -> PyResult<()> {
-        Ok(py.detach(|| self.0.synchronize())?)
+        library::run(py, || self.0.synchronize())
     }
 
     /// Gives the memory that no storage uses back to the system.
     fn trim(&self, py: Python<'_>) -> PyResult<()> {
-        Ok(py.detach(|| self.0.trim())?)
+        library::run(py, || self.0.trim())
+    }
+
+    /// Starts to time all that this device does, for any thread.
+    fn profiler(&self, py: Python<'_>) -> PyResult<Profiler> {
+        library::run(py, || self.0.profiler()).map(Profiler::new)
     }
 
     fn __hash__(&self) -> u64 {

@@ -1,12 +1,14 @@
-//! Compiling, and the signature of a stencil.
+//! A compiled stencil, and what it says of itself.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use super::call::Signature;
-use crate::{Compiler, FieldInfo};
+use super::signature::Signature;
+use super::source::{PlainRecord, Source};
+use super::{library, options};
+use crate::FieldInfo;
 
 /// The name, type, axes, data shape and halo of a field, and whether it is read and written.
 type FieldParts = (String, String, String, Vec<usize>, Vec<[i64; 2]>, bool, bool);
@@ -15,55 +17,19 @@ type FieldParts = (String, String, String, Vec<usize>, Vec<[i64; 2]>, bool, bool
 #[pyclass(frozen, module = "gridwind._native")]
 pub(super) struct Stencil(pub Arc<Signature>);
 
-impl Stencil {
-    fn compiled(
-        py: Python<'_>,
-        compile: impl FnOnce() -> crate::Result<crate::Stencil> + Send,
-    ) -> PyResult<Self> {
-        Ok(Self(Arc::new(Signature::new(py.detach(compile)?)?)))
-    }
-}
-
 #[pymethods]
 impl Stencil {
-    /// The stencil `name` of the first of `modules`, each a name, a file name and a text.
-    #[staticmethod]
-    fn from_modules(
-        py: Python<'_>,
-        modules: Vec<(String, String, String)>,
-        name: &str,
-    ) -> PyResult<Self> {
-        let first = modules.first().map_or("", |(module, ..)| module);
-        let source = format!("from {first} import {name}");
-        let mut compiler = Compiler::new();
-        for (module, file, text) in modules {
-            compiler = compiler.module(module, file, text);
-        }
-        Self::compiled(py, || compiler.compile_source(&source, name))
+    #[new]
+    fn new(source: Source, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let compiler = options::compiler(options)?;
+        let signature = library::run(options.py(), || Signature::new(source.compile(compiler)?))?;
+        Ok(Self(Arc::new(signature)))
     }
 
-    /// The options pair names with Python expressions.
-    #[staticmethod]
-    fn from_file(
-        py: Python<'_>,
-        path: PathBuf,
-        name: Option<&str>,
-        externals: Vec<(String, String)>,
-        dtypes: Vec<(String, String)>,
-        defines: Vec<(String, String)>,
-        folders: Vec<PathBuf>,
-    ) -> PyResult<Self> {
-        let mut compiler = folders.into_iter().fold(Compiler::new(), Compiler::path);
-        for (name, value) in externals {
-            compiler = compiler.external(name, value);
-        }
-        for (name, value) in dtypes {
-            compiler = compiler.dtype(name, value);
-        }
-        for (name, value) in defines {
-            compiler = compiler.define(name, value);
-        }
-        Self::compiled(py, || compiler.compile_file(path, name))
+    /// What its compilation has read of files and of the environment.
+    #[getter]
+    fn record(&self) -> PlainRecord {
+        self.0.stencil.record().into()
     }
 
     #[getter]

@@ -5,9 +5,11 @@ use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use super::device::Device;
-use super::program::{Halo, Reduction};
-use super::value::{self, with_element};
-use crate::{Axis, Storage};
+use super::halo::Halo;
+use super::library;
+use super::reduction::Reduction;
+use super::value::{self, axis, with_element};
+use crate::Storage;
 
 /// Along one dimension: the lowest index, one past the highest, and the step.
 type Pick = (isize, isize, isize);
@@ -15,11 +17,6 @@ type Pick = (isize, isize, isize);
 /// The base class of `gridwind.storage.Storage`, which calls recognise without running Python.
 #[pyclass(frozen, subclass, module = "gridwind._native")]
 pub(super) struct Buffer(pub Storage);
-
-/// The axis that the package numbers so: I, J and K are 0 to 2, and data dimensions follow.
-pub(super) fn axis(number: usize) -> Axis {
-    [Axis::I, Axis::J, Axis::K].get(number).copied().unwrap_or_else(|| Axis::Data(number - 3))
-}
 
 fn slice(picks: Vec<Pick>) -> Vec<SliceInfoElem> {
     let element = |(start, end, step)| SliceInfoElem::Slice { start, end: Some(end), step };
@@ -38,7 +35,9 @@ impl Buffer {
         origin: Vec<usize>,
     ) -> PyResult<Self> {
         let builder = device.0.storage(shape).dims(axes.into_iter().map(axis)).origin(origin);
-        Ok(Self(with_element!(value::dtype(dtype)?, T => py.detach(|| builder.empty::<T>()))?))
+        Ok(Self(
+            with_element!(value::dtype(dtype)?, T => library::run(py, || builder.empty::<T>()))?,
+        ))
     }
 
     #[getter]
@@ -48,26 +47,26 @@ impl Buffer {
 
     fn _fill(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let scalar = value::scalar("fill_value", value)?;
-        Ok(value.py().detach(|| self.0.fill(scalar))?)
+        library::run(value.py(), || self.0.fill(scalar))
     }
 
     fn _fill_halo(&self, py: Python<'_>, halo: &Halo) -> PyResult<()> {
-        Ok(py.detach(|| self.0.fill_halo(&halo.0))?)
+        library::run(py, || self.0.fill_halo(&halo.0))
     }
 
     fn _copy_from(&self, py: Python<'_>, source: &Self) -> PyResult<()> {
-        Ok(py.detach(|| self.0.copy_from(&source.0))?)
+        library::run(py, || self.0.copy_from(&source.0))
     }
 
     fn _reduce(&self, py: Python<'_>, picks: Vec<Pick>) -> PyResult<Reduction> {
         let part = self.0.slice(slice(picks))?;
-        Ok(Reduction::new(py.detach(|| part.statistics_later())?))
+        Ok(Reduction::new(library::run(py, || part.statistics_later())?))
     }
 
     fn _read<'py>(&self, py: Python<'py>, picks: Vec<Pick>) -> PyResult<Bound<'py, PyAny>> {
         let part = self.0.slice(slice(picks))?;
         with_element!(self.0.dtype(), T => {
-            Ok(py.detach(|| part.to_array::<T, IxDyn>())?.into_pyarray(py).into_any())
+            Ok(library::run(py, || part.to_array::<T, IxDyn>())?.into_pyarray(py).into_any())
         })
     }
 
@@ -77,7 +76,7 @@ impl Buffer {
         with_element!(self.0.dtype(), T => {
             let borrowed: PyReadonlyArrayDyn<T> = array.extract()?;
             let view = borrowed.as_array();
-            Ok(array.py().detach(|| part.assign(view))?)
+            library::run(array.py(), || part.assign(view))
         })
     }
 }

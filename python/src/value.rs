@@ -1,12 +1,12 @@
-//! Element types and numbers, between Python and Rust.
+//! Element types, axes and numbers, between Python and Rust.
 
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyType};
 
-use super::refusal;
-use crate::{DType, Scalar};
+use super::error::refusal;
+use crate::{Axis, DType, Scalar};
 
 /// Evaluates `$body` with `$T` as the Rust type of `$dtype`.
 macro_rules! with_element {
@@ -27,7 +27,7 @@ pub(super) use with_element;
 
 /// The type that NumPy calls `name`.
 pub(super) fn dtype(name: &str) -> PyResult<DType> {
-    use DType::*;
+    use DType::{Bool, F32, F64, I8, I16, I32, I64};
     let all = [Bool, I8, I16, I32, I64, F32, F64];
     all.into_iter().find(|dtype| dtype.to_string() == name).ok_or_else(|| {
         let known = all.map(|dtype| dtype.to_string()).join(", ");
@@ -35,25 +35,36 @@ pub(super) fn dtype(name: &str) -> PyResult<DType> {
     })
 }
 
-/// A Python or NumPy number. Whether it suits its parameter is for the library to say.
+/// The axis that the package numbers so: I, J and K are 0 to 2, and data dimensions follow.
+pub(super) fn axis(number: usize) -> Axis {
+    [Axis::I, Axis::J, Axis::K].get(number).copied().unwrap_or_else(|| Axis::Data(number - 3))
+}
+
+/// A Python or NumPy number, or one in a wrapper. Whether it suits its parameter is for the library
+/// to say.
 pub(super) fn scalar(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Scalar> {
     static FLOATING: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static INTEGER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static TIMEDELTA: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static BOOL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    static AS_SCALAR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = value.py();
     if let Some(number) = python_number(value) {
         return Ok(number);
     }
-    // `item` would do for these too, but it is slow and `float32` is common.
+    // `as_scalar` would do for NumPy's scalars too, but it is slow and they are common.
     if value.is_instance(FLOATING.import(py, "numpy", "floating")?)? {
         return Ok(value.extract::<f64>()?.into());
     }
-    let item = value.call_method0(intern!(py, "item")).ok();
-    match item.as_ref().and_then(python_number) {
-        Some(number) => Ok(number),
-        None => {
-            let kind = value.get_type().name()?;
-            Err(refusal(format!("`{name}` must be a number, but it is of type {kind}")))
-        }
-    }
+    let is_whole = value.is_instance(INTEGER.import(py, "numpy", "integer")?)?
+        || value.is_instance(BOOL.import(py, "numpy", "bool_")?)?;
+    // NumPy counts its time spans among the integers.
+    let item = if is_whole && !value.is_instance(TIMEDELTA.import(py, "numpy", "timedelta64")?)? {
+        value.call_method0(intern!(py, "item"))?
+    } else {
+        AS_SCALAR.import(py, "gridwind._numbers", "as_scalar")?.call1((name, value))?
+    };
+    python_number(&item).ok_or_else(|| refusal(format!("`{name}` is too large for a float")))
 }
 
 fn python_number(value: &Bound<'_, PyAny>) -> Option<Scalar> {

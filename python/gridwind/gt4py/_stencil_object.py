@@ -1,12 +1,17 @@
 """GT4Py's stencil objects, with a call path that leaves device storages where they are."""
 
+import dataclasses
 import enum
+import functools
+import inspect
 import operator
 import time
 from collections.abc import Hashable, Mapping
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from gt4py.cartesian.definitions import FieldInfo
 from gt4py.cartesian.stencil_object import ArgsInfo, FrozenStencil, StencilObject
 
 from .. import _native
@@ -14,8 +19,10 @@ from .._buffer import Storage
 from .._device import synchronize
 from .._dimensions import axis_name
 from .._host import HostField
+from .._numbers import require_numbers
+from .._source import Source, new_module_name
 from .._staging import as_field
-from .._stencil import Modules, Placement, Stencil
+from .._stencil import Placement, Stencil, Tuning
 
 _CACHED_CALLS = 256
 
@@ -31,14 +38,23 @@ class GridwindStencilObject(StencilObject):
     _gridwind_name_: ClassVar[str]
     #: The stencil as GT4Py's front end has lowered it.
     _gridwind_source_: ClassVar[str]
+    _gridwind_options_: ClassVar[dict[str, Any]] = {}
     _gridwind_: ClassVar[Stencil]
+    #: The text of the generated module, if it came from a pickle and so has no file.
+    _gridwind_module_: ClassVar[str | None] = None
+    _gt_field_info_: ClassVar[dict[str, FieldInfo]]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_gridwind_source_" in vars(cls):
-            name, root = cls._gridwind_name_, Modules.new_name()
-            texts = {root: (f"<{name}, as lowered by GT4Py>", cls._gridwind_source_)}
-            cls._gridwind_ = Modules(root, name, texts).compile()
+            name = cls._gridwind_name_
+            module = (new_module_name(), f"<{name}, as lowered by GT4Py>", cls._gridwind_source_)
+            cls._gridwind_ = Stencil(Source(name=name, modules=[module]), cls._gridwind_options_)
+            # Single precision changes the types that GT4Py's checks must demand.
+            cls._gt_field_info_ = {
+                field: dataclasses.replace(info, dtype=cls._gridwind_.fields[field].dtype)
+                for field, info in cls._gt_field_info_.items()
+            }
 
     def _call_run(
         self,
@@ -52,11 +68,7 @@ class GridwindStencilObject(StencilObject):
     ) -> None:
         if exec_info is not None:
             exec_info["call_run_start_time"] = time.perf_counter()
-        known = self._gridwind_.fields
-        fields = {
-            name: None if value is None else as_field(known[name], value)
-            for name, value in field_args.items()
-        }
+        fields = {name: self._as_field(name, value) for name, value in field_args.items()}
         kinds = tuple(map(_kind, fields.values()))
         key: Any = (kinds, _hashable(domain), _hashable(origin), validate_args)
         resolved = self._domain_origin_cache.get(key)
@@ -68,6 +80,12 @@ class GridwindStencilObject(StencilObject):
         self.run(*resolved, exec_info, **fields, **parameter_args)
         if exec_info is not None:
             exec_info["call_run_end_time"] = time.perf_counter()
+
+    def _as_field(self, name: str, value: Any) -> Storage | HostField | None:
+        if value is None or isinstance(value, (Storage, HostField)):
+            return value
+        parameter = self._gridwind_.fields[name]
+        return as_field(parameter, value)
 
     def _resolve(
         self,
@@ -82,6 +100,9 @@ class GridwindStencilObject(StencilObject):
         if domain is None:
             domain = self._get_max_domain(infos, self.domain_info, self.field_info, origin)
         if validate:
+            for name, value in scalars.items():
+                if self.parameter_info[name].access:
+                    require_numbers(f"`{name}`", value)
             plain = {
                 name: self.parameter_info[name].dtype.type(value)
                 for name, value in scalars.items()
@@ -105,7 +126,14 @@ class GridwindStencilObject(StencilObject):
         arguments: dict[str, Any],
     ) -> None:
         """The body of the generated `run`."""
-        self._placement(domain, origin).run(arguments)
+        placement = self._placement(domain, origin)
+        if placement.direct is None or not placement.direct.run(arguments):
+            fields = {
+                name: self._as_field(name, arguments[name])
+                for name, field in self._gridwind_.fields.items()
+                if field.read or field.written
+            }
+            placement.run_staged(arguments | fields)
         if exec_info is not None:
             synchronize()  # Or the times would be those of recording the work.
 
@@ -114,6 +142,38 @@ class GridwindStencilObject(StencilObject):
     ) -> FrozenStencil:
         """As GT4Py's: the stencil with fixed origins and domain, to be called with keywords."""
         return _FrozenStencil(self, origin, domain)
+
+    def tune(self, /, *args: Any, **kwargs: Any) -> Tuning:
+        """As `gridwind.Stencil.tune`, on the domain that GT4Py gives a call with these arguments."""
+        call = inspect.signature(self).bind(*args, **kwargs)
+        call.apply_defaults()
+        given = call.arguments
+        fields = {name: self._as_field(name, given[name]) for name in self.field_info}
+        scalars = {name: given[name] for name in self.parameter_info}
+        domain, origin = self._resolve(
+            fields, scalars, given["domain"], given["origin"], given["validate_args"]
+        )
+        return self._placement(domain, origin).tune(fields | scalars)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # No other process could import the class, so the pickle holds the module that defines it.
+        file = type(self).run.__code__.co_filename
+        text = self._gridwind_module_ or Path(file).read_text(encoding="utf-8")
+        return _restored, (file, text, type(self).__name__, self._gt_id_)
+
+
+# A worker gets the same stencil with each task, and should compile its shaders once.
+@functools.lru_cache(maxsize=1024)
+def _restored(file: str, text: str, name: str, gt_id: str) -> GridwindStencilObject:
+    module: dict[str, Any] = {"__name__": Path(file).stem}
+    exec(compile(text, file, "exec"), module)  # noqa: S102
+    generated = module[name]
+    generated._gridwind_module_, generated._gt_id_, generated.definition_func = text, gt_id, None
+    stencil: GridwindStencilObject = generated()
+    return stencil
 
 
 class _FrozenStencil(FrozenStencil):
