@@ -13,6 +13,7 @@ from ._dimensions import DATA
 from ._errors import ArgumentError
 from ._fork import unpickled
 from ._native import Buffer, Device
+from ._numbers import as_numbers
 from ._routines import Halo, PendingStatistics, Statistics
 
 
@@ -143,13 +144,13 @@ class Storage(Buffer):
         picks = _picks(index, self._shape)
         if picks is None:
             array = self.__array__(copy=True)
-            array[index] = value
+            array[index] = as_numbers("a storage", value, self._dtype)
             self[...] = array
             return
         if isinstance(value, Storage) and self._is_like(value) and picks == _whole(self._shape):
             self._copy_from(value)
             return
-        given, shape = np.asarray(value, dtype=self._dtype), self._shape_of(index)
+        given, shape = as_numbers("a storage", value, self._dtype), self._shape_of(index)
         if given.shape != shape:
             broadcast = np.empty(shape, self._dtype)
             broadcast[...] = given

@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 
 from ._errors import ArgumentError
+from ._numbers import require_numbers
 
 I, J, K, DATA = range(4)
 
@@ -61,9 +62,11 @@ def axes_of(identifiers: Sequence[Hashable], expected: Sequence[int] = (I, J, K)
 def integers(what: str, values: Iterable[int]) -> tuple[int, ...]:
     """A shape, origin or domain as Python's integers. `what` names it in the error."""
     try:
-        numbers = tuple(map(operator.index, values))
+        items = tuple(values)
+        numbers = tuple(map(operator.index, items))
     except TypeError:
         raise ArgumentError(f"{what} must be a sequence of integers, not {values!r}") from None
+    require_numbers(what, items)
     if any(abs(number) >> 62 for number in numbers):
         raise ArgumentError(f"{what} {numbers} is too large")
     return numbers

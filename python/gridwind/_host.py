@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from ._dimensions import axes_of, integers
 from ._errors import ArgumentError
+from ._notices import warn
+from ._numbers import holds_masked
 
 
 def as_array(value: Any) -> NDArray[Any]:
-    """`value` as a NumPy array, which shares its memory where that is possible."""
+    """`value` as a NumPy array, with its mask, and with its memory where that is possible."""
     value = getattr(value, "ndarray", value)  # A field of `gt4py.next`.
     if hasattr(value, "__array_interface__") or not hasattr(value, "__dlpack__"):
-        return np.asarray(value)
+        array: NDArray[Any] = np.asanyarray(value)
+        return array
     array = np.from_dlpack(value)
     if array.flags.writeable or not _exports_unversioned(value):
         return array
@@ -68,11 +71,18 @@ class HostField:
         )
 
 
-def host_field(name: str, value: Any, expected: Sequence[int]) -> HostField:
+def host_field(name: str, value: Any, expected: Sequence[int], is_read: bool) -> HostField:
     """`value` as the field `name`, whose annotation has the axes `expected`."""
     if isinstance(value, HostField):
         return value
     array = as_array(value)
+    # An array made of a list has lost the masks of its items.
+    if is_read and holds_masked(value if isinstance(value, list | tuple) else array):
+        warn(
+            f"the stencil computes with the numbers under the mask of `{name}`; pass its "
+            "`.filled(np.nan)`, or its `.data` if they do no harm"
+        )
+    array = np.asarray(array)
     if array.dtype == object or (array.ndim == 0 and not isinstance(value, np.ndarray)):
         raise ArgumentError(f"the field `{name}` must be an array, not {type(value).__name__}")
     identifiers = identifiers_of(value)

@@ -7,6 +7,7 @@ from typing import Any, Self
 from . import _native
 from ._buffer import Storage
 from ._errors import ArgumentError
+from ._numbers import require_numbers
 from ._routines import Halo
 from ._signature import Domain, Origin
 from ._stencil import own_stencil
@@ -58,6 +59,7 @@ class Program:
 
         It is asked up to `period` steps ahead, so it should not look at the program's storages.
         """
+        require_numbers("`steps`", steps)
         if operator.index(steps) < 0:
             raise ArgumentError(f"a program cannot run {steps} steps")
         # Between periods all contents are in place, so Ctrl-C can end the run there.

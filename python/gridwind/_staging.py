@@ -130,7 +130,7 @@ class Staging:
 def as_field(parameter: FieldInfo, value: Any) -> Storage | HostField:
     if isinstance(value, Storage):
         return value
-    return host_field(parameter.name, value, parameter._axes)
+    return host_field(parameter.name, value, parameter._axes, parameter.read)
 
 
 def _own_origin(parameter: FieldInfo, value: Storage | HostField) -> tuple[int, ...]:

@@ -14,7 +14,8 @@ The functions have the signatures of the array API standard, and two more keywor
 `device` is a `gridwind.Device`, `"gpu"` or `"reference"`. A `dtype` such as `(np.float64, (3,))`
 adds data dimensions to the shape. The `_like` forms take what is not given from their argument.
 
-All raise `ArgumentError` for options that do not fit together, and `OutOfMemoryError`.
+All raise `ArgumentError` for options that do not fit together, and `OutOfMemoryError`. A
+storage has no mask and no unit, so masked values and times are an `ArgumentError` too.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -28,6 +29,7 @@ from ._buffer import Storage
 from ._dimensions import DATA, axes_of, axis_name, integers, sizes
 from ._errors import ArgumentError
 from ._native import Device
+from ._numbers import as_numbers, require_numbers
 
 __all__ = [
     "Storage",
@@ -120,7 +122,7 @@ def full(
     aligned_index: _Index = None,
 ) -> Storage:
     """A storage with `fill_value` everywhere, of its type unless `dtype` says otherwise."""
-    dtype = np.asarray(fill_value).dtype if dtype is None else dtype
+    dtype = as_numbers("`fill_value`", fill_value).dtype if dtype is None else dtype
     return _filled(_empty(shape, dtype, device, dimensions, aligned_index), fill_value)
 
 
@@ -206,6 +208,7 @@ def asarray(
         return obj
     if copy is False:
         raise ArgumentError("only a copy can make this a storage with these options")
+    require_numbers("a storage", obj)  # An array made of a list has lost the masks of its items.
     array = obj if isinstance(obj, Storage) else _host.as_array(obj)
     storage = _like(obj, array, dtype, device, dimensions, aligned_index)
     storage[...] = array
@@ -239,7 +242,7 @@ def _empty(
 
 
 def _filled(storage: Storage, value: _Number) -> Storage:
-    storage._fill(np.asarray(value, dtype=storage.dtype).item())
+    storage._fill(as_numbers("`fill_value`", value, storage.dtype).item())
     return storage
 
 
