@@ -6,6 +6,7 @@ the globals and closure variables to their present values.
 """
 
 import ast
+import functools
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ import numpy as np
 
 from . import gtscript
 from ._errors import SourceError
+from ._scopes import Surroundings, surroundings_of
 from ._source import Source, new_module_name
 from ._spelling import spell
 from ._stencil import own_stencil
@@ -31,8 +33,12 @@ class Definition:
 
     function: FunctionType
     options: Mapping[str, Any] = field(default_factory=dict)
-    #: The local variables around it, which postponed annotations may name.
-    surroundings: Mapping[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def surroundings(self) -> Surroundings:
+        """The local variables around it, which postponed annotations may name."""
+        kept: Surroundings | None = getattr(self.function, "_gridwind_function", None)
+        return kept or surroundings_of(self.function)
 
 
 def capture(definition: Definition) -> Source:
@@ -54,7 +60,7 @@ class _Capturing:
         function = definition.function
         if function in self._added:
             return self._added[function]
-        source = _Source(function)
+        source = _Text(function)
         module, name = self._added[function] = (new_module_name(), source.node.name)
         imports: list[str] = []
 
@@ -102,7 +108,7 @@ def _is_marked(function: object) -> bool:
     return hasattr(function, "_gridwind_function") or hasattr(function, "_gtscript_")
 
 
-class _Source:
+class _Text:
     """The text of one `def`, at its place in an otherwise empty file."""
 
     def __init__(self, function: FunctionType) -> None:
@@ -160,7 +166,7 @@ class _Source:
 def _variables(definition: Definition) -> dict[str, Any]:
     """What the function sees. An empty closure cell hides a global, as it does in Python."""
     function = definition.function
-    variables = {**function.__globals__, **definition.surroundings}
+    variables = {**function.__globals__, **definition.surroundings.of_functions}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         try:
             variables[name] = cell.cell_contents
@@ -190,8 +196,9 @@ def _evaluated(annotation: Any, definition: Definition) -> Any:
             definition.options.get("dtypes") or ()
         ):
             break
+        variables = vars(gtscript) | _variables(definition) | definition.surroundings.of_class
         try:
-            annotation = eval(annotation, vars(gtscript) | _variables(definition))
+            annotation = eval(annotation, variables)
         except (NameError, SyntaxError, AttributeError):
             break  # The compiler says what is wrong with it, and where.
     return annotation
@@ -213,7 +220,7 @@ def _chains(node: ast.AST) -> Iterator[tuple[list[str], ast.expr]]:
 
 
 def _free_names(
-    source: _Source, definition: Definition, externals: Mapping[str, Any]
+    source: _Text, definition: Definition, externals: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The value of each name, dotted or not, that the body takes from around it."""
     body = ast.Module(source.node.body, type_ignores=[])

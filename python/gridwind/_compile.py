@@ -3,7 +3,6 @@
 import functools
 import inspect
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
 from typing import Any, Unpack, overload
@@ -95,13 +94,7 @@ def _from_function(
     function = inspect.unwrap(getattr(definition, "__func__", definition))
     if not isinstance(function, FunctionType):
         raise ArgumentError(f"a stencil is defined by a function, not by {definition!r}")
-    # Postponed annotations leave no closure, so only the frame that ran the `def` has their names.
-    caller = sys._getframe(2)
-    made_it = any(constant is function.__code__ for constant in caller.f_code.co_consts)
-    surroundings = {}
-    if made_it and caller.f_code.co_flags & inspect.CO_OPTIMIZED:
-        surroundings = dict(caller.f_locals)
-    compiled = Stencil(capture(Definition(function, of_gt4py, surroundings)), own)
+    compiled = Stencil(capture(Definition(function, of_gt4py)), own)
     functools.update_wrapper(compiled, function, updated=())
     _warn(compiled)
     return compiled

@@ -9,11 +9,13 @@ names work just as well.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ._errors import SourceError
+from ._scopes import Surroundings, surroundings_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Enum = TypeVar("_Enum", bound=type[IntEnum])
@@ -79,7 +81,9 @@ class _Word:
 
 def function(definition: _Function) -> _Function:
     """Marks a function that stencils can call. It is inlined."""
-    vars(definition)["_gridwind_function"] = True
+    # By the time that a stencil calls it, the factory that made it may have returned.
+    found = surroundings_of(definition) if isinstance(definition, FunctionType) else Surroundings()
+    vars(definition)["_gridwind_function"] = found
     return definition
 
 
