@@ -117,6 +117,7 @@ def test_any_array_is_a_field(slope, kind):
         np.testing.assert_array_equal(getattr(out, "array", out), slope_of(RAMP))
 
 
+@pytest.mark.filterwarnings("ignore:gridwind takes the dimensions")
 def test_named_dimensions_and_origins(slope):
     h = xarray.DataArray(RAMP, dims=("I", "J", "K")).transpose("K", "I", "J")
     out = interface(np.zeros((6, 7, 5)), __gt_dims__="KJI", __gt_origin__=(1, 2, 0))

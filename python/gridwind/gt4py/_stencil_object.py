@@ -23,6 +23,7 @@ from .._numbers import require_numbers
 from .._source import Source, new_module_name
 from .._staging import as_field
 from .._stencil import Placement, Stencil, Tuning
+from ._labels import warn_of_other_order
 
 _CACHED_CALLS = 256
 
@@ -85,7 +86,10 @@ class GridwindStencilObject(StencilObject):
         if value is None or isinstance(value, (Storage, HostField)):
             return value
         parameter = self._gridwind_.fields[name]
-        return as_field(parameter, value)
+        field = as_field(parameter, value)
+        if isinstance(field, HostField) and (parameter.read or parameter.written):
+            warn_of_other_order(name, field)
+        return field
 
     def _resolve(
         self,
