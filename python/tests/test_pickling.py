@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +117,13 @@ def test_gt4pys_stencils_are_pickled_frozen_or_not():
     through_pickle(frozen)(q=q, dt=2.0)
     assert_array_equal(q, A + 3)
     assert copy.copy(stencil) is stencil
+
+
+def test_the_pickles_of_the_first_release_that_wrote_them_still_open():
+    stored = (Path(__file__).parent / "data" / "first.pickle").read_bytes()
+    q, halve, add_two, periodic = pickle.loads(stored)
+    assert q[:, 0, 0].tolist() == [0.0, 1.0, 2.0, 3.0]
+    add_two()
+    halve(q)
+    q.fill_halo(periodic)
+    assert q[:, 0, 0].tolist() == [2.0, 1.5, 2.0, 1.5]

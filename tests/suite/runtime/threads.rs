@@ -76,3 +76,21 @@ fn writing_part_of_a_row_undoes_no_call_on_the_rest() {
     });
     assert_eq!(read(&y).as_slice().unwrap(), [[400.0; 4], [100.0; 4]].as_flattened());
 }
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_is_refused_a_gpu_of_its_own() {
+    use std::os::unix::process::CommandExt;
+
+    let _open = gpu();
+    let in_child = || match Device::new() {
+        Err(error) if error.to_string().contains("`spawn`") && Device::adapters().is_empty() => {
+            Ok(())
+        }
+        _ => Err(std::io::ErrorKind::Other.into()),
+    };
+    // SAFETY: the child only reads the environment, which no test writes, and allocates, which the
+    // C library keeps usable across a fork.
+    let status = unsafe { std::process::Command::new("true").pre_exec(in_child) }.status();
+    assert!(status.unwrap().success());
+}
