@@ -2,11 +2,12 @@
 
 use gridwind::Device;
 
+use crate::failure::Result;
 use crate::inputs::{self, Inputs};
-use crate::npz::Output;
 use crate::options::Bench;
+use crate::output::Output;
 use crate::profile::timed;
-use crate::{Result, print};
+use crate::streams::print;
 
 /// The host's share of a call is timed over a batch that takes the device about this long.
 const BATCH_SECONDS: f64 = 0.25;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use gridwind::{FieldInfo, ScalarInfo, Stencil};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::failure::{Failure, Result};
 use crate::options::{Check, warn};
-use crate::{Failure, Result, print, tell};
+use crate::streams::{print, tell};
 
 /// The outcome of each stencil of a file, by its name.
 type Outcomes = Vec<(String, gridwind::Result<Stencil>)>;

@@ -2,11 +2,13 @@
 
 use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage, Tuning};
 
+use crate::failure::{Failure, Result};
 use crate::npy::with_type;
-use crate::npz::{Npz, Output};
+use crate::npz::Npz;
 use crate::options::{self, Backend, Call, Origin};
+use crate::output::Output;
 use crate::state::{self, Entry, Later, State};
-use crate::{Failure, Result, tell};
+use crate::streams::tell;
 
 pub struct Inputs<'a> {
     call: &'a Call,

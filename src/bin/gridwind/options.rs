@@ -6,7 +6,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
 use gridwind::{Compiler, Precision, Scalar, Stencil};
 
-use crate::{Result, tell};
+use crate::failure::Result;
+use crate::profile::Profiling;
+use crate::stepping::Stepping;
+use crate::streams::tell;
 
 /// Runs GTScript stencils on any GPU.
 #[derive(Parser)]
@@ -58,9 +61,9 @@ pub struct Run {
     #[arg(long, conflicts_with = "tune")]
     pub distributed: bool,
     #[command(flatten)]
-    pub stepping: crate::run::Stepping,
+    pub stepping: Stepping,
     #[command(flatten)]
-    pub profiling: crate::profile::Profiling,
+    pub profiling: Profiling,
 }
 
 #[derive(Args)]
@@ -79,7 +82,7 @@ pub struct Bench {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub profiling: crate::profile::Profiling,
+    pub profiling: Profiling,
 }
 
 #[derive(Args)]

@@ -7,8 +7,9 @@ use std::time::Instant;
 
 use gridwind::{Activity, Device, Profiler, Stencil};
 
-use crate::npz::Output;
-use crate::{Failure, Result, tell};
+use crate::failure::{Failure, Result};
+use crate::output::Output;
+use crate::streams::tell;
 
 #[derive(clap::Args)]
 pub struct Profiling {

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "mpi")]
 pub mod distributed;
-mod options;
 mod plane;
 mod snapshots;
 
@@ -12,12 +11,13 @@ use std::time::{Duration, Instant};
 use gridwind::{Axis, FieldInfo, Halo, Program, Stencil};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::failure::{Failure, Result};
 use crate::inputs::{self, Inputs};
-use crate::npz::Output;
 use crate::options::Run;
+use crate::output::Output;
 use crate::profile::{Stopwatch, timed};
-use crate::{Failure, Result, tell};
-pub use options::Stepping;
+use crate::stepping::Stepping;
+use crate::streams::tell;
 use plane::Plane;
 use snapshots::Snapshots;
 

@@ -5,8 +5,9 @@ use std::time::Instant;
 use gridwind::ndarray::{ArrayD, Dimension, IxDyn};
 use gridwind::{Args, Axis, Compiler, DType, Device, FieldInfo, Precision, Stencil, Storage};
 
+use crate::failure::{Failure, Result};
 use crate::npy::with_type;
-use crate::{Failure, Result, print};
+use crate::streams::print;
 
 const SOURCE: &str = include_str!("selftest.py");
 /// Odd, and wider than a workgroup's worth of rows.

@@ -7,8 +7,9 @@ use naga::Module;
 use naga::back::{glsl, hlsl, msl};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
+use crate::failure::{Failure, Result};
 use crate::options::{Language, Target, Wgsl};
-use crate::{Failure, Result, print};
+use crate::streams::print;
 
 type Translation = std::result::Result<Vec<u8>, Box<dyn Error>>;
 

@@ -3,9 +3,10 @@
 use gridwind::Storage;
 use gridwind::ndarray::{ArrayD, Zip};
 
-use crate::Result;
+use crate::failure::Result;
 use crate::npy::{Npy, with_type};
-use crate::npz::{Npz, Output};
+use crate::npz::Npz;
+use crate::output::Output;
 
 /// Waits for something that is on its way from the device.
 pub type Later<T> = Box<dyn FnOnce() -> Result<T>>;

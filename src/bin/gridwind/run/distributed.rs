@@ -12,12 +12,12 @@ use gridwind::{Args, Axis, Device, FieldInfo, Halo, Stencil};
 use super::plane::Plane;
 use super::snapshots::Snapshots;
 use super::{check_distinct_files, checked_domain, finish, periodic_axes, program};
+use crate::failure::{Failure, Result};
 use crate::inputs::{self, Inputs};
 use crate::npy::with_type;
-use crate::npz::Output;
 use crate::options::{Backend, Run};
+use crate::output::Output;
 use crate::profile::{Stopwatch, timed};
-use crate::{Failure, Result};
 
 pub fn run(options: &Run) -> ExitCode {
     mpi::run(|world| {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use gridwind::ndarray::{Array2, Ix2, SliceInfoElem};
 use gridwind::{Axis, Storage};
 
-use super::options::PictureRequest;
+use crate::failure::{Failure, Result};
 use crate::inputs::Inputs;
 use crate::npy::with_type;
-use crate::npz::Output;
+use crate::output::Output;
 use crate::picture::{Canvas, Scale};
 use crate::state::Later;
-use crate::{Failure, Result};
+use crate::stepping::PictureRequest;
 
 /// Two axes of a field, within the domain.
 pub struct Plane {

@@ -3,10 +3,11 @@
 use std::thread::JoinHandle;
 
 use super::plane::{Picture, Plane};
-use crate::Result;
+use crate::failure::Result;
 use crate::inputs::Inputs;
-use crate::npz::{Npz, Output};
+use crate::npz::Npz;
 use crate::options::Run;
+use crate::output::Output;
 use crate::profile::Stopwatch;
 use crate::state::{Later, State};
 

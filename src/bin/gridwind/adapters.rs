@@ -1,0 +1,27 @@
+//! `gridwind adapters`
+
+use gridwind::Device;
+
+use crate::failure::Result;
+use crate::streams::{print, tell};
+
+pub fn adapters() -> Result {
+    let adapters = Device::adapters();
+    if adapters.is_empty() {
+        tell("note: found no GPU adapter, so stencils run on the reference backend");
+    }
+    let support = |native| if native { "native" } else { "emulated" };
+    adapters.iter().try_for_each(|adapter| {
+        print(format!(
+            "{}\n  backend   {}{}\n  driver    {}\n  float64   {}\n  int64     {}\n  bindings  {} of up to {} MiB\n",
+            adapter.name,
+            adapter.backend,
+            if adapter.software { ", in software" } else { "" },
+            adapter.driver,
+            support(adapter.native_f64),
+            support(adapter.native_i64),
+            adapter.storage_bindings,
+            adapter.binding_bytes >> 20,
+        ))
+    })
+}
