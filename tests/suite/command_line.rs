@@ -1,5 +1,7 @@
 //! The `gridwind` command: exit statuses, streams and files.
 
+mod overwriting;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;

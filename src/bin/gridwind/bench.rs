@@ -3,6 +3,7 @@
 use gridwind::Device;
 
 use crate::failure::Result;
+use crate::files::check_bench;
 use crate::inputs::{self, Inputs};
 use crate::options::Bench;
 use crate::output::Output;
@@ -101,8 +102,8 @@ fn host_time(
 pub fn bench(options: &Bench) -> Result {
     let Bench { source, call, profiling, repeat, .. } = options;
     let (front, stencil) = timed(|| source.compile())?;
+    check_bench(options, &stencil)?;
     let output = options.output.as_deref().map(Output::new).transpose()?;
-    profiling.check([&source.file, &call.input].into_iter().chain(&options.output))?;
     let device = inputs::device(call)?;
     let stopwatch = profiling.start(&device, &stencil, front.clone())?;
     let load = || Inputs::load(&stencil, call, &device, source.is_single());

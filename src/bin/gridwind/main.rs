@@ -4,6 +4,7 @@ mod adapters;
 mod bench;
 mod check;
 mod failure;
+mod files;
 mod inputs;
 mod npy;
 mod npz;

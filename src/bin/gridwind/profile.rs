@@ -7,18 +7,19 @@ use std::time::Instant;
 
 use gridwind::{Activity, Device, Profiler, Stencil};
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::output::Output;
 use crate::streams::tell;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Profiling")]
 pub struct Profiling {
     /// Show the time of each kernel, and of compiling, transfers and files
     #[arg(long, conflicts_with = "tune")]
     profile: bool,
     /// Write a Chrome trace of every dispatch and transfer
     #[arg(long, value_name = "FILE.json", conflicts_with = "tune")]
-    trace: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
 }
 
 /// A profiler, if one was asked for. Clones are for other threads.
@@ -35,16 +36,6 @@ pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(Range<Instant>, T)>
 impl Profiling {
     pub fn is_wanted(&self) -> bool {
         self.profile || self.trace.is_some()
-    }
-
-    /// Fails now, before any work, if the trace cannot be written or would replace one of `files`.
-    pub fn check<'a>(&self, files: impl IntoIterator<Item = &'a PathBuf>) -> Result {
-        let Some(trace) = &self.trace else { return Ok(()) };
-        let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        if let Some(file) = files.into_iter().find(|file| whole(file) == whole(trace)) {
-            return Err(Failure::new(format!("the trace would replace {}", file.display())));
-        }
-        Output::new(trace).map(drop)
     }
 
     /// `stencil` was `compiled` before the device was opened.

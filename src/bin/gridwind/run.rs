@@ -5,13 +5,13 @@ pub mod distributed;
 mod plane;
 mod snapshots;
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use gridwind::{Axis, FieldInfo, Halo, Program, Stencil};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::failure::{Failure, Result};
+use crate::files::check_run;
 use crate::inputs::{self, Inputs};
 use crate::options::Run;
 use crate::output::Output;
@@ -32,7 +32,7 @@ pub fn run(options: &Run) -> Result {
     }
     let Run { source, call, stepping, profiling, .. } = options;
     let (compiled, stencil) = timed(|| source.compile())?;
-    check_distinct_files(options)?;
+    check_run(options, &stencil)?;
     let (output, device) = (Output::new(&options.output)?, inputs::device(call)?);
     let stopwatch = profiling.start(&device, &stencil, compiled)?;
     let load = || Inputs::load(&stencil, call, &device, source.is_single());
@@ -74,30 +74,6 @@ fn finish(
         stopwatch.file(&plane.path, || picture.save(&plane.path))?;
     }
     options.profiling.finish(stopwatch)
-}
-
-/// Only the output may replace a file that is read, and no file is written twice.
-fn check_distinct_files(options: &Run) -> Result {
-    let Run { source, call, output, stepping, profiling, .. } = options;
-    let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let mut files = vec![&source.file, &call.input, output];
-    for picture in &stepping.png {
-        if let Some(file) = files.iter().find(|file| whole(file) == whole(&picture.path)) {
-            return Err(Failure::new(format!("a picture would replace {}", file.display())));
-        }
-        files.push(&picture.path);
-    }
-
-    // A run that goes on from a snapshot counts its steps from 0 again.
-    let number = call.input.file_stem().and_then(|stem| Path::new(stem).extension());
-    let step = number.and_then(|number| number.to_str()?.parse().ok());
-    if let Some(step) = step.filter(|&step| stepping.has_snapshot(step))
-        && whole(&stepping.numbered(output, step)) == whole(&call.input)
-    {
-        let input = call.input.display();
-        return Err(Failure::new(format!("a snapshot would replace {input}; rename the output")));
-    }
-    profiling.check(files)
 }
 
 /// Those along which `--periodic` fills the halo of a field.

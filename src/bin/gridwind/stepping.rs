@@ -27,8 +27,13 @@ pub struct Stepping {
 }
 
 impl Stepping {
-    pub fn has_snapshot(&self, step: u64) -> bool {
-        (1..=self.steps).contains(&step) && self.every.is_some_and(|m| step.is_multiple_of(m))
+    /// The steps with a snapshot whose numbers stand in the name of this file.
+    pub fn snapshots_in(&self, path: &Path) -> Vec<u64> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let has_snapshot = |step: &u64| {
+            (1..=self.steps).contains(step) && self.every.is_some_and(|m| step.is_multiple_of(m))
+        };
+        name.split('.').filter_map(|part| part.parse().ok()).filter(has_snapshot).collect()
     }
 
     /// `out.npz` becomes `out.050.npz`, with zeros so that the names of a run sort in order.

@@ -187,3 +187,26 @@ fn bad_input_is_refused_once_as_on_one_rank() {
         assert!(run.with("--backend reference").assert_same_on(&[3]).is_empty());
     }
 }
+
+#[test]
+fn no_output_replaces_the_source() {
+    let folder = tempfile::tempdir().unwrap();
+    let body = "
+    with computation(PARALLEL), interval(...):
+        b = a
+";
+    let run = Run::of_source(&folder, body, &numbered((4, 4, 1))).with("--backend reference");
+    let [source, link] = ["stencil.py", "a.2.png"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink(&source, link).unwrap();
+    let before = fs::read(&source).unwrap();
+    let at = folder.path().display();
+    for words in
+        [format!("--trace {at}/stencil.py"), format!("--png a={at}/a.png --steps 2 --every 1")]
+    {
+        let Outcome { output, files } = run.with(&words).on(Some(2));
+        let said = text(&output);
+        assert_eq!((output.status.code(), files.len()), (Some(1), 0), "{said}");
+        assert_eq!(said.matches(&format!("would replace {at}/stencil.py")).count(), 1, "{said}");
+        assert_eq!(fs::read(&source).unwrap(), before);
+    }
+}

@@ -11,8 +11,9 @@ use gridwind::{Args, Axis, Device, FieldInfo, Halo, Stencil};
 
 use super::plane::Plane;
 use super::snapshots::Snapshots;
-use super::{check_distinct_files, checked_domain, finish, periodic_axes, program};
+use super::{checked_domain, finish, periodic_axes, program};
 use crate::failure::{Failure, Result};
+use crate::files::check_run;
 use crate::inputs::{self, Inputs};
 use crate::npy::with_type;
 use crate::options::{Backend, Run};
@@ -34,7 +35,7 @@ pub fn run(options: &Run) -> ExitCode {
             let mut model = Model::new(world, &device, &stencil, options, None)?;
             return model.run(None, |_| Ok(()));
         }
-        check_distinct_files(options)?;
+        check_run(options, &stencil)?;
         let stopwatch = options.profiling.start(&device, &stencil, compiled)?;
         lead(world, &device, &stencil, options, stopwatch)
     })

@@ -79,7 +79,6 @@ impl Plane {
         } else if level.is_some() {
             return refuse("it has only two axes, so there is no level to choose");
         }
-        Output::new(path)?;
         Ok(Self { path: path.clone(), title, storage: field.storage.clone(), slice })
     }
 
