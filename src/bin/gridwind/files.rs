@@ -32,6 +32,7 @@ pub fn check_bench(options: &Bench, stencil: &Stencil) -> Result {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Source,
+    Module,
     Input,
     Output,
     Picture,
@@ -43,6 +44,7 @@ impl Role {
     fn name(self) -> &'static str {
         match self {
             Self::Source => "one of the stencil's sources",
+            Self::Module => "a Python module",
             Self::Input => "the input",
             Self::Output => "the output",
             Self::Picture => "a picture",
@@ -68,7 +70,11 @@ impl Files {
 
     fn write(&mut self, role: Role, path: &Path) -> Result {
         let output = Output::new(path)?;
-        match self.0.insert(output.place().into(), (role, path.into())) {
+        let known = self.0.insert(output.place().into(), (role, path.into()));
+        // The compiler does not read what is imported only in code that it has no need to follow.
+        let is_module = |path: &&Path| path.extension() == Some("py".as_ref()) && path.exists();
+        let module = [path, output.place()].into_iter().find(is_module);
+        match known.or(module.map(|path| (Role::Module, path.into()))) {
             None => Ok(()),
             Some((Role::Input, _)) if role == Role::Output => Ok(()),
             Some((other_role, other)) => Err(Failure::new(format!(

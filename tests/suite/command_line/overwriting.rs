@@ -65,6 +65,20 @@ fn the_source_and_its_imports_are_protected() {
 }
 
 #[test]
+fn a_module_that_the_compiler_need_not_read_is_protected() {
+    let project = project();
+    project.write("slope.py", format!("{SLOPE}\ndef main():\n    import plots\n"));
+    project.write("plots.py", "COLOURS = 3");
+    let cause = "plots.py, which is a Python module";
+    assert_refused(&project, "run --output plots.py", cause);
+    #[cfg(unix)]
+    {
+        symlink("plots.py", project.path("link.json")).unwrap();
+        assert_refused(&project, "bench --trace link.json", cause);
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn links_do_not_hide_a_source() {
     let project = project();
