@@ -10,4 +10,5 @@ mod language;
 mod portability;
 mod runtime;
 mod schedule;
+mod submissions;
 mod time_steps;

@@ -10,11 +10,14 @@ use crate::output::Output;
 use crate::profile::timed;
 use crate::streams::print;
 
-/// The host's share of a call is timed over a batch that takes the device about this long.
+/// A batch of calls takes the device about this long.
 const BATCH_SECONDS: f64 = 0.25;
-/// Few enough that the host never has to wait for the device within a batch.
 const MOST_BATCH_DISPATCHES: usize = 2048;
 const LEAST_BATCH_CALLS: usize = 2;
+/// So many fit one submission, even with copies around each or with hundreds of scalars. A second
+/// one may wait for the first to run: wgpu chains them by semaphores, on which lavapipe blocks.
+const ONE_SUBMISSION_DISPATCHES: usize = 80;
+const MOST_HOST_BATCHES: usize = 15;
 
 struct Report {
     adapter: String,
@@ -39,7 +42,7 @@ impl Report {
             "compile_s": self.compile_s,
             "first_call_s": self.first_call_s,
             "median_s": self.median_s,
-        "batched_s": self.batched_s,
+            "batched_s": self.batched_s,
             "dispatches": self.dispatches,
             "bytes": self.bytes,
             "frozen_host_s": self.frozen_host_s,
@@ -83,14 +86,14 @@ fn median(count: u32, mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
     Ok(samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2]))
 }
 
-/// The host's seconds per call, with `finish` and submission, without waiting for the device.
+/// The host's seconds per call, with `finish` and submission. Each batch meets an idle device.
 fn host_time(
     device: &Device,
+    batches: u32,
     calls: usize,
     call: impl Fn() -> gridwind::Result<()>,
 ) -> Result<f64> {
     call()?;
-    let batches = if calls == LEAST_BATCH_CALLS { 1 } else { 3 };
     let batch_s = median(batches, || {
         device.synchronize()?;
         seconds(|| (0..calls).try_for_each(|_| call()).and_then(|()| device.flush()))
@@ -125,12 +128,13 @@ pub fn bench(options: &Bench) -> Result {
     let median_s = median(*repeat, call_and_wait)?;
 
     let dispatches = frozen.schedule().map_or(0, |schedule| schedule.dispatches);
-    let host_batch = ((BATCH_SECONDS / median_s) as usize)
+    let calls = ((BATCH_SECONDS / median_s) as usize)
         .min(MOST_BATCH_DISPATCHES / dispatches.max(1))
         .max(LEAST_BATCH_CALLS);
-    let batch =
-        || (0..host_batch).try_for_each(|_| frozen.call(())).and_then(|()| device.synchronize());
-    let batched_s = median(3, || seconds(batch))? / host_batch as f64;
+    let batch = || (0..calls).try_for_each(|_| frozen.call(())).and_then(|()| device.synchronize());
+    let batched_s = median(3, || seconds(batch))? / calls as f64;
+    let host_batch = (ONE_SUBMISSION_DISPATCHES / dispatches.max(1)).clamp(1, calls);
+    let batches = (3 * calls / host_batch).min(MOST_HOST_BATCHES) as u32;
     let args = inputs.args();
     let report = Report {
         adapter: device.to_string(),
@@ -141,8 +145,8 @@ pub fn bench(options: &Bench) -> Result {
         batched_s,
         dispatches,
         bytes: frozen.least_traffic(),
-        frozen_host_s: host_time(&device, host_batch, || frozen.call(()))?,
-        cached_host_s: host_time(&device, host_batch, || stencil.call(&args))?,
+        frozen_host_s: host_time(&device, batches, host_batch, || frozen.call(()))?,
+        cached_host_s: host_time(&device, batches, host_batch, || stencil.call(&args))?,
         host_batch,
     };
     print(if options.json { report.json() } else { report.text(stencil.name(), *repeat) })

@@ -3,10 +3,12 @@
 use std::fs::{self, File};
 use std::process::Command;
 
+use gridwind::{Compiler, args};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::*;
+use crate::submissions::submissions;
 
 fn folder() -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -68,6 +70,33 @@ fn bench_reports_host_times_and_keeps_its_profile_apart() {
         assert!(report[key].as_f64().unwrap() > 0.0, "{json}");
     }
     assert_eq!(cell(&table, "axpy"), 4.0);
+}
+
+/// A second submission would make the host wait for the device, on lavapipe at least.
+#[test]
+fn bench_times_the_host_over_one_submission() {
+    let scalars: Vec<_> = (0..200).map(|n| format!("s{n}")).collect();
+    let (parameters, sum) = (scalars.join(": float = 1.0, "), scalars.join(" + "));
+    let many_scalars = AXPY
+        .replace("*, ", &format!("*, {parameters}: float = 1.0, "))
+        .replace("a * x", &format!("a * x * float32({sum})"));
+    let shift = AXPY.replace("y += a * x", "y = y[1, 0, 0] + a * x");
+    for (source, dispatches) in [(AXPY, 1), (&many_scalars, 1), (&shift, 2)] {
+        let folder = folder();
+        fs::write(folder.path().join("axpy.py"), source).unwrap();
+        let (status, json, notes) = gridwind(&folder, "bench --json --disable-pass join");
+        assert_eq!(status, 0, "{notes}");
+        let report: Value = serde_json::from_str(&json).unwrap();
+        assert_eq!(report["dispatches"], dispatches);
+
+        let device = Device::gpu().unwrap();
+        let [x, y] = [(); 2].map(|()| device.storage([8, 4, 2]).zeros::<f32>().unwrap());
+        let stencil = Compiler::new().disable_pass("join").compile_source(source, None).unwrap();
+        let frozen = stencil.freeze(args! { x, y, a = 2.0 }).unwrap();
+        let calls = report["host_batch"].as_u64().unwrap();
+        let made = submissions(&device, || (0..calls).for_each(|_| frozen.call(()).unwrap()));
+        assert_eq!(made, 1, "{json}");
+    }
 }
 
 #[test]

@@ -1,8 +1,9 @@
 use gridwind::Axis::{I, J};
 use gridwind::ndarray::ArrayD;
-use gridwind::{Device, ErrorKind, Halo, Program, Stencil, Storage, args, wgpu_31};
+use gridwind::{Device, ErrorKind, Halo, Program, Stencil, Storage, args};
 
 use super::{CRAMPED_BINDING, devices, scrambled};
+use crate::submissions::submissions;
 
 const SOURCE: &str = "
 def wave(old: Field[float], now: Field[float], new: Field[float], *, c: float, push: float = 0.0):
@@ -146,20 +147,11 @@ fn stencils_in_one_module_keep_their_own_scalars_and_faults() {
 #[test]
 fn a_step_is_one_submission_at_most() {
     let (device, add) = (Device::gpu().unwrap(), stencil("add"));
-    // wgpu numbers submissions, but shows that only in debug output.
-    let submissions = || {
-        let index = format!("{:?}", wgpu_31::handles(&device).unwrap().1.submit([]).unwrap());
-        index.matches(char::is_numeric).collect::<String>().parse::<u64>().unwrap()
-    };
     for calls in [3, 700] {
         let params = device.storage([2, 2, 2]).zeros::<f32>().unwrap();
         let builder = (0..calls).fold(Program::builder(), |b, _| b.call(&add, args! { params }));
         let mut program = builder.build().unwrap();
-        device.flush().unwrap();
-        let before = submissions();
-        program.run(4, args! { c = 1.0 }).unwrap();
-        device.flush().unwrap();
-        let made = submissions() - before - 1;
+        let made = submissions(&device, || program.run(4, args! { c = 1.0 }).unwrap());
         assert!((1..=4).contains(&made), "{made} submissions");
         assert_eq!(params.statistics().unwrap().min, f64::from(4 * calls));
     }
