@@ -1,5 +1,6 @@
 //! The `gridwind` command: exit statuses, streams and files.
 
+mod options;
 mod overwriting;
 
 use std::fs::{self, File};
