@@ -93,3 +93,7 @@ pub mod guide {
     /// See [`Profiler`](crate::Profiler), and `docs/performance.md` for how to read a profile.
     pub mod profiling {}
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
