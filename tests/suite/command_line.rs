@@ -1,5 +1,8 @@
 //! The `gridwind` command: exit statuses, streams and files.
 
+mod options;
+mod overwriting;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
