@@ -6,11 +6,12 @@
 
 mod bare;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bare::{BATCH, BareLoop};
-use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
 use gridwind::{Args, Device, Stencil, args};
+
+const ROUNDS: usize = 501;
 
 /// What `BareLoop` computes.
 fn stencil(names: &[String]) -> Stencil {
@@ -28,23 +29,27 @@ def total({}, *, scale: np.float32):
     Stencil::from_source(&source, None).unwrap()
 }
 
-/// Runs `batch`, which makes and submits `BATCH` calls, and returns the time for `calls` calls.
-/// The device is idle while the clock runs, for a software driver would take the host's cores.
-fn time(device: &Device, calls: u64, mut batch: impl FnMut()) -> Duration {
-    let batches = calls.div_ceil(BATCH as u64);
-    let mut total = Duration::ZERO;
-    for _ in 0..batches {
-        let start = Instant::now();
-        batch();
-        total += start.elapsed();
-        device.synchronize().unwrap();
+/// The median microseconds per call of each of `batches`, which make and submit `BATCH` calls. They
+/// take turns, so that a change in the machine's speed falls on all alike. The device is idle when
+/// the clock starts, for a software driver would take the host's cores.
+fn time<const N: usize>(device: &Device, mut batches: [&mut dyn FnMut(); N]) -> [f64; N] {
+    let mut times = [(); N].map(|()| Vec::new());
+    for _ in 0..ROUNDS {
+        for (batch, times) in batches.iter_mut().zip(&mut times) {
+            let start = Instant::now();
+            batch();
+            times.push(start.elapsed());
+            device.synchronize().unwrap();
+        }
     }
-    total.mul_f64(calls as f64 / (batches * BATCH as u64) as f64)
+    times
+        .map(|mut times| times.select_nth_unstable(ROUNDS / 2).1.as_secs_f64() * 1e6 / BATCH as f64)
 }
 
-fn host_time(criterion: &mut Criterion) {
+fn main() {
     let device = Device::gpu().unwrap();
-    let mut group = criterion.benchmark_group("host");
+    println!("Microseconds per call on {device}");
+    println!("fields   bare  frozen  cached  frozen/bare");
     for count in [3, 43] {
         let names: Vec<_> = (0..count).map(|n| format!("field_{n}")).collect();
         let grid = device.storage([8, 1, 1]);
@@ -57,26 +62,19 @@ fn host_time(criterion: &mut Criterion) {
         let frozen = stencil.freeze(&all).unwrap();
         let mut bare = BareLoop::new(&device, count);
 
-        let mut measure = |name: &str, batch: &mut dyn FnMut()| {
-            group.bench_function(BenchmarkId::new(name, count), |bencher| {
-                bencher.iter_custom(|calls| time(&device, calls, &mut *batch));
-            });
-        };
-        measure("bare", &mut || {
+        let mut bare = || {
             (0..BATCH).for_each(|_| bare.call(0.5));
             bare.submit();
-        });
-        measure("frozen", &mut || {
+        };
+        let mut frozen = || {
             (0..BATCH).for_each(|_| frozen.call(args! { scale = 0.5_f32 }).unwrap());
             device.flush().unwrap();
-        });
-        measure("cached", &mut || {
+        };
+        let mut cached = || {
             (0..BATCH).for_each(|_| stencil.call(&all).unwrap());
             device.flush().unwrap();
-        });
+        };
+        let [bare, frozen, cached] = time(&device, [&mut bare, &mut frozen, &mut cached]);
+        println!("{count:6} {bare:6.2} {frozen:7.2} {cached:7.2} {:12.2}", frozen / bare);
     }
-    group.finish();
 }
-
-criterion_group!(benches, host_time);
-criterion_main!(benches);
