@@ -198,7 +198,10 @@ def _evaluated(annotation: Any, definition: Definition) -> Any:
             break
         variables = vars(gtscript) | _variables(definition) | definition.surroundings.of_class
         try:
-            annotation = eval(annotation, variables)
+            expression = compile(annotation.strip(), "<annotation>", "eval")
+            for name in expression.co_names:
+                definition.surroundings.warn_if_ended(name, definition.function)
+            annotation = eval(expression, variables)
         except (NameError, SyntaxError, AttributeError):
             break  # The compiler says what is wrong with it, and where.
     return annotation
@@ -231,6 +234,10 @@ def _free_names(
         for alias in node.names
     }
     code, variables = definition.function.__code__, _variables(definition)
+    for statement in ast.walk(body):
+        if isinstance(statement, ast.AnnAssign):
+            for (root, *_), _node in _chains(statement.annotation):
+                definition.surroundings.warn_if_ended(root, definition.function)
     names: dict[str, Any] = {}
     for (root, *attributes), node in _chains(body):
         if root in imported:

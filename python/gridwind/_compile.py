@@ -126,7 +126,7 @@ def load(
         ArgumentError: for an option that does not exist, or a value that it does not take.
         SourceError: with every mistake that was found, each with its file and line.
     """
-    types = {getattr(key, "__name__", key): value for key, value in (dtypes or {}).items()}
+    types = {_type_name(key): value for key, value in (dtypes or {}).items()}
     source = Source(
         name=name,
         path=os.fspath(path),
@@ -140,6 +140,11 @@ def load(
     compiled = Stencil(source, checked(options))
     _warn(compiled)
     return compiled
+
+
+def _type_name(key: Any) -> str:
+    """As in GT4Py, the type `float` retypes literals, but the string only names a type."""
+    return f'"{key}"' if key in ("float", "int") else str(getattr(key, "__name__", key))
 
 
 def _bits(kind: str, bits: int | None) -> int | None:

@@ -26,7 +26,16 @@ def as_numbers(what: str, value: Any, dtype: DTypeLike | None = None) -> NDArray
     """`np.asarray` of a value that passes `require_numbers`."""
     value = _unwrapped(value)
     require_numbers(what, value)
-    return np.asarray(value, dtype)
+    if dtype is None or np.dtype(dtype).kind != "i":
+        return np.asarray(value, dtype)
+    try:
+        with np.errstate(invalid="raise"):
+            return np.asarray(value, dtype)
+    except FloatingPointError:
+        raise ArgumentError(
+            f"{what} holds {np.dtype(dtype)}, but it is given a NaN, a missing value or one that "
+            "is too large"
+        ) from None
 
 
 def as_scalar(name: str, value: Any) -> bool | int | float:

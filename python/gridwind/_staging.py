@@ -13,9 +13,10 @@ import numpy as np
 
 from . import _device
 from ._buffer import Storage
-from ._dimensions import DATA, K, axis_name
+from ._dimensions import K, axis_name
 from ._errors import ArgumentError
 from ._host import HostField, host_field
+from ._names import check_names
 from ._native import Device
 from ._signature import FieldInfo, Origins
 from ._spelling import ELEMENTS
@@ -54,7 +55,7 @@ class Staging:
             self.origins.setdefault(parameter.name, _own_origin(parameter, values[parameter.name]))
         #: Before any padding.
         self.given_origins = dict(self.origins)
-        _check_names(values)
+        check_names(values)
 
         copies: dict[Hashable, _Copy] = {}
         shifted = {id(values[f.name]) for f in used if min(self.origins[f.name], default=0) < 0}
@@ -155,24 +156,6 @@ def _on_host(value: Storage | HostField) -> HostField:
         return value
     array = np.array(value).transpose(np.argsort(value._axes))
     return HostField(value, array, tuple(sorted(value._axes)), {}, None)
-
-
-def _check_names(values: Mapping[str, Storage | HostField]) -> None:
-    """Refuses a dimension such as `lat` that is one axis in one field and another in the next."""
-    seen: dict[Hashable, tuple[str, int]] = {}
-    for name, value in values.items():
-        if isinstance(value, Storage):
-            named = dict(zip(value.__gt_dims__, value._axes, strict=True))
-        else:
-            named = value.named
-        for identifier, axis in named.items():
-            other, known = seen.setdefault(identifier, (name, axis))
-            if known != axis and min(known, axis) < DATA:
-                raise ArgumentError(
-                    f"the dimension {identifier!r} is {axis_name(known)} in `{other}` but "
-                    f"{axis_name(axis)} in `{name}`; give both the same order, or name their "
-                    "dimensions I, J and K"
-                )
 
 
 def _check_writes(copies: list[_Copy]) -> None:

@@ -98,6 +98,7 @@ POSTPONED = """
 """
 
 
+@pytest.mark.filterwarnings("error:.*which has ended")
 @pytest.mark.parametrize("prelude", ["", "real = np.float64"], ids=["local", "hides_a_global"])
 @pytest.mark.parametrize(
     "factory",
@@ -134,3 +135,20 @@ def test_quoted_annotations_name_local_variables_too():
         return next(map(gridwind.stencil, [double]))
 
     assert make(np.int16).fields["q"].dtype == np.int16
+
+
+ENDED = {
+    "signature": "def make(real):\n def f(q: Field[real]):\n  {} q = 1.0\n return f\nf = make(1)",
+    "body": "def make(real):\n def f(q: Field[float]):\n  {}\n   t: real = 1.0\n   q = t\n"
+    " return f\nf = make(1)",
+    "class": "class Model:\n real = 1\n def f(q: Field[real]):\n  {} q = 1.0\nf = Model.f",
+}
+
+
+@pytest.mark.parametrize("source", ENDED.values(), ids=ENDED)
+def test_a_global_that_stands_in_for_an_ended_variable_is_taken_with_a_warning(source, write):
+    prelude = "from __future__ import annotations\nfrom gridwind.gtscript import *\nreal = int32\n"
+    text = prelude + source.format("with computation(PARALLEL), interval(...):")
+    definition = runpy.run_path(str(write("ended.py", text)))["f"]
+    with pytest.warns(gridwind.StencilWarning, match="`real` of `(make|Model)`, which has ended"):
+        assert "int32" in str(gridwind.stencil(definition))

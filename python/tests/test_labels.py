@@ -76,3 +76,10 @@ def test_a_warning_that_is_an_error_comes_before_any_write():
     with pytest.raises(gridwind.StencilWarning, match="as J, I, but .* as I, J"):
         spread(out, xr.DataArray(A[0], dims=("y", "x")))
     assert not out.any()
+
+
+@pytest.mark.parametrize("dims", [("z", "lat", "lon"), ("z_w", "y", "x_u")])
+def test_a_guessed_order_that_another_field_contradicts_gives_a_warning(dims):
+    h, out = xr.DataArray(A, dims=dims), xr.DataArray(0 * A, dims=tuple("zyx"))
+    with pytest.warns(gridwind.StencilWarning, match="of `h` are taken as .* of `out` as K, J, I"):
+        gridwind.stencil(slope)(h, out)

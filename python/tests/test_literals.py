@@ -71,3 +71,15 @@ def test_other_precisions_are_refused(bits, write):
         gridwind.load(write("empty.py", ""), literal_int_precision=bits)
     with pytest.raises(gridwind.ArgumentError, match="`literal_float_precision` must be 32 or 64"):
         gridwind.stencil(literal_float_precision=bits)
+
+
+@pytest.mark.parametrize(("key", "want"), [("float", 0.1), (float, np.float32(0.1))])
+def test_only_the_type_float_retypes_literals(key, want, write):
+    source = PRECISION.format("t = 0.1").replace("a: Field[np.float64]", 'a: Field["float"]')
+    path, dtypes = write("convert.py", source), {"float": np.float32} | {key: np.float32}
+    decorated = gridwind.stencil(runpy.run_path(str(path))["convert"], dtypes=dtypes)
+    for stencil in (decorated, gridwind.load(path, dtypes=dtypes)):
+        out = np.zeros_like(WIDE)
+        stencil(WIDE.astype(np.float32), out)
+        assert_array_equal(out, np.float64(want))
+        assert stencil.fields["a"].dtype == np.float32

@@ -166,3 +166,13 @@ def test_a_masked_field_keeps_its_mask_and_is_read_with_a_warning(own, of_gt4py)
         assert caught.pop(gridwind.StencilWarning).filename == __file__
     assert_array_equal(q.data, A + 2)
     assert_array_equal(q.mask, MASKED.mask)
+
+
+def test_a_missing_integer_is_refused():
+    gap = xr.DataArray([1, 2]).to_series().astype("Int64").shift()
+    q = storage.ones((2,), dtype=np.int64, dimensions="K")
+    with pytest.raises(gridwind.ArgumentError, match="missing value"):
+        storage.from_array(gap, dtype=np.int64, dimensions="K")
+    with pytest.raises(gridwind.ArgumentError, match="missing value"):
+        q[:] = np.array([2.0, np.nan])
+    assert_array_equal(q, [1, 1])

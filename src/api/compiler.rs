@@ -105,6 +105,7 @@ impl Compiler {
     }
 
     /// Gives the type that annotations name by the string `name`, as GT4Py's `dtypes` does.
+    /// The names `float` and `int` retype literals too, unless they are in double quotes.
     pub fn dtype(mut self, name: impl Into<String>, dtype: impl Into<Expression>) -> Self {
         self.front.dtypes.push((name.into(), dtype.into().0));
         self

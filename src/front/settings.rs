@@ -183,7 +183,8 @@ impl<'a> Settings<'a> {
     }
 
     fn named_type(&self, python: &mut Python<'a>, key: &str) -> Option<Eval<'a>> {
-        python.given_dtype(key).or_else(|| self.chain().find_map(|s| s.dtypes.named(python, key)))
+        let given = python.given_dtype(&format!("\"{key}\"")).or_else(|| python.given_dtype(key));
+        given.or_else(|| self.chain().find_map(|s| s.dtypes.named(python, key)))
     }
 
     fn unknown_type(&self, python: &Python<'a>, key: &str, span: Span) -> Diagnostic {

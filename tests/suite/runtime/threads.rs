@@ -91,6 +91,6 @@ fn a_forked_child_is_refused_a_gpu_of_its_own() {
     };
     // SAFETY: the child only reads the environment, which no test writes, and allocates, which the
     // C library keeps usable across a fork.
-    let status = unsafe { std::process::Command::new("true").pre_exec(in_child) }.status();
+    let status = unsafe { std::process::Command::new("true").pre_exec(in_child).status() };
     assert!(status.unwrap().success());
 }
