@@ -17,6 +17,7 @@ const SLOW_WHEN_EMULATED: [&str; 3] = ["models/microphysics", "models/ppm", "mod
 #[derive(Clone, Copy, PartialEq)]
 enum Backend {
     Reference,
+    Cpu,
     Gpu,
     Baseline,
 }
@@ -54,10 +55,11 @@ impl Case {
         let mut assignments = vec![("--external", "externals")];
         if input.exists() {
             command.arg("--input").arg(input).arg("--output").arg(output);
-            command.args([
-                "--backend",
-                if backend == Backend::Reference { "reference" } else { "gpu" },
-            ]);
+            command.arg("--backend").arg(match backend {
+                Backend::Reference => "reference",
+                Backend::Cpu => "cpu",
+                Backend::Gpu | Backend::Baseline => "gpu",
+            });
             command.args(settings.get("domain").map(|size| format!("--domain={}", word(size))));
             assignments.extend([("--origin", "origin"), ("--set", "params")]);
         }
@@ -193,8 +195,12 @@ fn trials(root: &Path, settings: &Path) -> Vec<Trial> {
     let folder = settings.parent().unwrap();
     let name = folder.strip_prefix(root).unwrap().to_string_lossy().replace('\\', "/");
     let settings: Value = serde_json::from_slice(&std::fs::read(settings).unwrap()).unwrap();
-    let backends =
-        [("reference", Backend::Reference), ("gpu", Backend::Gpu), ("baseline", Backend::Baseline)];
+    let backends = [
+        ("reference", Backend::Reference),
+        ("cpu", Backend::Cpu),
+        ("gpu", Backend::Gpu),
+        ("baseline", Backend::Baseline),
+    ];
     let trial = |(label, backend)| {
         let case = Case { folder: folder.to_owned(), settings: settings.clone() };
         Trial::test(format!("{label}/{name}"), move || case.run(backend))

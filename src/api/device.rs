@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::wgpu::{Gpu, describe_all, filters};
-use crate::backend::{Adapter, MemoryUse, reference};
+use crate::backend::wgpu::{Adapters, Gpu, describe_all, filters};
+use crate::backend::{Adapter, Backend, MemoryUse, cpu, reference};
 use crate::ir::{Error, ErrorKind, Result};
 use crate::runtime::{self, cache_dir};
 
-/// A GPU, or the reference backend on the host. Clones are handles to the same device, and any
-/// thread may use them.
+/// A GPU, the host's processor, or the reference backend. Clones are handles to the same device, and
+/// any thread may use them.
 ///
 /// Calls on a GPU return once they are recorded. They run in program order, and reading a storage
 /// waits for them.
@@ -34,22 +34,83 @@ pub enum Profile {
     Baseline,
 }
 
+/// Which of the processes that share a host this is, and how many they are.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub rank: usize,
+    pub ranks: usize,
+}
+
+impl Seat {
+    const ALONE: Self = Self { rank: 0, ranks: 1 };
+}
+
 impl Device {
-    /// The best GPU or, if there is none, the reference backend, with a warning to the `log`.
+    /// The device that `GRIDWIND_DEVICE` names, or else a hardware GPU, or else [`Device::cpu`].
+    ///
+    /// A software adapter comes before `cpu` only if the program asks for an adapter: through the
+    /// variables that [`Device::gpu`] reads, or by enabling the feature `wgpu-31`.
     ///
     /// # Errors
-    /// If an adapter is found but cannot be opened.
+    /// If the device cannot be opened, or a variable means nothing.
     pub fn new() -> Result<Self> {
-        Self::nth_or_reference(0)
+        Self::default_for(Seat::ALONE, cfg!(feature = "wgpu-31"))
     }
 
-    /// As [`Device::new`], for the process that is `turn`-th to take one of the best adapters.
-    pub(crate) fn nth_or_reference(turn: usize) -> Result<Self> {
-        Ok(Self::open(Self::profile_of_environment()?, turn)?.unwrap_or_else(|| {
-            let filters = filters();
-            log::warn!("found no GPU adapter{filters}, so the reference backend runs instead");
-            Self::reference()
-        }))
+    /// The device `"gpu"`, `"cpu"` or `"reference"`. For `"default"` it is that of [`Device::new`]
+    /// in a build without the feature `wgpu-31`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Option`] for any other name, and those of opening the device.
+    ///
+    /// ```
+    /// assert_eq!(gridwind::Device::named("cpu")?.to_string(), "cpu");
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn named(name: &str) -> Result<Self> {
+        Self::named_for(Seat::ALONE, name)
+    }
+
+    pub(crate) fn named_for(seat: Seat, name: &str) -> Result<Self> {
+        match name {
+            "default" => Self::default_for(seat, false),
+            _ => {
+                Self::of_kind(seat, name).unwrap_or_else(|| Err(unknown("the device's name", name)))
+            }
+        }
+    }
+
+    fn of_kind(seat: Seat, name: &str) -> Option<Result<Self>> {
+        Some(match name {
+            "gpu" => Self::profile_of_environment().and_then(|profile| {
+                Self::open(profile, Adapters::Any, seat)?.ok_or_else(no_adapter)
+            }),
+            "cpu" => cpu::open(seat.ranks).and_then(|cpu| {
+                let message = "gridwind makes machine code only for x86-64 and AArch64";
+                cpu.map(Self::of_backend).ok_or_else(|| Error::new(ErrorKind::NoAdapter, message))
+            }),
+            "reference" => Ok(Self::reference()),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn default_for(seat: Seat, wants_adapter: bool) -> Result<Self> {
+        if let Some(name) = std::env::var("GRIDWIND_DEVICE").ok().filter(|name| !name.is_empty()) {
+            return Self::of_kind(seat, &name)
+                .unwrap_or_else(|| Err(unknown("GRIDWIND_DEVICE", &name)));
+        }
+        let (profile, filters) = (Self::profile_of_environment()?, filters());
+        let is_asked = wants_adapter || profile == Profile::Baseline || !filters.is_empty();
+        let adapters =
+            if is_asked || !cpu::IS_AVAILABLE { Adapters::Any } else { Adapters::Hardware };
+        if let Some(gpu) = Self::open(profile, adapters, seat)? {
+            return Ok(gpu);
+        }
+        let device = cpu::open(seat.ranks)?.map_or_else(Self::reference, Self::of_backend);
+        if adapters == Adapters::Any {
+            log::warn!("found no GPU adapter{filters}, so the {device} backend runs instead");
+        }
+        Ok(device)
     }
 
     /// The best GPU. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the choice, and
@@ -58,11 +119,7 @@ impl Device {
     /// # Errors
     /// [`ErrorKind::NoAdapter`] if there is none.
     pub fn gpu() -> Result<Self> {
-        Self::nth_gpu(0)
-    }
-
-    pub(crate) fn nth_gpu(turn: usize) -> Result<Self> {
-        Self::open(Self::profile_of_environment()?, turn)?.ok_or_else(no_adapter)
+        Self::named("gpu")
     }
 
     /// Like [`Device::gpu`], with a profile of the caller's choice.
@@ -77,22 +134,45 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn gpu_with(profile: Profile) -> Result<Self> {
-        Self::open(profile, 0)?.ok_or_else(no_adapter)
+        Self::open(profile, Adapters::Any, Seat::ALONE)?.ok_or_else(no_adapter)
     }
 
     /// `None` if there is no adapter.
-    fn open(profile: Profile, turn: usize) -> Result<Option<Self>> {
-        let gpu = Gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), turn)?;
+    fn open(profile: Profile, adapters: Adapters, seat: Seat) -> Result<Option<Self>> {
+        let gpu =
+            Gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), adapters, seat.rank)?;
         Ok(gpu.map(Self::of_gpu))
     }
 
     pub(super) fn of_gpu(gpu: Gpu) -> Self {
-        Self(runtime::Device(Arc::new(gpu)))
+        Self::of_backend(Arc::new(gpu))
+    }
+
+    fn of_backend(backend: Arc<dyn Backend>) -> Self {
+        Self(runtime::Device(backend))
+    }
+
+    /// The host's processor, for which stencils become machine code. A call returns when it is done.
+    ///
+    /// It has as many threads as `GRIDWIND_THREADS` says, or else `OMP_NUM_THREADS`. Without those it
+    /// takes the cores that the process may use, divided by the MPI ranks on this host.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Option`] if `GRIDWIND_THREADS` is no number of threads, and
+    /// [`ErrorKind::NoAdapter`] on a processor other than x86-64 and AArch64.
+    ///
+    /// ```
+    /// let device = gridwind::Device::cpu()?;
+    /// assert!(device.adapter().is_none() && device.threads() >= Some(1));
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn cpu() -> Result<Self> {
+        Self::named("cpu")
     }
 
     /// The host, which follows the execution model literally. All reference devices are one.
     pub fn reference() -> Self {
-        Self(runtime::Device(reference::open()))
+        Self::of_backend(reference::open())
     }
 
     fn profile_of_environment() -> Result<Profile> {
@@ -111,9 +191,14 @@ impl Device {
         describe_all()
     }
 
-    /// The adapter as it was opened, or `None` for the reference backend.
+    /// The adapter as it was opened, or `None` for a device on the host.
     pub fn adapter(&self) -> Option<Adapter> {
         self.0.info().adapter.clone()
+    }
+
+    /// The most threads that a call on [`Device::cpu`] uses, or `None` for any other device.
+    pub fn threads(&self) -> Option<usize> {
+        self.0.info().threads
     }
 
     /// Submits the calls that are recorded, without waiting for them.
@@ -157,16 +242,20 @@ impl Device {
     }
 }
 
+fn unknown(what: &str, name: &str) -> Error {
+    Error::new(ErrorKind::Option, format!("{what} is `{name}`, not `gpu`, `cpu` or `reference`"))
+}
+
 fn no_adapter() -> Error {
     Error::with_remedy(
         ErrorKind::NoAdapter,
         format!("found no GPU adapter{}", filters()),
         "install a Vulkan driver (Debian's mesa-vulkan-drivers has a software one), \
-         or use the reference backend",
+         or use the cpu backend",
     )
 }
 
-/// The adapter's name, or `reference`.
+/// The adapter's name, `cpu` or `reference`.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -189,7 +278,7 @@ mod tests {
     /// Hardware needs these corrections, and the software drivers would otherwise never run them.
     #[test]
     fn corrected_quotients_and_roots_have_the_hosts_bits() -> Result<()> {
-        let mut gpu = Gpu::open(false, None, 0)?.ok_or_else(no_adapter)?;
+        let mut gpu = Gpu::open(false, None, Adapters::Any, 0)?.ok_or_else(no_adapter)?;
         gpu.target.exact_division = false;
         let grid = Device::of_gpu(gpu).storage([1 << 12, 1 << 8, 1]);
         let source = "def both(x: Field[float], y: Field[float]):

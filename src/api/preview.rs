@@ -37,7 +37,7 @@ impl From<Target> for plan::Target {
             native_i64: vulkan || target == Target::Metal,
             storage_bindings,
             binding_bytes,
-            software: false,
+            machine: plan::Machine::Gpu,
             ieee_comparisons: vulkan,
             ieee_algebra: vulkan,
             exact_division: false,

@@ -1,8 +1,14 @@
-//! What to tell the user when a kernel cannot finish a loop.
+//! What to tell the user when a stencil cannot run, or cannot finish a loop.
 
 use crate::analysis::Checked;
 use crate::ir::{Diagnostic, Error, ErrorKind, Span};
-use crate::plan::{Fault, Options};
+use crate::plan::{CallShape, Fault, Options};
+
+pub(super) fn too_large(stencil: &Checked, shape: &CallShape, cause: &str) -> Error {
+    let (name, domain) = (&stencil.ir.name, shape.domain);
+    let message = format!("`{name}` cannot run on the domain {domain:?}: {cause}");
+    stencil.error(ErrorKind::TooLarge, Diagnostic::unplaced(message))
+}
 
 pub(super) fn explain(fault: Fault, stencil: &Checked, options: Options) -> Error {
     let (kind, span, message, remedy) = match fault {

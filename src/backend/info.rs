@@ -1,11 +1,14 @@
 //! What a backend tells of itself and of its work.
 
-use crate::plan::{Floats, Strategy};
+use crate::ir::Sources;
+use crate::plan::{Floats, Plan, Strategy};
 
 /// All that the runtime knows of a device.
 pub(crate) struct Info {
     pub name: String,
     pub adapter: Option<Adapter>,
+    /// Those that run machine code, if it has any.
+    pub threads: Option<usize>,
     /// Changes with anything that may change which strategy is fastest.
     pub identity: String,
     /// The default, and then the others that the tuner tries.
@@ -42,7 +45,8 @@ pub struct Adapter {
     pub binding_bytes: u64,
 }
 
-/// The memory that a device holds, in bytes. The reference device has no pool, and reports zeros.
+/// The memory that a device holds, in bytes. `cpu` has no slabs, and reserves only what it uses.
+/// The reference device reports zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUse {
@@ -56,7 +60,7 @@ pub struct MemoryUse {
     pub stack: u64,
 }
 
-/// How a call runs on a GPU.
+/// How a call runs on a GPU, or on the `cpu` device.
 ///
 /// ```
 /// use gridwind::{Stencil, Target};
@@ -77,13 +81,27 @@ pub struct MemoryUse {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Schedule {
-    /// The dispatches of one call.
+    /// The dispatches of one call. On `cpu`, each is a pass of the threads over its points.
     pub dispatches: usize,
     /// For each kernel that could not join the one before it: `FILE:LINE:COL`, and the reason.
     pub cuts: Vec<String>,
     /// The bytes that it needs of the device's stack.
     pub stack_bytes: u64,
-    /// The shader, with an entry point for each distinct dispatch. Any release may change it.
+    /// The shader, with an entry point for each distinct dispatch. Any release may change it. It is
+    /// empty on `cpu`.
     pub wgsl: String,
     pub(crate) floats: Floats,
+    /// Equal for two calls of a stencil on one device that run alike.
+    pub(crate) fingerprint: u64,
+}
+
+impl Schedule {
+    /// Without any code yet.
+    pub(super) fn new(plan: &Plan, sources: &Sources, dispatches: usize, stack_bytes: u64) -> Self {
+        let cuts = plan.kernels.iter().filter_map(|kernel| kernel.cut.as_ref());
+        let cuts =
+            cuts.map(|(span, reason)| format!("{}: {reason}", sources.place(*span))).collect();
+        let (wgsl, floats) = (String::new(), plan.options.floats);
+        Self { dispatches, cuts, stack_bytes, wgsl, floats, fingerprint: 0 }
+    }
 }

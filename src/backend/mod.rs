@@ -3,7 +3,9 @@
 //! A [`Backend`] allocates [`Memory`] and compiles a list of [`Operation`]s. Each becomes an
 //! [`Executable`], which is [`Bound`] to memory once and then run any number of times.
 
+pub(crate) mod cpu;
 mod fault;
+mod host;
 mod info;
 mod journal;
 mod operation;

@@ -4,6 +4,7 @@
 use std::any::Any;
 use std::sync::{Arc, MutexGuard};
 
+use super::host::Block;
 use super::{Event, Info, Journal, MemoryUse, Operation, Schedule, Slot};
 use crate::ir::{Result, Scalar};
 use crate::plan::Runs;
@@ -88,7 +89,7 @@ pub(crate) trait Memory: Any + Send + Sync {
 /// How the host gets at some memory.
 pub(crate) enum Contents<'a> {
     /// In place, as they are after the work so far. No other work touches them meanwhile.
-    Here(MutexGuard<'a, Vec<u64>>),
+    Here(MutexGuard<'a, Block>),
     Remote(&'a dyn Remote),
 }
 

@@ -9,17 +9,19 @@
 //! Without native f64 the same sources are rewritten to call software arithmetic.
 
 mod declaration;
+mod names;
 mod polynomial;
 mod soften;
 #[cfg(test)]
 mod tests;
 mod token;
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use declaration::Declaration;
+pub(crate) use names::{function, suffix};
 
 /// Which 64-bit types the device has. Native f64 implies native i64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +40,15 @@ pub(crate) struct Native {
 /// If the library has no function of one of the names.
 pub(crate) fn link<'a>(functions: impl IntoIterator<Item = &'a str>, native: Native) -> String {
     Library::get(native).link(functions)
+}
+
+/// As [`link`], for the host's processor. Nothing has to be supplied.
+pub(crate) fn link_for_processor(function: &str) -> String {
+    static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+        let native = Native { f64: true, i64: true };
+        Library::index(&declarations(native, Some(PROCESSOR)))
+    });
+    format!("enable wgpu_f64;\n{}", LIBRARY.link([function]))
 }
 
 macro_rules! shader {
@@ -62,6 +73,8 @@ const PORTABLE: [&str; 13] = [
     shader!("maths/trigonometric"),
     shader!("maths/special"),
 ];
+
+const PROCESSOR: &str = shader!("types/processor");
 
 /// The sources of the 64-bit types. A declaration here replaces a portable one of the same name.
 fn type_sources(native: Native) -> Vec<&'static str> {
@@ -91,7 +104,7 @@ impl Library {
         static LIBRARIES: [[OnceLock<Library>; 2]; 2] =
             [const { [const { OnceLock::new() }; 2] }; 2];
         LIBRARIES[usize::from(native.f64)][usize::from(native.i64)]
-            .get_or_init(|| Self::index(&declarations(native)))
+            .get_or_init(|| Self::index(&declarations(native, None)))
     }
 
     fn index(declarations: &[Declaration]) -> Self {
@@ -134,11 +147,11 @@ impl Library {
 }
 
 /// Expands the sources to plain WGSL. Of two declarations with one name, the later one counts.
-fn declarations(native: Native) -> Vec<Declaration> {
+fn declarations(native: Native, last: Option<&'static str>) -> Vec<Declaration> {
     let read = |source| Declaration::split(source).flat_map(Declaration::instances);
     let mut all: Vec<_> = PORTABLE.into_iter().flat_map(read).collect();
     let portable = all.len();
-    all.extend(type_sources(native).into_iter().flat_map(read));
+    all.extend(type_sources(native).into_iter().chain(last).flat_map(read));
 
     let signatures = soften::Signatures::of(&all);
     let expand = |(index, declaration): (usize, &Declaration)| {

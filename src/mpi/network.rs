@@ -15,6 +15,7 @@ use ::mpi::topology::SimpleCommunicator;
 use ::mpi::traits::*;
 use bytemuck::Pod;
 
+use crate::api::device::Seat;
 use crate::{Error, ErrorKind, Result};
 
 /// What messages consist of. Elements of every type are one or two of these.
@@ -41,8 +42,8 @@ const NAP: Duration = Duration::from_micros(100);
 pub(super) struct Network {
     pub rank: usize,
     pub size: usize,
-    /// The rank among those on this host.
-    pub rank_on_host: usize,
+    /// Among the ranks on this host.
+    pub seat: Seat,
     /// `None` once the ranks have ended.
     connection: RefCell<Option<Connection>>,
     alarmed: Cell<bool>,
@@ -103,12 +104,13 @@ impl Network {
         let universe = ::mpi::initialize_with_threading(Threading::Funneled);
         let communicator = SimpleCommunicator::world().duplicate();
         let (rank, size) = (communicator.rank(), communicator.size());
-        let rank_on_host = communicator.split_shared(rank).rank() as usize;
+        let host = communicator.split_shared(rank);
+        let seat = Seat { rank: host.rank() as usize, ranks: host.size() as usize };
         let connection = Connection { communicator, _universe: universe.map(|started| started.0) };
         Ok(Self {
             rank: rank as usize,
             size: size as usize,
-            rank_on_host,
+            seat,
             connection: RefCell::new(Some(connection)),
             alarmed: Cell::new(false),
         })

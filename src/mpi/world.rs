@@ -61,14 +61,20 @@ impl World {
     }
 
     /// Like [`Device::new`], but the ranks on one host take its best adapters in turn: those with
-    /// the backend and the kind of the very best. It fails as that does.
+    /// the backend and the kind of the very best. On `cpu` they divide its cores. It fails as that
+    /// does.
     pub fn device(&self) -> Result<Device> {
-        Device::nth_or_reference(self.network.rank_on_host)
+        Device::default_for(self.network.seat, cfg!(feature = "wgpu-31"))
     }
 
     /// Like [`World::device`], but it fails as [`Device::gpu`] does if there is no adapter.
     pub fn gpu(&self) -> Result<Device> {
-        Device::nth_gpu(self.network.rank_on_host)
+        self.named("gpu")
+    }
+
+    /// Like [`Device::named`], but the ranks on one host share it as for [`World::device`].
+    pub fn named(&self, name: &str) -> Result<Device> {
+        Device::named_for(self.network.seat, name)
     }
 
     /// Waits until all ranks have come here. Collective.

@@ -1,5 +1,6 @@
 //! What one invocation does: values that are defined once, in structured control flow.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
@@ -44,6 +45,15 @@ pub(crate) struct Code {
 }
 
 impl Code {
+    /// The levels of a loop that runs until the level `end`, in rising order, and its direction.
+    pub fn levels(&self, header: &Loop, end: i32) -> (Range<i64>, i64) {
+        let Instruction::Constant(first) = self.values[header.carried[0].first].instruction else {
+            unreachable!("a loop over levels starts at a constant");
+        };
+        let (first, end) = (first.integer(), i64::from(end));
+        if first < end { (first..end, 1) } else { (end + 1..first + 1, -1) }
+    }
+
     pub fn has_loop(&self) -> bool {
         self.body.iter().any(Statement::has_loop)
     }
@@ -86,8 +96,10 @@ pub(crate) enum Instruction {
     Base(BufferId),
     /// The level of a [`Round`](super::Round).
     Level,
-    /// The number of the invocation.
+    /// The number of the invocation, which is all that a GPU tells it.
     Invocation,
+    /// Of the invocation's first point along an axis, which a processor's loops count.
+    Coordinate(usize),
     Apply(Op, Vec<ValueId>),
     /// Of an integer that is not negative, by a constant.
     Quotient(ValueId, u32),
@@ -127,6 +139,7 @@ impl Instruction {
                 | Self::Base(_)
                 | Self::Level
                 | Self::Invocation
+                | Self::Coordinate(_)
         )
     }
 
@@ -153,6 +166,18 @@ pub(crate) enum Statement {
 }
 
 impl Statement {
+    /// Visits it, and then all that are nested in it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match self {
+            Self::If { then, otherwise, .. } => {
+                then.iter().chain(otherwise).for_each(|nested| nested.walk(visit));
+            }
+            Self::Loop(_, body) => body.iter().for_each(|nested| nested.walk(visit)),
+            Self::Define(_) | Self::Store(..) => {}
+        }
+    }
+
     fn has_loop(&self) -> bool {
         match self {
             Self::If { then, otherwise, .. } => then.iter().chain(otherwise).any(Self::has_loop),
@@ -172,7 +197,7 @@ pub(crate) struct Loop {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LoopKind {
-    /// Until the level reaches `end`.
+    /// From a constant level, up or down by one, until the level reaches `end`.
     Levels { end: i32 },
     /// While the condition holds, or until the passes run out, which is the fault `endless`.
     While { endless: FaultId, outermost: bool },

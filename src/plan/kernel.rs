@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::{BufferId, Code};
-use crate::ir::Span;
+use crate::ir::{Cuboid, Span};
 
 #[derive(Debug)]
 pub(crate) struct Kernel {
@@ -13,6 +13,8 @@ pub(crate) struct Kernel {
     pub cut: Option<(Span, String)>,
     /// The invocations, in the order of their numbers.
     pub patches: Vec<Patch>,
+    /// The first points of the invocations in which no region along an edge applies.
+    pub interior: Cuboid,
     /// Each buffer that the code accesses, in the order of their ids.
     pub uses: Vec<Use>,
     pub code: Code,
@@ -22,6 +24,12 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    /// The box of all its points.
+    pub fn hull(&self) -> Cuboid {
+        let boxes = self.patches.iter().map(|patch| patch.points);
+        boxes.reduce(Cuboid::hull).expect("a kernel has points")
+    }
+
     pub fn invocations(&self) -> u32 {
         self.patches.last().map_or(0, |patch| patch.invocations.end)
     }
@@ -31,7 +39,8 @@ impl Kernel {
 #[derive(Clone, Debug)]
 pub(crate) struct Patch {
     pub invocations: Range<u32>,
-    pub rows: Range<i64>,
+    /// Where an invocation takes a column or the level of its round, K runs from 0 to 1.
+    pub points: Cuboid,
     /// The J rows that one invocation covers.
     pub rows_each: i64,
 }

@@ -23,5 +23,5 @@ pub(crate) use kernel::{Kernel, Patch, Use};
 pub(crate) use layout::Layout;
 pub(crate) use options::{Floats, Options, Pass};
 pub(crate) use strategy::{Strategy, Vectors};
-pub(crate) use target::{ALIGNMENT, Target};
+pub(crate) use target::{ALIGNMENT, Machine, Target};
 pub(crate) use view::{Runs, View};

@@ -1,6 +1,6 @@
 //! The choices that suit one kind of device better than another.
 
-use super::{Target, Width};
+use super::{Machine, Target, Width};
 
 /// Preferences: each kernel takes as much of them as its size and its domain allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,11 @@ pub(crate) struct Strategy {
     pub tile_code: u64,
     /// A tile shrinks until a kernel has at least this many invocations.
     pub least_invocations: i64,
+    /// How many neighbours along I a processor runs in step, in the lanes of its vectors. `None`
+    /// leaves that to the kernel's code.
+    pub lanes: Option<usize>,
+    /// A processor takes the points in blocks that come back to at most this many bytes.
+    pub cache_bytes: u64,
 }
 
 /// How the neighbouring elements of a tile move between memory and registers.
@@ -58,6 +63,8 @@ impl Strategy {
         workgroup_size: 256,
         tile_code: 400,
         least_invocations: 1 << 18,
+        lanes: None,
+        cache_bytes: 0,
     };
 
     /// A software driver pays for every invocation and every access, and has a processor's caches.
@@ -70,15 +77,49 @@ impl Strategy {
         workgroup_size: 128,
         tile_code: 4000,
         least_invocations: 1 << 10,
+        ..Self::HARDWARE
+    };
+
+    /// The lanes run along I, so tiles can only share work along J.
+    const PROCESSOR: Self = Self {
+        point_tile: [1, 2],
+        vectors: Vectors::Singly,
+        private_bytes: 1 << 20,
+        tile_code: 1000,
+        least_invocations: 1,
+        cache_bytes: 256 << 10,
+        ..Self::HARDWARE
     };
 
     /// The default for `target`, and then the others that the tuner tries.
     pub fn candidates(target: &Target) -> Vec<Self> {
-        let mut default = if target.software { Self::SOFTWARE } else { Self::HARDWARE };
-        if target.caps_loops {
+        match target.machine {
+            Machine::Gpu => Self::for_shaders(Self::HARDWARE),
             // These old versions of Mesa take minutes and gigabytes to compile 10 KiB of arrays.
-            default.private_bytes = 2 << 10;
+            Machine::SoftwareDriver if target.caps_loops => {
+                Self::for_shaders(Self { private_bytes: 2 << 10, ..Self::SOFTWARE })
+            }
+            Machine::SoftwareDriver => Self::for_shaders(Self::SOFTWARE),
+            Machine::Processor => Self::for_machine_code(Self::PROCESSOR),
         }
+    }
+
+    fn for_machine_code(default: Self) -> Vec<Self> {
+        let bold = Self { tile_code: 4 * default.tile_code, ..default };
+        let with = |rows, lanes| Self { point_tile: [1, rows], lanes: Some(lanes), ..bold };
+        vec![
+            default,
+            with(1, 4),
+            with(1, 8),
+            with(1, 16),
+            with(2, 4),
+            with(4, 4),
+            Self { cache_bytes: default.cache_bytes / 4, ..default },
+            Self { cache_bytes: default.cache_bytes * 4, ..default },
+        ]
+    }
+
+    fn for_shaders(default: Self) -> Vec<Self> {
         // Whether a tile is too large, or leaves too few invocations, is for the clock to say.
         let bold = Self { tile_code: 4 * default.tile_code, least_invocations: 1, ..default };
         let tiles =

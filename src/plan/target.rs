@@ -8,8 +8,7 @@ pub(crate) struct Target {
     pub storage_bindings: usize,
     /// The most bytes in one binding.
     pub binding_bytes: u64,
-    /// Whether the driver runs on the host's processor.
-    pub software: bool,
+    pub machine: Machine,
     /// Whether comparisons respect NaN. Metal's fast-math, for one, does not promise that.
     pub ieee_comparisons: bool,
     /// Whether the driver computes floats as they are written. If not, operands are hidden from it.
@@ -20,7 +19,29 @@ pub(crate) struct Target {
     pub caps_loops: bool,
 }
 
+/// What runs the kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Machine {
+    Gpu,
+    /// A driver that runs shaders on the host's processor.
+    SoftwareDriver,
+    /// The host's processor, in loops over the points of a kernel.
+    Processor,
+}
+
 impl Target {
+    pub const PROCESSOR: Self = Self {
+        native_f64: true,
+        native_i64: true,
+        storage_bindings: usize::MAX,
+        binding_bytes: 1 << 62,
+        machine: Machine::Processor,
+        ieee_comparisons: true,
+        ieee_algebra: true,
+        exact_division: true,
+        caps_loops: false,
+    };
+
     /// The most fields of a kernel that are sure to have a binding each.
     pub fn separate_fields(&self) -> usize {
         /// The stack in each type, and faults.

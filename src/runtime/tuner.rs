@@ -25,7 +25,7 @@ const LEAST_GAIN: f64 = 1.03;
 pub struct Tuning {
     /// The number of the [strategy](crate::Compiler::strategy) that calls now take.
     pub strategy: usize,
-    /// The number and the time per call of each strategy that gave a shader of its own and the
+    /// The number and the time per call of each strategy that gave code of its own and the
     /// default's results. Empty if the winner was remembered, if the stencil's strategy is fixed,
     /// or on the reference device.
     pub times: Vec<(usize, Duration)>,
@@ -121,8 +121,8 @@ impl Values {
     }
 }
 
-fn code(task: &Task) -> Option<&str> {
-    task.variant.executable.schedule().map(|schedule| schedule.wgsl.as_str())
+fn code(task: &Task) -> Option<u64> {
+    task.variant.executable.schedule().map(|schedule| schedule.fingerprint)
 }
 
 /// The strategies that are worth timing, each prepared and with the time of one call.

@@ -2,7 +2,7 @@
 
 use crate::analysis::{Action, Demand, Step};
 use crate::ir::{Cuboid, DType, ExprKind, I, J, K, Math, Op};
-use crate::plan::Target;
+use crate::plan::{Code, Instruction, LoopKind, Statement, Target};
 
 /// A load that hits the cache.
 pub(super) const LOAD: u64 = 4;
@@ -24,6 +24,30 @@ pub(super) fn operation(op: Op) -> u64 {
         Op::Mod | Op::Math(_) => 35,
         _ => 1,
     }
+}
+
+pub(super) fn instruction(instruction: &Instruction) -> u64 {
+    match instruction {
+        Instruction::Apply(op, _) => operation(*op),
+        Instruction::Load { .. } => LOAD,
+        _ => 1,
+    }
+}
+
+/// The time that an invocation takes for `statements` of `code`, if it takes every branch.
+pub(crate) fn time_of(statements: &[Statement], code: &Code) -> u64 {
+    let once = |statement: &Statement| match statement {
+        Statement::Define(id) => instruction(&code.values[*id].instruction),
+        Statement::Store(..) => LOAD,
+        Statement::If { then, otherwise, .. } => {
+            time_of(then, code).saturating_add(time_of(otherwise, code))
+        }
+        Statement::Loop(header, body) => time_of(body, code).saturating_mul(match header.kind {
+            LoopKind::Levels { end } => code.levels(header, end).0.count() as u64,
+            LoopKind::While { .. } => SERIAL_FACTOR,
+        }),
+    };
+    statements.iter().map(once).fold(0, u64::saturating_add)
 }
 
 /// The sum over the operations of `step` of their cost times the `weight` of their type.

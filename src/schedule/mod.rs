@@ -19,6 +19,7 @@ mod traffic;
 use crate::analysis::Body;
 use crate::ir::Order;
 use crate::plan::{Kernel, Pass, Plan, Round};
+pub(crate) use cost::time_of;
 use draft::Phase;
 use planner::Planner;
 pub(crate) use request::{Request, TooLarge};

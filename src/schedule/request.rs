@@ -13,6 +13,6 @@ pub(crate) struct Request<'a> {
     pub strategy: Strategy,
 }
 
-/// A field or a kernel has more points than 32-bit indices reach.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("a field or a kernel has more points than 32-bit indices reach")]
 pub(crate) struct TooLarge;

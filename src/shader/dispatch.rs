@@ -163,7 +163,8 @@ impl Dispatcher<'_> {
     fn bands(&mut self, kernel: usize) -> Result<Vec<Band>, RowTooLarge> {
         let (limit, kinds) = (self.plan.target.binding_bytes, self.kinds_of_window(kernel));
         let (mut bands, mut most_staged) = (Vec::new(), self.staged_bytes);
-        for Patch { invocations, rows, rows_each } in self.plan.kernels[kernel].patches.clone() {
+        for Patch { invocations, points, rows_each } in self.plan.kernels[kernel].patches.clone() {
+            let rows = points.range(J);
             let strips = (rows.end - rows.start + rows_each - 1) / rows_each;
             let per_strip = (invocations.end - invocations.start) / strips as u32;
             let mut first = 0;

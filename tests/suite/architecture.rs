@@ -18,12 +18,13 @@ const MAY_USE: &[(&str, &str)] = &[
     ("shader", "plan maths"),
     ("backend", "analysis plan"),
     ("backend::reference", "backend analysis plan"),
+    ("backend::cpu", "backend analysis plan schedule maths"),
     ("backend::wgpu", "backend analysis plan schedule shader"),
     ("runtime", "backend analysis plan"),
     (
         "api",
         "front transform analysis plan schedule maths shader \
-         backend backend::reference backend::wgpu runtime",
+         backend backend::reference backend::cpu backend::wgpu runtime",
     ),
     ("mpi", "analysis plan backend runtime api"),
 ];

@@ -1,7 +1,7 @@
 //! The elements of a field, with their place on the grid.
 
 use super::row::Row;
-use super::words::zeros;
+use crate::backend::host::Block;
 use crate::ir::{Cuboid, DType, Field, FieldId, I, J, K, Result};
 use crate::plan::{ArgumentShape, Layout};
 
@@ -38,7 +38,7 @@ impl Index {
 
 enum Words<'a> {
     Argument(&'a mut [u64]),
-    Temporary(Vec<u64>),
+    Temporary(Block),
 }
 
 /// Elements of a [widened](DType::widened) type.
@@ -56,21 +56,21 @@ impl<'a> Grid<'a> {
     pub fn temporary(field: &Field, extent: Cuboid) -> Result<Self> {
         let size = [I, J, K].map(|axis| extent.len(axis) as usize);
         let layout = Layout::dense(field.axes, size, field.components());
-        let words = Words::Temporary(zeros(layout.bytes(field.dtype))?);
+        let words = Words::Temporary(Block::zeros(layout.bytes(field.dtype))?);
         Ok(Self { words, layout, origin: extent.start.map(|start| -start) })
     }
 
     fn elements<T: bytemuck::Pod>(&self) -> &[T] {
         bytemuck::cast_slice(match &self.words {
             Words::Argument(words) => words,
-            Words::Temporary(words) => words.as_slice(),
+            Words::Temporary(words) => &words[..],
         })
     }
 
     fn elements_mut<T: bytemuck::Pod>(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(match &mut self.words {
             Words::Argument(words) => words,
-            Words::Temporary(words) => words.as_mut_slice(),
+            Words::Temporary(words) => &mut words[..],
         })
     }
 

@@ -44,7 +44,7 @@ impl Interpreter {
     }
 
     /// `arguments` are the words of those that the call's shape has.
-    pub fn run<'a>(
+    pub fn interpret<'a>(
         &'a self,
         arguments: impl Iterator<Item = (FieldId, &'a mut [u64])>,
         scalars: &'a [Scalar],

@@ -4,20 +4,15 @@
 
 mod grid;
 mod machine;
-mod routines;
 mod row;
-mod words;
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
-use super::{
-    Backend, Bound, Executable, Info, Journal, Label, Life, Memory, Moves, Operation, Reduction,
-    Slots, Transfer,
-};
+use super::host::{self, Words, lock_all};
+use super::{Backend, Executable, Info, Journal, Life, Memory, Operation, Slots};
 use crate::ir::{Result, Scalar};
 use crate::plan::Strategy;
 use machine::Interpreter;
-use words::{Words, lock_all, zeros};
 
 struct Reference {
     info: Info,
@@ -28,6 +23,7 @@ static REFERENCE: LazyLock<Arc<Reference>> = LazyLock::new(|| {
     let info = Info {
         name: "reference".to_owned(),
         adapter: None,
+        threads: None,
         identity: "reference".to_owned(),
         strategies: vec![Strategy::PLAIN],
         pads_rows: false,
@@ -53,71 +49,21 @@ impl Backend for Reference {
     }
 
     fn allocate(self: Arc<Self>, bytes: u64, _: Life) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Words(Mutex::new(zeros(bytes)?))))
+        Words::allocate(bytes, Arc::default())
     }
 
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {
-        Ok(operations.into_iter().map(|operation| Arc::new(Job::new(operation)) as _).collect())
+        let prepare = |request| Ok(Box::new(Interpreter::new(request)) as _);
+        operations
+            .into_iter()
+            .map(|operation| host::compile(self.clone(), operation, prepare))
+            .collect()
     }
 }
 
-struct Job {
-    /// In a profile.
-    name: String,
-    traffic: u64,
-    action: Action,
-}
-
-enum Action {
-    Stencil(Box<Interpreter>),
-    Moves(Moves),
-    Transfer(Transfer),
-    Reduction(Reduction),
-}
-
-impl Job {
-    fn new(operation: Operation) -> Self {
-        let traffic = operation.traffic();
-        let (name, action) = match operation {
-            Operation::Stencil(request) => (
-                request.stencil.ir.name.clone(),
-                Action::Stencil(Box::new(Interpreter::new(*request))),
-            ),
-            Operation::Moves(moves) => (moves.name.to_owned(), Action::Moves(moves)),
-            Operation::Transfer(transfer) => {
-                (transfer.name().to_owned(), Action::Transfer(transfer))
-            }
-            Operation::Reduction(reduction) => (reduction.name(), Action::Reduction(reduction)),
-        };
-        Self { name, traffic, action }
-    }
-}
-
-impl Action {
+impl host::Stencil for Interpreter {
     fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
-        match self {
-            Self::Stencil(interpreter) => {
-                let mut locked = lock_all(slots, interpreter.request.shape.given());
-                let words = locked.iter_mut().map(|(id, words)| (*id, words.as_mut_slice()));
-                interpreter.run(words, scalars)?;
-            }
-            Self::Moves(moves) => routines::copy_boxes(moves, slots),
-            Self::Transfer(transfer) => routines::transfer(*transfer, slots),
-            Self::Reduction(reduction) => routines::reduce(reduction, slots),
-        }
-        Ok(())
-    }
-}
-
-impl Executable for Job {
-    fn bind(self: Arc<Self>, _: Slots) -> Result<Box<dyn Bound>> {
-        Ok(Box::new(self))
-    }
-}
-
-impl Bound for Arc<Job> {
-    fn run(&mut self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
-        let label = Label::kernel(&self.name, self.traffic);
-        REFERENCE.journal.time(label, || self.action.run(slots, scalars))
+        let mut locked = lock_all(slots, self.request.shape.given());
+        self.interpret(locked.iter_mut().map(|(id, words)| (*id, &mut words[..])), scalars)
     }
 }

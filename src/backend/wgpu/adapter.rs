@@ -6,7 +6,7 @@ use super::error;
 use super::fork::Claim;
 use crate::backend::Adapter;
 use crate::ir::Result;
-use crate::plan::{ALIGNMENT, Target};
+use crate::plan::{ALIGNMENT, Machine, Target};
 use crate::shader::spirv::FloatControls;
 
 /// `floats` are the controls that its shaders get, if any.
@@ -32,7 +32,10 @@ pub(super) fn target(
         native_i64,
         storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
         binding_bytes: largest_binding / ALIGNMENT * ALIGNMENT,
-        software: info.device_type == DeviceType::Cpu,
+        machine: match info.device_type {
+            DeviceType::Cpu => Machine::SoftwareDriver,
+            _ => Machine::Gpu,
+        },
         ieee_comparisons: info.backend == Backend::Vulkan,
         // Mesa 22 drops signed zeros in spite of the controls, and 26 is known not to.
         ieee_algebra: narrow && (wide || !native_f64) && mesa.is_none_or(|major| major >= 26),
@@ -46,7 +49,7 @@ pub(super) fn describe(info: &wgpu::AdapterInfo, target: Target) -> Adapter {
         name: info.name.clone(),
         backend: info.backend.to_str().to_owned(),
         driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
-        software: target.software,
+        software: target.machine == Machine::SoftwareDriver,
         native_f64: target.native_f64,
         native_i64: target.native_i64,
         storage_bindings: target.storage_bindings,
@@ -107,7 +110,12 @@ const OPTIONAL_FEATURES: Features = Features::SHADER_F64
 
 /// The variables that narrow the choice of adapter, for a message.
 pub(crate) fn filters() -> String {
-    let setting = |name| Some(format!(" with {name}={}", std::env::var(name).ok()?));
+    let setting = |name| {
+        Some(format!(
+            " with {name}={}",
+            std::env::var(name).ok().filter(|value| !value.is_empty())?
+        ))
+    };
     ["WGPU_BACKEND", "WGPU_ADAPTER_NAME"].into_iter().filter_map(setting).collect()
 }
 
@@ -122,9 +130,23 @@ fn in_turn<A, K: PartialEq>(
     Some(adapters.swap_remove(turn % adapters.len()))
 }
 
+/// Which adapters will do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Adapters {
+    Hardware,
+    Any,
+}
+
 /// Opens the best adapter: with all it offers, or with only the `baseline` that every adapter has.
-pub(super) fn open(baseline: bool, turn: usize) -> Result<Option<(wgpu::Device, wgpu::Queue)>> {
-    let found = PREFERENCE.into_iter().map(adapters).find(|found| !found.is_empty());
+pub(super) fn open(
+    baseline: bool,
+    among: Adapters,
+    turn: usize,
+) -> Result<Option<(wgpu::Device, wgpu::Queue)>> {
+    let suits = |best: &wgpu::Adapter| {
+        among == Adapters::Any || best.get_info().device_type != DeviceType::Cpu
+    };
+    let found = PREFERENCE.into_iter().map(adapters).find(|found| found.first().is_some_and(suits));
     let kind =
         |adapter: &wgpu::Adapter| (adapter.get_info().backend, adapter.get_info().device_type);
     let Some(adapter) = in_turn(found.unwrap_or_default(), kind, turn) else { return Ok(None) };

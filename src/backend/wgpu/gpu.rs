@@ -14,7 +14,7 @@ use super::recorder::Recorder;
 use super::{adapter, error};
 use crate::backend::{Info, Journal, Label, lock};
 use crate::ir::Result;
-use crate::plan::{ALIGNMENT, Strategy, Target};
+use crate::plan::{ALIGNMENT, Machine, Strategy, Target};
 
 pub(crate) struct Gpu {
     pub(super) context: Context,
@@ -36,9 +36,14 @@ pub(crate) struct Gpu {
 impl Gpu {
     /// The `turn`-th of the best adapters, if there is any: with all it offers, or with only the
     /// `baseline` that every adapter has.
-    pub fn open(baseline: bool, cache_dir: Option<&Path>, turn: usize) -> Result<Option<Self>> {
+    pub fn open(
+        baseline: bool,
+        cache_dir: Option<&Path>,
+        among: adapter::Adapters,
+        turn: usize,
+    ) -> Result<Option<Self>> {
         let _claim = Claim::new()?;
-        let Some((device, queue)) = adapter::open(baseline, turn)? else { return Ok(None) };
+        let Some((device, queue)) = adapter::open(baseline, among, turn)? else { return Ok(None) };
         let mut gpu = Self::adopt(device.clone(), queue, cache_dir)?;
         if baseline {
             gpu.target = Target { ieee_comparisons: false, exact_division: false, ..gpu.target };
@@ -69,6 +74,7 @@ impl Gpu {
         let context = Context::new(device, queue);
         let info = Info {
             name: adapter.name.clone(),
+            threads: None,
             identity: format!(
                 "{}, {}, {}, {target:?}",
                 adapter.name, adapter.backend, adapter.driver
@@ -124,7 +130,8 @@ impl Gpu {
     pub(super) fn measure_copy(&self) -> Result<f64> {
         const COPIES: usize = 4;
         // Well above the size of the last cache.
-        let bytes: u64 = if self.target.software { 64 << 20 } else { 256 << 20 };
+        let bytes: u64 =
+            if self.target.machine == Machine::SoftwareDriver { 64 << 20 } else { 256 << 20 };
         let bytes = bytes.min(self.context.limits.max_buffer_size);
 
         let (context, mut recorder) = (&self.context, self.recorder()?);

@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use super::{Backend, Event, Executable, Info, Journal, Life, Memory, MemoryUse, Operation, lock};
 use crate::ir::Result;
-pub(crate) use adapter::{describe_all, filters};
+pub(crate) use adapter::{Adapters, describe_all, filters};
 pub(crate) use block::Block;
 pub(crate) use error::driver as driver_error;
 pub(crate) use gpu::Gpu;

@@ -1,12 +1,15 @@
 //! Compiles stencils.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+
+use rustc_hash::FxBuildHasher;
 
 use super::Gpu;
 use super::pipeline::{Compiled, Module};
 use crate::backend::{Activity, Label, Request, Schedule, fault, lock};
-use crate::ir::{Diagnostic, ErrorKind, Result};
+use crate::ir::Result;
 use crate::plan::Target;
 use crate::schedule;
 use crate::shader::{Shader, wgsl};
@@ -30,14 +33,9 @@ pub(crate) fn preview(request: Request, target: Target) -> Result<Schedule> {
 fn lower(request: Request, target: Target) -> Result<(Shader, Schedule)> {
     let Request { stencil: checked, options, strategy, body, shape, slabs } = request;
     let (stencil, sources) = (&checked.ir, &checked.sources);
-    let too_large = |cause: &str| {
-        let (name, domain) = (&stencil.name, shape.domain);
-        let message = format!("`{name}` cannot run on the domain {domain:?}: {cause}");
-        checked.error(ErrorKind::TooLarge, Diagnostic::unplaced(message))
-    };
+    let too_large = |cause: &str| fault::too_large(&checked, &shape, cause);
     let request = schedule::Request { stencil, sources, shape: &shape, options, target, strategy };
-    let plan = schedule::plan(body, &request)
-        .map_err(|_| too_large("a field or a kernel has more points than 32-bit indices reach"))?;
+    let plan = schedule::plan(body, &request).map_err(|cause| too_large(&cause.to_string()))?;
     let shader = Shader::new(plan, &slabs).map_err(|_| {
         too_large(&format!(
             "one J row of a field, with the rows that it reads, exceeds the largest binding of {} \
@@ -45,14 +43,9 @@ fn lower(request: Request, target: Target) -> Result<(Shader, Schedule)> {
             target.binding_bytes
         ))
     })?;
-    let cuts = shader.plan.kernels.iter().filter_map(|kernel| kernel.cut.as_ref());
-    let schedule = Schedule {
-        dispatches: shader.dispatches_per_call(),
-        cuts: cuts.map(|(span, reason)| format!("{}: {reason}", sources.place(*span))).collect(),
-        stack_bytes: shader.stack.iter().sum(),
-        wgsl: wgsl::write(&[&shader]),
-        floats: options.floats,
-    };
+    let (wgsl, stack_bytes) = (wgsl::write(&[&shader]), shader.stack.iter().sum());
+    let outline = Schedule::new(&shader.plan, sources, shader.dispatches_per_call(), stack_bytes);
+    let schedule = Schedule { fingerprint: FxBuildHasher.hash_one(&wgsl), wgsl, ..outline };
     Ok((shader, schedule))
 }
 

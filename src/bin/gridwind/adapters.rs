@@ -1,6 +1,6 @@
 //! `gridwind adapters`
 
-use gridwind::Device;
+use gridwind::{Device, ErrorKind};
 
 use crate::failure::Result;
 use crate::streams::{print, tell};
@@ -8,7 +8,7 @@ use crate::streams::{print, tell};
 pub fn adapters() -> Result {
     let adapters = Device::adapters();
     if adapters.is_empty() {
-        tell("note: found no GPU adapter, so stencils run on the reference backend");
+        tell("note: found no GPU adapter");
     }
     let support = |native| if native { "native" } else { "emulated" };
     adapters.iter().try_for_each(|adapter| {
@@ -23,5 +23,14 @@ pub fn adapters() -> Result {
             adapter.storage_bindings,
             adapter.binding_bytes >> 20,
         ))
-    })
+    })?;
+    match Device::cpu().map(|cpu| cpu.threads().unwrap_or(1)) {
+        Err(error) if error.kind() == ErrorKind::NoAdapter => {}
+        threads => print(format!(
+            "cpu\n  machine   {}\n  threads   {}\n",
+            std::env::consts::ARCH,
+            threads?
+        ))?,
+    }
+    print(format!("\nThe default is {}\n", Device::named("default")?))
 }

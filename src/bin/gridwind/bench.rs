@@ -21,6 +21,7 @@ const MOST_HOST_BATCHES: usize = 15;
 
 struct Report {
     adapter: String,
+    threads: Option<usize>,
     domain: [usize; 3],
     compile_s: f64,
     first_call_s: f64,
@@ -38,6 +39,7 @@ impl Report {
     fn json(&self) -> String {
         let object = serde_json::json!({
             "adapter": self.adapter,
+            "threads": self.threads,
             "domain": self.domain,
             "compile_s": self.compile_s,
             "first_call_s": self.first_call_s,
@@ -59,10 +61,15 @@ impl Report {
                 .map(|seconds| seconds * 1e3);
         let [frozen, cached] =
             [self.frozen_host_s, self.cached_host_s].map(|seconds| seconds * 1e6);
+        let threads = match self.threads {
+            None => String::new(),
+            Some(1) => " with 1 thread".to_owned(),
+            Some(count) => format!(" with {count} threads"),
+        };
         let rate = *bytes as f64 / self.median_s / 1e9;
         format!(
             "\
-{stencil} on {adapter}, {i} x {j} x {k}
+{stencil} on {adapter}{threads}, {i} x {j} x {k}
   compile     {compile:.1} ms
   first call  {first:.3} ms
   call        {median:.3} ms, median of {repeat}
@@ -138,6 +145,7 @@ pub fn bench(options: &Bench) -> Result {
     let args = inputs.args();
     let report = Report {
         adapter: device.to_string(),
+        threads: device.threads(),
         domain: frozen.domain(),
         compile_s: ((front.end - front.start) + (back.end - back.start)).as_secs_f64(),
         first_call_s,

@@ -5,7 +5,7 @@ use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage, T
 use crate::failure::{Failure, Result};
 use crate::npy::with_type;
 use crate::npz::Npz;
-use crate::options::{self, Backend, Call, Origin};
+use crate::options::{self, Call, Origin};
 use crate::output::Output;
 use crate::state::{self, Entry, Later, State};
 use crate::streams::tell;
@@ -36,11 +36,7 @@ pub struct Field<'a> {
 }
 
 pub fn device(call: &Call) -> Result<Device> {
-    Ok(match call.backend {
-        None => Device::new()?,
-        Some(Backend::Gpu) => Device::gpu()?,
-        Some(Backend::Reference) => Device::reference(),
-    })
+    Ok(Device::named(call.device_name())?)
 }
 
 /// Those of `--set`.
@@ -213,8 +209,8 @@ impl<'a> Inputs<'a> {
         for (number, time) in &times {
             tell(format_args!("strategy {number}: {:.3} ms", time.as_secs_f64() * 1e3));
         }
-        match (device.adapter(), times.is_empty()) {
-            (None, _) => tell("note: the reference backend has nothing to tune"),
+        match (*device == Device::reference(), times.is_empty()) {
+            (true, _) => tell("note: the reference backend has nothing to tune"),
             (_, true) => {
                 tell(format_args!("note: strategy {strategy} is remembered as the fastest"))
             }

@@ -23,7 +23,7 @@ pub enum Command {
     Run(Run),
     /// Time a stencil on the arrays of an .npz file
     Bench(Bench),
-    /// List the GPU adapters, best first
+    /// List the GPU adapters, best first, and the processor; say which is the default
     Adapters,
     /// Compare the GPU with the reference backend on a built-in set of stencils
     Selftest,
@@ -142,9 +142,9 @@ pub struct Call {
     /// An array for each field, under the field's name
     #[arg(long, value_name = "FILE.npz")]
     pub input: PathBuf,
-    /// Where to run [default: the best adapter, or the reference backend if there is none]
-    #[arg(long)]
-    pub backend: Option<Backend>,
+    /// Where to run [default: GRIDWIND_DEVICE, or else a hardware GPU, or else cpu]
+    #[arg(long, value_parser = ["gpu", "cpu", "reference"])]
+    backend: Option<String>,
     /// The size of the domain [default: as large as the fields allow]
     #[arg(long, value_name = "I,J,K", value_parser = triple)]
     pub domain: Option<[usize; 3]>,
@@ -154,21 +154,21 @@ pub struct Call {
     /// The value of a scalar, as Python writes it
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
-    /// Time a few strategies first, and remember the fastest for this adapter and domain
+    /// Time a few strategies first, and remember the fastest for this device and domain
     #[arg(long, conflicts_with = "strategy")]
     pub tune: bool,
+}
+
+impl Call {
+    pub fn device_name(&self) -> &str {
+        self.backend.as_deref().unwrap_or("default")
+    }
 }
 
 #[derive(Clone)]
 pub enum Origin {
     All([usize; 3]),
     Field(String, Vec<usize>),
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Backend {
-    Gpu,
-    Reference,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -7,6 +7,7 @@ use crate::plan::buffer::{Buffer, Home};
 use crate::plan::call::{Plan, Round};
 use crate::plan::code::{Carried, Instruction, Loop, LoopKind, Place, Statement, Value, ValueId};
 use crate::plan::kernel::Kernel;
+use crate::plan::target::Machine;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -75,6 +76,7 @@ impl<'a> Checker<'a> {
         ensure!(comment.is_none_or(|it| it < self.plan.comments.len()), "{id} has a lost comment");
         let types = operands.iter().map(|&id| self.operand(id)).collect::<Validity<Vec<_>>>()?;
         let is_index = dtype == DType::I32 && types.iter().all(|&operand| operand == dtype);
+        let has_loops = self.plan.target.machine == Machine::Processor;
         let is_sound = match *instruction {
             Instruction::Constant(value) => value.dtype() == dtype,
             Instruction::Undefined => true,
@@ -85,7 +87,9 @@ impl<'a> Checker<'a> {
                 is_index && self.plan.buffers.get(buffer).is_some_and(|it| it.home != Home::Private)
             }
             Instruction::Level => is_index && self.round.is_repeated(),
-            Instruction::Invocation | Instruction::Wrap(..) => is_index,
+            Instruction::Invocation => is_index && !has_loops,
+            Instruction::Coordinate(axis) => is_index && has_loops && axis < 3,
+            Instruction::Wrap(..) => is_index,
             Instruction::Quotient(_, divisor) => is_index && divisor > 0,
             Instruction::Apply(op, _) => op.gives(dtype, &types),
             Instruction::Load { place, .. } => self.place(place, false)?.dtype == dtype,

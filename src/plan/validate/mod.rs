@@ -10,7 +10,7 @@ use super::buffer::{Buffer, Home, Width};
 use super::call::Plan;
 use super::kernel::Kernel;
 use super::target::ALIGNMENT;
-use crate::ir::{Validity, ensure};
+use crate::ir::{J, Validity, ensure};
 
 impl Plan {
     /// With debug assertions, panics if `pass` has left the plan invalid.
@@ -88,7 +88,7 @@ impl Plan {
 fn validate_patches(kernel: &Kernel) -> Validity {
     let mut next = 0;
     for patch in &kernel.patches {
-        let (count, rows) = (patch.invocations.len(), patch.rows.clone());
+        let (count, rows) = (patch.invocations.len(), patch.points.range(J));
         ensure!(patch.invocations.start == next, "a patch does not follow the one before it");
         let strips = rows.step_by(patch.rows_each as usize).count();
         ensure!(count > 0 && count.is_multiple_of(strips), "a patch has no whole rows");

@@ -1,9 +1,10 @@
 use index_vec::index_vec;
 
-use crate::ir::{Axes, DType, FieldId, Op, Order, Scalar};
+use crate::ir::{Axes, Cuboid, DType, FieldId, J, Op, Order, Scalar};
 use crate::plan::{
     Buffer, BufferId, Carried, Code, FaultId, Home, Instruction, Kernel, Layout, Loop, LoopKind,
-    Options, Patch, Place, Plan, Round, Statement, Strategy, Target, Use, Value, ValueId, Width,
+    Machine, Options, Patch, Place, Plan, Round, Statement, Strategy, Target, Use, Value, ValueId,
+    Width,
 };
 
 fn v(id: usize) -> ValueId {
@@ -41,7 +42,8 @@ fn valid() -> Plan {
     let kernel = Kernel {
         title: String::new(),
         cut: None,
-        patches: vec![Patch { invocations: 0..1, rows: 0..1, rows_each: 1 }],
+        patches: vec![Patch { invocations: 0..1, points: Cuboid::of_size([1; 3]), rows_each: 1 }],
+        interior: Cuboid::of_size([1; 3]),
         uses: (0..3).map(used).collect(),
         code: Code { values: instructions.into_iter().map(value).collect(), body },
         can_fault: false,
@@ -52,7 +54,7 @@ fn valid() -> Plan {
         native_i64: true,
         storage_bindings: 8,
         binding_bytes: 1 << 20,
-        software: false,
+        machine: Machine::Gpu,
         ieee_comparisons: true,
         ieee_algebra: true,
         exact_division: true,
@@ -105,7 +107,7 @@ fn refuses_buffers_that_are_out_of_place() {
 #[test]
 fn refuses_work_that_is_divided_badly() {
     refuses("do not divide the kernels", |plan| plan.rounds.clear());
-    refuses("no whole rows", |plan| plan.kernels[0].patches[0].rows = 0..2);
+    refuses("no whole rows", |plan| plan.kernels[0].patches[0].points.end[J] = 2);
     refuses("does not follow", |plan| plan.kernels[0].patches[0].invocations = 1..2);
 }
 

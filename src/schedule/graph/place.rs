@@ -296,12 +296,10 @@ impl Placer<'_> {
     }
 
     fn cost(&self, id: ValueId) -> u64 {
-        match &self.graph.values[id].instruction {
+        match self.graph.effects.contains_key(&id) {
             // A store must have its branch.
-            _ if self.graph.effects.contains_key(&id) => LEAST_BRANCH_COST,
-            Instruction::Apply(op, _) => cost::operation(*op),
-            Instruction::Load { .. } => cost::LOAD,
-            _ => 1,
+            true => LEAST_BRANCH_COST,
+            false => cost::instruction(&self.graph.values[id].instruction),
         }
     }
 

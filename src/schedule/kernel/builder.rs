@@ -36,7 +36,7 @@ impl<'a, 'p> Builder<'a, 'p> {
     ) -> Self {
         let (grid, hull, options) = (&shape.grid, shape.grid.hull(), planner.request.options);
         let mut graph = Graph::new(options.floats == Floats::Fast);
-        let position = grid.point(patches, &mut graph);
+        let position = grid.point(patches, planner.request.target.machine, &mut graph);
         let has_interior = grid.is_one_box() && options.enables(Pass::Interior);
         let interior = if has_interior { edges::interior(draft, hull, grid.tile) } else { hull };
         let ledger = Ledger::new(planner.buffers.next_idx());

@@ -1,7 +1,7 @@
 //! Which points each invocation takes.
 
 use crate::ir::{BoxSet, Cuboid, DType, I, J, K, Op};
-use crate::plan::{Instruction, Patch, ValueId};
+use crate::plan::{Instruction, Machine, Patch, ValueId};
 use crate::schedule::graph::Graph;
 
 /// Boxes of points, each divided into tiles with one invocation per tile.
@@ -48,15 +48,31 @@ impl Grid {
             next = first.checked_add(count)?;
             Some(Patch {
                 invocations: first as u32..next as u32,
-                rows: area.range(J),
+                points: area,
                 rows_each: self.tile[J],
             })
         };
         self.boxes.iter().map(patch).collect()
     }
 
-    /// The first point of the invocation's tile. Invocations follow memory: I, then K, then J.
-    pub fn point(&self, patches: &[Patch], graph: &mut Graph) -> [ValueId; 3] {
+    /// The first point of the invocation's tile.
+    pub fn point(&self, patches: &[Patch], machine: Machine, graph: &mut Graph) -> [ValueId; 3] {
+        let hull = self.hull();
+        let point = match machine {
+            Machine::Processor => [I, J, K].map(|axis| match self.counts(hull)[axis] {
+                1 if self.is_one_box() => graph.index(hull.start[axis]),
+                _ => graph.node(Instruction::Coordinate(axis), DType::I32),
+            }),
+            Machine::Gpu | Machine::SoftwareDriver => self.decoded(patches, graph),
+        };
+        [I, J, K].map(|axis| {
+            graph.assume(point[axis], hull.start[axis]..=hull.end[axis] - 1);
+            graph.name(point[axis], ["i", "j", "k"][axis])
+        })
+    }
+
+    /// The point of an invocation's number. Numbers follow memory: I, then K, then J.
+    fn decoded(&self, patches: &[Patch], graph: &mut Graph) -> [ValueId; 3] {
         let invocation = graph.node(Instruction::Invocation, DType::I32);
         graph.assume(
             invocation,
@@ -84,10 +100,6 @@ impl Grid {
                 point[axis] = graph.select(inside, coordinate, point[axis]);
             }
         }
-        let hull = self.hull();
-        [I, J, K].map(|axis| {
-            graph.assume(point[axis], hull.start[axis]..=hull.end[axis] - 1);
-            graph.name(point[axis], ["i", "j", "k"][axis])
-        })
+        point
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kerne
 
 /// Drops what is dead, and puts the rest in order.
 fn finish(builder: Builder, draft: &Draft, shape: &Shape, patches: Vec<Patch>) -> Kernel {
-    let Builder { planner, mut graph, mut ledger, can_fault, .. } = builder;
+    let Builder { planner, mut graph, mut ledger, interior, can_fault, .. } = builder;
     let liveness = graph.liveness(|buffer| ledger.is_scratch(buffer));
     let mut used = liveness.loaded.union(&liveness.stored).copied().collect();
     graph.redirect(&ledger.share_scratch(&mut used, &planner.buffers));
@@ -72,6 +72,7 @@ fn finish(builder: Builder, draft: &Draft, shape: &Shape, patches: Vec<Patch>) -
         title: shape.title(),
         cut: draft.cut.clone(),
         patches,
+        interior,
         uses: used.into_iter().map(describe).collect(),
         code: graph.place(&liveness, planner.request.options.enables(Pass::Branch)),
         can_fault,

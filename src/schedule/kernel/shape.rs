@@ -6,7 +6,7 @@ use super::grid::Grid;
 use super::sweeps::Sweep;
 use crate::analysis::{Action, Touch};
 use crate::ir::{FieldId, I, J, K};
-use crate::plan::{BufferId, Home, Pass, Vectors, Width};
+use crate::plan::{BufferId, Home, Machine, Pass, Vectors, Width};
 use crate::schedule::cost;
 use crate::schedule::draft::Draft;
 use crate::schedule::planner::Planner;
@@ -110,7 +110,9 @@ fn tile(independent: bool, draft: &Draft, grid: &Grid, planner: &Planner) -> [i6
     loop {
         let points = tile[I] * tile[J];
         let affordable = code * points as u64 <= strategy.tile_code
-            && hull.volume() / points >= strategy.least_invocations;
+            && hull.volume() / points >= strategy.least_invocations
+            // A processor would have to check every access of the rows that can overhang.
+            && (target.machine != Machine::Processor || hull.len(J) % tile[J] == 0);
         if affordable || points == 1 {
             return tile;
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ir::{DType, Math, Op, Scalar};
+use crate::maths::{self, suffix};
 use crate::plan::{Target, Width};
 
 /// A piece of WGSL, and whether it needs parentheses to be an operand.
@@ -32,16 +33,6 @@ pub(super) struct Speller {
     /// The library functions that the module calls.
     pub linked: BTreeSet<String>,
     pub mentions_f64: bool,
-}
-
-fn suffix(dtype: DType) -> &'static str {
-    match dtype {
-        DType::Bool => "bool",
-        DType::F32 => "f32",
-        DType::F64 => "f64",
-        DType::I64 => "i64",
-        _ => "i32",
-    }
 }
 
 impl Speller {
@@ -160,68 +151,41 @@ impl Speller {
         let trusted =
             native && (!dtype.is_float() || self.target.ieee_comparisons || self.fast_math);
         let divides = native && (self.target.exact_division || self.fast_math);
-        let function = match op {
+        match op {
             // With a single condition, GLSL would branch, which Mesa is slow to compile.
-            Op::Select if self.is_software(to) => {
-                return Text::simple(format!(
-                    "select({}, {}, vec2({}))",
-                    operands[2].text, operands[1].text, operands[0].text
-                ));
-            }
-            Op::Select => {
-                return Text::simple(format!(
-                    "select({}, {}, {})",
-                    operands[2].text, operands[1].text, operands[0].text
-                ));
-            }
+            Op::Select if self.is_software(to) => Text::simple(format!(
+                "select({}, {}, vec2({}))",
+                operands[2].text, operands[1].text, operands[0].text
+            )),
+            Op::Select => Text::simple(format!(
+                "select({}, {}, {})",
+                operands[2].text, operands[1].text, operands[0].text
+            )),
             Op::Cast if dtype == DType::I32 && to.is_float() && !self.is_software(to) => {
-                return builtin(self.dtype(to));
+                builtin(self.dtype(to))
             }
-            Op::Cast => {
-                return self.call_named(format!("{}_to_{}", suffix(dtype), suffix(to)), operands);
-            }
-            Op::Not => return Text::simple(format!("!{}", operands[0].operand())),
+            Op::Not => Text::simple(format!("!{}", operands[0].operand())),
             // Both sides are computed already, so short-circuiting would only add a branch.
-            Op::And => return infix("&"),
-            Op::Or => return infix("|"),
-            Op::Neg if native => return Text::compound(format!("-{}", operands[0].operand())),
-            Op::Add if native => return infix("+"),
-            Op::Sub if native => return infix("-"),
-            Op::Mul if native => return infix("*"),
-            Op::Div if divides => return infix("/"),
-            Op::Math(Math::Sqrt) if divides => return builtin("sqrt"),
-            Op::Less if trusted => return infix("<"),
-            Op::LessEqual if trusted => return infix("<="),
-            Op::Equal if trusted => return infix("=="),
+            Op::And => infix("&"),
+            Op::Or => infix("|"),
+            Op::Neg if native => Text::compound(format!("-{}", operands[0].operand())),
+            Op::Add if native => infix("+"),
+            Op::Sub if native => infix("-"),
+            Op::Mul if native => infix("*"),
+            Op::Div if divides => infix("/"),
+            Op::Math(Math::Sqrt) if divides => builtin("sqrt"),
+            Op::Less if trusted => infix("<"),
+            Op::LessEqual if trusted => infix("<="),
+            Op::Equal if trusted => infix("=="),
             // `!=` is false for NaN on Mesa.
             Op::NotEqual if trusted && dtype.is_float() => {
-                return Text::simple(format!("!{}", infix("==").operand()));
+                Text::simple(format!("!{}", infix("==").operand()))
             }
-            Op::NotEqual if trusted => return infix("!="),
-            Op::Abs if native && dtype.is_integer() => return builtin("abs"),
-            Op::Min if native && dtype.is_integer() => return builtin("min"),
-            Op::Max if native && dtype.is_integer() => return builtin("max"),
-            Op::Pow if dtype != from[1] => "powi",
-            Op::Pow => "pow",
-            Op::Neg => "neg",
-            Op::Abs => "abs",
-            Op::Add => "add",
-            Op::Sub => "sub",
-            Op::Mul => "mul",
-            Op::Div => "div",
-            Op::Mod => "mod",
-            Op::Min => "min",
-            Op::Max => "max",
-            Op::Less => "lt",
-            Op::LessEqual => "le",
-            Op::Equal => "eq",
-            Op::NotEqual => "ne",
-            Op::IsNan => "isnan",
-            Op::IsInf => "isinf",
-            Op::IsFinite => "isfinite",
-            Op::Math(Math::RoundAway) => "round_away",
-            Op::Math(function) => function.name(),
-        };
-        self.call(function, dtype, operands)
+            Op::NotEqual if trusted => infix("!="),
+            Op::Abs if native && dtype.is_integer() => builtin("abs"),
+            Op::Min if native && dtype.is_integer() => builtin("min"),
+            Op::Max if native && dtype.is_integer() => builtin("max"),
+            _ => self.call_named(maths::function(op, from, to), operands),
+        }
     }
 }

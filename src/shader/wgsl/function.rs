@@ -11,8 +11,8 @@ use super::names::Names;
 use super::usage::{self, Form};
 use crate::ir::{DType, Scalar};
 use crate::plan::{
-    Buffer, BufferId, Carried, CommentId, Home, Instruction, Kernel, Loop, LoopKind, Place, Plan,
-    Statement, Use, Value, ValueId, Width,
+    Buffer, BufferId, Carried, Code, CommentId, Home, Instruction, Kernel, Loop, LoopKind, Place,
+    Plan, Statement, Use, Value, ValueId, Width,
 };
 use crate::shader::Shader;
 use crate::shader::bind::Bindings;
@@ -22,7 +22,7 @@ pub(super) struct Function<'a> {
     bindings: &'a Bindings,
     globals: &'a Globals,
     speller: &'a mut Speller,
-    values: &'a IndexVec<ValueId, Value>,
+    code: &'a Code,
     forms: IndexVec<ValueId, Form>,
     names: Names<'a>,
     value_names: FxHashMap<ValueId, String>,
@@ -54,7 +54,7 @@ pub(super) fn write(
         bindings,
         globals,
         speller,
-        values: &kernel.code.values,
+        code: &kernel.code,
         forms: usage::forms(&kernel.code),
         names: globals.names.inner(),
         value_names,
@@ -91,7 +91,7 @@ impl Function<'_> {
     }
 
     fn name(&mut self, id: ValueId) -> String {
-        let value = &self.values[id];
+        let value = &self.code.values[id];
         let wish = match &value.instruction {
             Instruction::Load { place, .. } if value.name.is_none() => {
                 &self.plan.buffers[place.buffer].name
@@ -111,14 +111,14 @@ impl Function<'_> {
 
     /// The number of elements in `id`, which is one unless it is a load.
     fn width(&self, id: ValueId) -> Width {
-        match self.values[id].instruction {
+        match self.code.values[id].instruction {
             Instruction::Load { place, .. } => self.plan.buffers[place.buffer].width,
             _ => Width::One,
         }
     }
 
     fn dtype(&mut self, id: ValueId) -> String {
-        self.speller.access(self.values[id].dtype, self.width(id))
+        self.speller.access(self.code.values[id].dtype, self.width(id))
     }
 
     fn value(&mut self, id: ValueId) -> Text {
@@ -134,7 +134,7 @@ impl Function<'_> {
         if let shift @ 1.. = self.plan.buffers[place.buffer].width.lanes().ilog2() {
             index = Text::compound(format!("{} >> {shift}", index.operand()));
         }
-        let index = match (place.offset, &self.values[place.index].instruction) {
+        let index = match (place.offset, &self.code.values[place.index].instruction) {
             // Only a load in a branch that is never taken is out of range, but it must compile.
             (offset, Instruction::Constant(base)) => {
                 let last = self.plan.buffers[place.buffer].layout.len as i64 - 1;
@@ -152,7 +152,7 @@ impl Function<'_> {
     }
 
     fn expression(&mut self, id: ValueId) -> Text {
-        let Value { instruction, dtype, .. } = &self.values[id];
+        let Value { instruction, dtype, .. } = &self.code.values[id];
         let operands: Vec<_> = match instruction {
             Instruction::Load { .. } => Vec::new(),
             _ => instruction.operands().iter().map(|&operand| self.value(operand)).collect(),
@@ -168,9 +168,10 @@ impl Function<'_> {
             }
             Instruction::Level => Text::simple(self.globals.parameter("level")),
             Instruction::Invocation => Text::simple("invocation".to_owned()),
+            Instruction::Coordinate(_) => unreachable!("a shader's plan numbers its invocations"),
             Instruction::Apply(op, ids) => {
                 let from: Vec<DType> =
-                    ids.iter().map(|&operand| self.values[operand].dtype).collect();
+                    ids.iter().map(|&operand| self.code.values[operand].dtype).collect();
                 self.speller.operation(*op, operands, &from, *dtype)
             }
             Instruction::Quotient(_, divisor) => {
@@ -208,7 +209,7 @@ impl Function<'_> {
 
     fn declare_carriers(&mut self, header: &Loop) {
         for Carried { value, .. } in &header.carried {
-            let wish = format!("next_{}", self.values[*value].name.as_deref().unwrap_or("v"));
+            let wish = format!("next_{}", self.code.values[*value].name.as_deref().unwrap_or("v"));
             let name = self.names.fresh(&wish);
             line!(self, "var {name}: {};", self.dtype(*value));
             self.carriers.insert(*value, name);
@@ -230,8 +231,9 @@ impl Function<'_> {
             match statement {
                 Statement::Define(id) if self.forms[*id] == Form::Inline => {}
                 Statement::Define(id) => {
-                    if let Some(comment) =
-                        self.values[*id].comment.filter(|&comment| Some(comment) != self.comment)
+                    if let Some(comment) = self.code.values[*id]
+                        .comment
+                        .filter(|&comment| Some(comment) != self.comment)
                     {
                         line!(self, "// {}", self.plan.comments[comment]);
                         self.comment = Some(comment);
@@ -278,16 +280,14 @@ impl Function<'_> {
 
     fn repeat(&mut self, header: &Loop, body: &[Statement]) {
         for Carried { value, first, .. } in &header.carried {
-            if self.values[*first].instruction != Instruction::Undefined {
+            if self.code.values[*first].instruction != Instruction::Undefined {
                 line!(self, "{} = {};", self.carriers[value].clone(), self.value(*first).text);
             }
         }
         let control = self.carriers[&header.carried[0].value].clone();
         let unfinished = match header.kind {
             LoopKind::Levels { end } => {
-                let first = &self.values[header.carried[0].first].instruction;
-                let rises =
-                    matches!(first, Instruction::Constant(first) if first.integer() < end.into());
+                let rises = self.code.levels(header, end).1 > 0;
                 line!(self, "while {control} {} {end} {{", if rises { "<" } else { ">" });
                 self.indented(|this| this.pass(header, body));
                 format!("({control} != {end})")

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `FUZZ_PROGRAMS` | How many programs run, each on all backends |
 //! | `FUZZ_SEED` | The seed of the first; each further one has the next |
-//! | `FUZZ_BACKENDS` | `reference`, `gpu`, or by default `reference,gpu` |
+//! | `FUZZ_BACKENDS` | Some of `reference,cpu,gpu`; by default all |
 //! | `FUZZ_SHRINKS` | How many smaller programs are tried for each fault |
 //!
 //! On Mesa, `GALLIVM_PERF=nopt MESA_SHADER_CACHE_DISABLE=true GRIDWIND_CACHE_DIR=` shortens a long
@@ -60,13 +60,8 @@ pub fn seeds(default_count: u64) -> Range<u64> {
 }
 
 fn backends() -> Vec<Backend> {
-    let open = |name: &str| match name {
-        "reference" => Device::reference(),
-        "gpu" => Device::gpu().unwrap(),
-        _ => panic!("FUZZ_BACKENDS has no backend `{name}`"),
-    };
-    let names = env::var("FUZZ_BACKENDS").unwrap_or_else(|_| "reference,gpu".to_owned());
-    names.split(',').map(|name| (name.to_owned(), open(name))).collect()
+    let names = env::var("FUZZ_BACKENDS").unwrap_or_else(|_| "reference,cpu,gpu".to_owned());
+    names.split(',').map(|name| (name.to_owned(), Device::named(name).unwrap())).collect()
 }
 
 /// How much the programs that agreed have really shown.

@@ -16,7 +16,7 @@ use crate::failure::{Failure, Result};
 use crate::files::check_run;
 use crate::inputs::{self, Inputs};
 use crate::npy::with_type;
-use crate::options::{Backend, Run};
+use crate::options::Run;
 use crate::output::Output;
 use crate::profile::{Stopwatch, timed};
 
@@ -26,11 +26,7 @@ pub fn run(options: &Run) -> ExitCode {
             0 => options.source.compile(),
             _ => options.source.compile_quietly(),
         })?;
-        let device = match options.call.backend {
-            None => world.device()?,
-            Some(Backend::Gpu) => world.gpu()?,
-            Some(Backend::Reference) => Device::reference(),
-        };
+        let device = world.named(options.call.device_name())?;
         if world.rank() > 0 {
             let mut model = Model::new(world, &device, &stencil, options, None)?;
             return model.run(None, |_| Ok(()));

@@ -1,0 +1,68 @@
+// Shorter ways to the same bits on the host's processor. Its comparisons respect NaN, nothing
+// regroups its arithmetic, and it shifts all lanes of a vector by one count.
+
+fn keep_real(x: real) -> real {
+    return x;
+}
+
+// Classes and comparisons
+
+fn isnan_real(x: real) -> bool {
+    return x != x;
+}
+
+fn isinf_real(x: real) -> bool {
+    return abs(x) == infinity_real();
+}
+
+fn isfinite_real(x: real) -> bool {
+    return abs(x) < infinity_real();
+}
+
+fn is_zero_real(x: real) -> bool {
+    return x == 0.0;
+}
+
+fn within_real(x: real, bound: real) -> bool {
+    return abs(x) < from_words_real(words_real(bound) & vec2(0u, ~SIGN_u32));
+}
+
+fn ordered_real(a: real, b: real) -> bool {
+    return (a == a) & (b == b);
+}
+
+// Whole numbers
+
+fn trunc_real(x: real) -> real {
+    return trunc(x);
+}
+
+fn round_real(x: real) -> real {
+    return round(x);
+}
+
+fn is_whole_real(x: real) -> bool {
+    return !(floor(x) < x);
+}
+
+fn is_odd_real(x: real) -> bool {
+    return (floor(x) == x) & (x - 2.0 * floor(0.5 * x) == 1.0);
+}
+
+// The bits of an f64, in one piece where that saves taking it apart
+
+fn is_negative_f64(x: f64) -> bool {
+    return bitcast<i64>(x) < 0;
+}
+
+fn negate_if_f64(x: f64, negate: bool) -> f64 {
+    return select(x, -x, negate);
+}
+
+fn copy_sign_f64(magnitude: f64, x: f64) -> f64 {
+    return bitcast<f64>(bitcast<u64>(abs(magnitude)) | (bitcast<u64>(x) & (1lu << 63u)));
+}
+
+fn upper_half_f64(x: f64) -> f64 {
+    return bitcast<f64>(bitcast<u64>(x) & bitcast<u64>(from_words_f64(UPPER_HALF_f64)));
+}

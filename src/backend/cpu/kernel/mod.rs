@@ -1,0 +1,106 @@
+//! Turns a kernel into a function that runs it on a box of points.
+//!
+//! The lanes of a vector are neighbours along I, and a *step* runs the kernel's code once for them.
+//! [`loops`] takes the steps through the box, [`statements`] and [`values`] make the code of one,
+//! and [`memory`] keeps each access within its buffer, whatever the plan says.
+
+mod affine;
+mod entry;
+mod generator;
+mod loops;
+mod memory;
+mod statements;
+mod uses;
+mod values;
+
+use super::unit::{Unit, is_called};
+use crate::ir::{BoxSet, Cuboid, I, J};
+use crate::plan::{Home, Instruction, Kernel, Plan, Round, Statement};
+use crate::schedule::time_of;
+pub(super) use entry::{Entry, MOST_LANES};
+use generator::{Edge, Generator, Setting};
+
+/// The functions of `kernel`, each with the boxes of its hull that it is for.
+pub(super) fn generate(
+    unit: &mut Unit,
+    plan: &Plan,
+    round: &Round,
+    kernel: &Kernel,
+) -> Vec<(Entry, BoxSet)> {
+    let hull = kernel.hull();
+    let (lanes, rows) = (lanes(plan, kernel), kernel.patches[0].rows_each);
+    let edge = match kernel.patches.len() {
+        1 if hull.len(I) % lanes == 0 => Edge::Even,
+        1 if hull.len(I) > lanes && is_repeatable(plan, kernel) => Edge::Overlaps,
+        _ => Edge::Masked,
+    };
+    let mut entry = |points| {
+        let setting = Setting { points, lanes, rows, edge, strip: strip(plan, kernel, points) };
+        Generator::run(unit, plan, round, kernel, setting)
+    };
+    let (mut entries, mut rest) = (Vec::new(), BoxSet::from(hull));
+    if let Some(interior) = interior(kernel, [lanes, rows]) {
+        entries.push((entry(interior), interior.into()));
+        rest.remove(interior);
+    }
+    entries.push((entry(hull), rest));
+    entries
+}
+
+fn instructions(kernel: &Kernel) -> Vec<&Instruction> {
+    let mut live = Vec::new();
+    for statement in &kernel.code.body {
+        statement.walk(&mut |statement| {
+            if let Statement::Define(id) = statement {
+                live.push(&kernel.code.values[*id].instruction);
+            }
+        });
+    }
+    live
+}
+
+/// More lanes hide the latency of long chains, and share out the cost of a step's loop. But they
+/// leave fewer registers to each.
+fn lanes(plan: &Plan, kernel: &Kernel) -> i64 {
+    const SHORT: u64 = 40;
+    let calls = |it: &&Instruction| matches!(it, Instruction::Apply(op, _) if is_called(*op));
+    let wish = plan.strategy.lanes.unwrap_or_else(|| {
+        let is_short = time_of(&kernel.code.body, &kernel.code) < SHORT;
+        if is_short || instructions(kernel).iter().any(calls) { 8 } else { 4 }
+    });
+    wish.min((kernel.hull().len(I) as usize).next_power_of_two()).max(4) as i64
+}
+
+/// Whether it does no harm to run an invocation twice.
+fn is_repeatable(plan: &Plan, kernel: &Kernel) -> bool {
+    let changes = |buffer| {
+        let at = kernel.uses.binary_search_by_key(&buffer, |used| used.buffer);
+        at.is_ok_and(|at| kernel.uses[at].writes) && plan.buffers[buffer].home != Home::Private
+    };
+    let rereads =
+        |it: &&Instruction| matches!(it, Instruction::Load { place, .. } if changes(place.buffer));
+    !instructions(kernel).iter().any(rereads)
+}
+
+/// As many columns as the cache has room for, but the same number in each strip of a row.
+fn strip(plan: &Plan, kernel: &Kernel, points: Cuboid) -> i64 {
+    let buffers = kernel.uses.iter().map(|used| &plan.buffers[used.buffer]);
+    let private = buffers.filter(|buffer| buffer.home == Home::Private);
+    let carried = kernel.code.values.iter().filter(|it| it.instruction == Instruction::Carried);
+    let column = private.map(|buffer| buffer.bytes()).sum::<u64>() + 8 * carried.count() as u64;
+    let (most, row) = (plan.strategy.cache_bytes / column.max(1), points.len(I) as u64);
+    row.div_ceil(row.div_ceil(most.max(1))).next_multiple_of(MOST_LANES as u64) as i64
+}
+
+/// The part of the hull that no region along an edge reaches, if it is worth a function of its own.
+/// What remains on each side is a whole number of `units`.
+fn interior(kernel: &Kernel, units: [i64; 2]) -> Option<Cuboid> {
+    let (hull, mut interior) = (kernel.hull(), kernel.interior);
+    for axis in [I, J] {
+        let whole = |width: i64| (width + units[axis] - 1) / units[axis] * units[axis];
+        interior.start[axis] = hull.start[axis] + whole(interior.start[axis] - hull.start[axis]);
+        interior.end[axis] = hull.end[axis] - whole(hull.end[axis] - interior.end[axis]);
+    }
+    let pays = interior.len(I) >= units[I] && 2 * interior.volume() >= hull.volume();
+    (pays && interior != hull).then_some(interior)
+}

@@ -1,0 +1,146 @@
+//! Compiles stencils, and runs them.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex};
+
+use cranelift_codegen::isa::OwnedTargetIsa;
+use index_vec::IndexVec;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::kernel::{self, Entry};
+use super::native::{Frame, Native, Span};
+use super::threads::Threads;
+use super::tiles::{Tiles, cut};
+use super::unit::Unit;
+use crate::backend::host::{self, Block, lock_all};
+use crate::backend::{Request, Schedule, Slot, Slots, fault, lock};
+use crate::ir::{BoxSet, Cuboid, Error, I, Result, Scalar};
+use crate::plan::{Buffer, Buffers, FaultId, Home, Plan, Round, Target};
+use crate::schedule;
+
+thread_local! {
+    /// Column temporaries, and what a sweep keeps for its next level.
+    static SCRATCH: RefCell<Block> = RefCell::default();
+}
+
+/// What the stencils of a device share.
+pub(super) struct Processor {
+    pub isa: OwnedTargetIsa,
+    pub threads: Threads,
+    /// The temporaries that outlive a kernel. It is locked after the fields.
+    pub stack: Mutex<Block>,
+}
+
+/// A stencil that is compiled for one shape of call.
+pub(super) struct Stencil {
+    processor: Arc<Processor>,
+    native: Native,
+    rounds: Vec<Round>,
+    kernels: Vec<Kernel>,
+    buffers: Buffers,
+    /// The fields that have memory of their own, in rising order.
+    given: Vec<Slot>,
+    faults: IndexVec<FaultId, Error>,
+    schedule: Schedule,
+}
+
+struct Kernel {
+    /// Each with the points that it is for.
+    entries: Vec<(Entry, BoxSet)>,
+    tiles: Tiles,
+}
+
+/// The plan of `request`, and what the user is told of it.
+pub(super) fn plan(request: Request) -> Result<(Plan, Schedule)> {
+    let Request { stencil: checked, options, strategy, body, shape, .. } = request;
+    let (stencil, sources, target) = (&checked.ir, &checked.sources, Target::PROCESSOR);
+    let request = schedule::Request { stencil, sources, shape: &shape, options, target, strategy };
+    let plan = schedule::plan(body, &request)
+        .map_err(|cause| fault::too_large(&checked, &shape, &cause.to_string()))?;
+    let passes = |round: &Round| round.kernels.len() * round.levels.clone().count();
+    let dispatches = plan.rounds.iter().map(passes).sum();
+    let schedule = Schedule::new(&plan, sources, dispatches, plan.stack.iter().sum());
+    Ok((plan, schedule))
+}
+
+/// Adds the functions of each kernel to `unit`.
+pub(super) fn generate(unit: &mut Unit, plan: &Plan) -> Vec<Vec<(Entry, BoxSet)>> {
+    let kernels =
+        plan.rounds.iter().flat_map(|round| round.kernels.clone().map(move |at| (round, at)));
+    kernels.map(|(round, at)| kernel::generate(unit, plan, round, &plan.kernels[at])).collect()
+}
+
+impl Stencil {
+    pub fn new(processor: Arc<Processor>, request: Request) -> Result<Self> {
+        let (checked, given) = (request.stencil.clone(), request.shape.given().collect());
+        let (plan, mut schedule) = plan(request)?;
+        let mut unit = Unit::new(&*processor.isa);
+        let entries = generate(&mut unit, &plan);
+        let frame_words = plan.buffers.len() + plan.scalars.len();
+        let native = Native::new(processor.isa.clone(), unit.functions, frame_words)?;
+
+        let tiles =
+            plan.kernels.iter().map(|kernel| Tiles::new(&plan, kernel, processor.threads.count));
+        let kernels: Vec<_> = entries
+            .into_iter()
+            .zip(tiles)
+            .map(|(entries, tiles)| Kernel { entries, tiles })
+            .collect();
+        let boxes: Vec<_> = kernels.iter().map(|kernel| &kernel.tiles.boxes).collect();
+        schedule.fingerprint = FxBuildHasher.hash_one((native.fingerprint, boxes));
+        let faults =
+            plan.faults.iter().map(|&it| fault::explain(it, &checked, plan.options)).collect();
+        let Plan { rounds, buffers, .. } = plan;
+        Ok(Self { processor, native, rounds, kernels, buffers, given, faults, schedule })
+    }
+
+    fn run_tile(&self, kernel: &Kernel, frame: &Frame, tile: Cuboid, level: i64) -> Result<()> {
+        SCRATCH.with_borrow_mut(|scratch| {
+            for (entry, boxes) in &kernel.entries {
+                scratch.reserve(entry.scratch_bytes)?;
+                let parts = boxes.iter().map(|points| points.intersection(tile));
+                for strip in
+                    parts.filter(|part| !part.is_empty()).flat_map(|part| cut(part, I, entry.strip))
+                {
+                    let outcome = self.native.call(entry, frame, scratch, (strip, level));
+                    outcome.map_err(|fault| self.faults[fault].clone())?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl host::Stencil for Stencil {
+    fn schedule(&self) -> Option<&Schedule> {
+        Some(&self.schedule)
+    }
+
+    fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
+        let mut locked = lock_all(slots, self.given.iter().copied());
+        let mut fields: SmallVec<[_; 16]> =
+            locked.iter_mut().map(|(slot, block)| (*slot, Span::from(&mut block[..]))).collect();
+        fields.sort_unstable_by_key(|&(slot, _)| slot);
+        let mut stack = (self.schedule.stack_bytes > 0).then(|| lock(&self.processor.stack));
+        stack.iter_mut().try_for_each(|stack| stack.reserve(self.schedule.stack_bytes))?;
+        let stack = Span::from(stack.as_mut().map_or(&mut [][..], |stack| &mut stack[..]));
+
+        let place = |buffer: &Buffer| match buffer.home {
+            Home::Argument(field) => Some((fields[fields.partition_point(|it| it.0 < field)].1, 0)),
+            Home::Stack { offset, .. } => Some((stack, offset)),
+            Home::Private => None,
+        };
+        let frame = Frame::new(&self.buffers, place, scalars);
+        for round in &self.rounds {
+            for level in round.levels() {
+                for kernel @ Kernel { tiles, .. } in &self.kernels[round.kernels.clone()] {
+                    let task = |at: usize| self.run_tile(kernel, &frame, tiles.boxes[at], level);
+                    self.processor.threads.run(tiles.boxes.len(), tiles.threads, task)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

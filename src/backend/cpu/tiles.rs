@@ -1,0 +1,71 @@
+//! Cuts the points of a kernel into tiles, which threads take one at a time.
+
+use super::kernel::MOST_LANES;
+use crate::ir::{Cuboid, I, J, K};
+use crate::plan::{Kernel, Plan};
+use crate::schedule::time_of;
+
+/// Less work than this, in the units of the cost model, takes less time than to hand it over.
+const LEAST_SHARED_TIME: u64 = 1 << 18;
+const LEAST_TILE_TIME: u64 = LEAST_SHARED_TIME / 8;
+/// So that the threads finish together even if some points take longer.
+const TILES_PER_THREAD: u64 = 32;
+/// A band of fewer rows would fetch too many of its neighbours' rows again.
+const NARROW_BAND: i64 = 16;
+
+pub(super) struct Tiles {
+    /// Neighbours in this order are neighbours along J, where there is most to share.
+    pub boxes: Vec<Cuboid>,
+    /// How many threads are worth having.
+    pub threads: usize,
+}
+
+impl Tiles {
+    pub fn new(plan: &Plan, kernel: &Kernel, threads: usize) -> Self {
+        let each = time_of(&kernel.code.body, &kernel.code).max(1);
+        let total = each.saturating_mul(kernel.invocations().into());
+        let threads = threads.min((2 * (total / LEAST_SHARED_TIME)).max(1) as usize);
+        let most_time = match threads {
+            1 => u64::MAX,
+            _ => (total / (threads as u64 * TILES_PER_THREAD)).max(LEAST_TILE_TIME),
+        };
+        let mut boxes = Vec::new();
+        for patch in &kernel.patches {
+            let (points, units) = (patch.points, [MOST_LANES, patch.rows_each, 1]);
+            let mut size = [points.len(I), points.len(J), levels(plan, kernel).min(points.len(K))];
+            let time = |size: [i64; 3]| {
+                each.saturating_mul((Cuboid::of_size(size).volume() / patch.rows_each) as u64)
+            };
+            // Long rows are what the processor fetches ahead, so I is cut last.
+            for (axis, least) in [(J, NARROW_BAND), (K, 1), (J, units[J]), (I, MOST_LANES)] {
+                while time(size) > most_time && size[axis] > least {
+                    size[axis] =
+                        (size[axis] as u64).div_ceil(2 * units[axis] as u64) as i64 * units[axis];
+                }
+            }
+            for along_k in cut(points, K, size[K]) {
+                boxes.extend(cut(along_k, I, size[I]).flat_map(|band| cut(band, J, size[J])));
+            }
+        }
+        Self { threads: threads.min(boxes.len()), boxes }
+    }
+}
+
+/// `points` in pieces of this `length` along `axis`.
+pub(super) fn cut(points: Cuboid, axis: usize, length: i64) -> impl Iterator<Item = Cuboid> {
+    let starts = points.range(axis).step_by(length as usize);
+    starts.map(move |start| points.with(axis, start..points.end[axis].min(start + length)))
+}
+
+/// The most levels for which the rows that one J row reads are still in the cache for the next.
+fn levels(plan: &Plan, kernel: &Kernel) -> i64 {
+    let (mut bytes, mut comes_back) = (0, false);
+    for used in &kernel.uses {
+        let (buffer, rows) = (&plan.buffers[used.buffer], used.reach[1] - used.reach[0] + 1);
+        if buffer.layout.axes.has(J) && buffer.layout.axes.has(K) {
+            bytes += rows * kernel.hull().len(I) * buffer.dtype.size() as i64;
+            comes_back |= rows > kernel.patches[0].rows_each;
+        }
+    }
+    if comes_back { (plan.strategy.cache_bytes as i64 / bytes).max(1) } else { i64::MAX }
+}

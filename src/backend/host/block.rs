@@ -1,0 +1,82 @@
+//! Memory from the system.
+
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytemuck::allocation::try_zeroed_vec;
+use bytemuck::{cast_slice, cast_slice_mut};
+use memmap2::MmapMut;
+
+use crate::ir::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Words, so that every element type is aligned.
+pub(crate) enum Block {
+    Small(Vec<u64>),
+    /// These bytes of pages of its own.
+    Large(MmapMut, Range<usize>),
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        Self::Small(Vec::new())
+    }
+}
+
+impl Block {
+    /// Unlike `vec!`, this survives a lack of memory.
+    pub fn zeros(bytes: u64) -> Result<Self> {
+        let whole = bytes.checked_next_multiple_of(8).and_then(|all| isize::try_from(all).ok());
+        let block = whole.and_then(|whole| match whole as usize {
+            small @ ..HUGE_PAGE => try_zeroed_vec(small / 8).ok().map(Self::Small),
+            large => Self::mapped(large),
+        });
+        block.ok_or_else(|| Error::out_of_memory(bytes))
+    }
+
+    fn mapped(bytes: usize) -> Option<Self> {
+        // Fields that start alike in their pages would compete for the same sets of each cache.
+        const STAGGER: usize = 4096 + 5 * 128;
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let start = MADE.fetch_add(1, Ordering::Relaxed) % 16 * STAGGER;
+        let pages = MmapMut::map_anon(start + bytes).ok()?;
+        // Only a hint, without which it takes longer to find the pages.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        Some(Self::Large(pages, start..start + bytes))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        size_of_val(&**self) as u64
+    }
+
+    /// Makes it at least so large, with arbitrary contents.
+    pub fn reserve(&mut self, bytes: u64) -> Result<()> {
+        if self.bytes() < bytes {
+            *self = Self::default();
+            *self = Self::zeros(bytes)?;
+        }
+        Ok(())
+    }
+}
+
+impl Deref for Block {
+    type Target = [u64];
+
+    fn deref(&self) -> &[u64] {
+        match self {
+            Self::Small(words) => words,
+            Self::Large(pages, bytes) => cast_slice(&pages[bytes.clone()]),
+        }
+    }
+}
+
+impl DerefMut for Block {
+    fn deref_mut(&mut self) -> &mut [u64] {
+        match self {
+            Self::Small(words) => words,
+            Self::Large(pages, bytes) => cast_slice_mut(&mut pages[bytes.clone()]),
+        }
+    }
+}
