@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the library, the command and the Python package on the best adapter. On Debian and Ubuntu
+# Tests the library, the command and the Python package on the processor and the best adapter. On Debian and Ubuntu
 # it installs a software driver if there is none. `--all` adds the cases that take Mesa longest to
 # compile. OpenGL, MPI and the README's commands are left to .ci/run.
 set -euo pipefail
@@ -25,7 +25,7 @@ case ${1-} in
 esac
 
 cargo test --locked --no-run
-if [ -z "$(target/debug/gridwind adapters 2>/dev/null)" ]; then
+if [[ $(target/debug/gridwind adapters 2>/dev/null) != *backend* ]]; then
     install "There is no GPU adapter; Mesa has a software one" mesa-vulkan-drivers
 fi
 cargo test --locked -- ${slow[@]+"${slow[@]}"}

@@ -8,7 +8,8 @@ work. The recorded input is grown to the benchmark's domain.
 gridwind is timed by
 
     gridwind bench FILE.py --stencil NAME --input in.npz --domain I,J,K --origin [FIELD=]I,J,K
-        [--set NAME=VALUE] [--external NAME=VALUE] --repeat N --output out.npz --json
+        [--set NAME=VALUE] [--external NAME=VALUE] --backend DEVICE --repeat N --output out.npz
+        --json
 
 which saves the fields as they are after the first call, and prints one JSON object:
 
@@ -45,6 +46,7 @@ from cases import Fields, commas, field_fault, inputs
 
 MODELS = Path(__file__).resolve().parents[1] / "tests" / "conformance" / "models"
 BACKENDS = ["gt:cpu_ifirst", "gt:cpu_kfirst", "dace:cpu", "numpy", *peer.GPU_BACKENDS]
+DEVICES = ["gpu", "cpu", "reference"]
 BITS = {"f32": 32, "f64": 64}
 TOLERANCE = {"f32": 2e-4, "f64": 1e-10}
 SECONDS = dict.fromkeys(["compile_s", "median_s", "batched_s"], float)
@@ -127,7 +129,7 @@ def run_gridwind(
     given, output = source.with_name("in.npz"), source.with_name("out.npz")
     np.savez(given, **fields)
     words = [args.gridwind, "bench", str(source), "--stencil", case["stencil"], *args.flags]
-    words += ["--input", str(given)]
+    words += ["--backend", args.device, "--input", str(given)]
     words += ["--domain", commas(case["domain"])]
     for name, origin in case["origin"].items():
         words += ["--origin", commas(origin) if name == "_all_" else f"{name}={commas(origin)}"]
@@ -232,6 +234,7 @@ def arguments() -> argparse.Namespace:
     add("--domain", type=triple, default="256,256,80", metavar="I,J,K", help="default: %(default)s")
     add("--repeat", type=positive, default=15, metavar="N", help="default: %(default)s timed calls")
     add("--gridwind", metavar="PATH", help="the gridwind executable")
+    add("--device", choices=DEVICES, default="gpu", help="gridwind's backend; default: %(default)s")
     add("--at-least", type=float, metavar="RATIO", help="the least geometric mean ratio to pass")
     add("--json", action="store_true", help="print JSON instead of a table")
     parser.set_defaults(flags=[])

@@ -1,11 +1,11 @@
-"""Host time of a frozen call from Python: gridwind on device storages, and GT4Py's gt:cpu_ifirst.
+"""Host time of a frozen call from Python: gridwind on a GPU and on `cpu`, and GT4Py's gt:cpu_ifirst.
 
     pip install '.[gt4py]'
     python benches/python_calls.py
 
 The first run compiles GT4Py's two stencils with a C++ compiler, into the folder of `--cache`.
 
-Each stencil sums its inputs over a domain of one point, so that the call is all that takes time.
+Each stencil sums its inputs over one column, so that the call is all that takes time.
 Calls go in batches, each to an idle device, as in `cargo bench --bench host`. The columns are:
 
 Host
@@ -24,8 +24,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-# Waking OpenMP's threads for one point would only slow GT4Py down.
+# Waking OpenMP's threads for one column would only slow GT4Py down.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["GRIDWIND_DEVICE"] = "cpu"
 
 import numpy as np
 from gt4py import storage as gt_storage
@@ -34,7 +35,7 @@ from gt4py.cartesian import gtscript
 import gridwind
 import gridwind.gt4py
 
-SHAPE = (1, 1, 1)
+SHAPE = (1, 1, 79)
 BATCH = 256
 
 #: A call, its keyword arguments, the field that it writes, and its GPU.
@@ -70,17 +71,20 @@ def contenders(count: int, cache: Path) -> dict[str, Contender]:
         frozen = stencil.freeze(origin=dict.fromkeys(names, (0, 0, 0)), domain=SHAPE)
         return frozen, {**fields, "weight": 0.5}, fields["f0"], gpu
 
-    def on_device() -> dict[str, Any]:
-        return {name: gridwind.storage.ones(SHAPE, device="gpu") for name in names}
+    def on_host(backend: str) -> dict[str, Any]:
+        return {name: gt_storage.ones(SHAPE, backend=backend) for name in names}
 
-    on_host = {name: gt_storage.ones(SHAPE, backend="gt:cpu_ifirst") for name in names}
-    own, gpu = on_device(), gridwind.device("gpu")
-    frozen = gridwind.stencil(total).freeze(**own)
-    return {
-        "GT4Py's freeze, gt:cpu_ifirst": through_gt4py("gt:cpu_ifirst", on_host, None),
-        "GT4Py's freeze, gridwind": through_gt4py("gridwind", on_device(), gpu),
-        "gridwind's freeze": (frozen, {"weight": 0.5}, own["f0"], gpu),
+    found = {
+        "GT4Py's freeze, gt:cpu_ifirst": through_gt4py("gt:cpu_ifirst", on_host("gt:cpu_ifirst"), None),
+        "GT4Py's freeze, cpu, NumPy arrays": through_gt4py("gridwind", on_host("gridwind"), None),
     }
+    for kind in ("cpu", "gpu"):
+        gpu = gridwind.device(kind) if kind == "gpu" else None
+        fields, own = ({name: gridwind.storage.ones(SHAPE, device=kind) for name in names} for _ in range(2))
+        frozen = gridwind.stencil(total).freeze(**own)
+        found[f"GT4Py's freeze, {kind}"] = through_gt4py("gridwind", fields, gpu)
+        found[f"gridwind's freeze, {kind}"] = (frozen, {"weight": 0.5}, own["f0"], gpu)
+    return found
 
 
 def one_batch(contender: Contender) -> list[float]:
@@ -106,7 +110,7 @@ def main() -> None:
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
 
-    print(f"On {gridwind.device('gpu')}, in microseconds per call\n")
+    print(f"`gpu` is {gridwind.device('gpu')}. In microseconds per call\n")
     print("| Fields | Call | Host | Thread | Total |\n|---|---|---|---|---|")
     for count in (3, 40):
         running = contenders(count, options.cache.resolve())

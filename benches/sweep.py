@@ -88,6 +88,7 @@ def main() -> None:
     add("--repeat", type=compare.positive, default=15, metavar="N", help="default: %(default)s")
     add("--memory", type=float, default=3, metavar="GIB", help="for a kernel's fields; default: 3")
     args = parser.parse_args()
+    args.device = "gpu"
     args.backends = peer.GPU_BACKENDS if peer.has_cuda() else compare.BACKENDS[:2]
     for size in args.size or [32, 128, 512, 1024]:
         args.domain = [size, size, 80]

@@ -191,6 +191,15 @@ def constants(real: Format) -> Iterator[tuple[str, mp.mpf]]:
         yield f"{name}_HI", rounded(value, bits)
         yield f"{name}_LO", value - rounded(value, bits)
 
+    # The first two parts are short enough to be multiplied exactly by a count of quadrants.
+    rest, bits = mp.pi / 2, real.precision // 2
+    for part in (1, 2):
+        piece = mp.ldexp(mp.nint(mp.ldexp(rest, part * bits - 1)), 1 - part * bits)
+        yield f"QUADRANT_{part}", piece
+        rest -= piece
+    yield "QUADRANT_3", rest
+    yield "PER_QUADRANT", 2 / mp.pi
+
     for quarters in (1, 2, 3):
         exact = mp.root(2**quarters, 4)
         yield f"CENTRE_{quarters}", exact

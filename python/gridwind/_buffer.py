@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._device import device
+from ._device import device, name_of
 from ._dimensions import DATA
 from ._errors import ArgumentError
 from ._fork import unpickled
@@ -191,7 +191,7 @@ class Storage(Buffer):
         return iter(self.__array__())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        name = "gpu" if self._device.is_gpu else "reference"
+        name = name_of(self._device)
         layout = (self._dimensions, self._axes, self._aligned_index)
         return unpickled, (_restored, name, self.__array__(), *layout)
 

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import warnings
 
 from ._errors import ArgumentError
 from ._native import Device
@@ -13,35 +12,30 @@ _opened: dict[str, Device] = {}
 
 
 def device(name: Device | str | None = None) -> Device:
-    """The device `"gpu"` or `"reference"`, or the default one.
+    """The device `"gpu"`, `"cpu"` or `"reference"`, or the default one.
 
-    The default is the one that `GRIDWIND_DEVICE` names. Without that it is the GPU or, with a
-    warning if there is none, the reference backend.
+    The default is the one that `GRIDWIND_DEVICE` names, or else a hardware GPU, or else `"cpu"`.
 
     Raises:
-        DeviceError: if the GPU is asked for and cannot be opened.
+        DeviceError: if the device cannot be opened.
     """
     if isinstance(name, Device):
         return name
     name = name or os.environ.get("GRIDWIND_DEVICE", "")
-    if name not in ("", "gpu", "reference"):
-        raise ArgumentError(f"there is no device {name!r}: it is 'gpu' or 'reference'")
+    if name in _opened:
+        return _opened[name]
+    if name not in ("", "gpu", "cpu", "reference"):
+        raise ArgumentError(f"there is no device {name!r}: it is 'gpu', 'cpu' or 'reference'")
     with opening:
         if name not in _opened:
-            _opened[name] = _open(name)
+            opened = Device._open(name or "default")
+            _opened[name] = _opened.setdefault(name_of(opened), opened)
         return _opened[name]
 
 
-def _open(name: str) -> Device:
-    if name == "" and "gpu" in _opened:
-        return _opened["gpu"]
-    opened = Device._open(name)
-    if opened.is_gpu:
-        _opened["gpu"] = opened
-    elif name == "":
-        message = "gridwind found no GPU adapter, so its slow reference backend runs instead"
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return opened
+def name_of(opened: Device) -> str:
+    """The name for which `device` gives it."""
+    return "gpu" if opened.is_gpu else str(opened)
 
 
 def synchronize() -> None:

@@ -16,13 +16,16 @@ def after_fork() -> None: ...
 
 @final
 class Device:
-    """A GPU, or the reference backend on the host. `gridwind.device` returns them."""
+    """A GPU, the host's processor, or the reference backend. `gridwind.device` returns them."""
 
     @staticmethod
     def _open(name: str) -> Device: ...
     @property
     def is_gpu(self) -> bool:
-        """Whether stencils run through wgpu, as opposed to the reference backend."""
+        """Whether stencils run through wgpu, as opposed to on the host."""
+    @property
+    def threads(self) -> int | None:
+        """The most threads that a call on `cpu` uses, or `None` for any other device."""
     def flush(self) -> None:
         """Submits the calls that are recorded, without waiting for them."""
     def synchronize(self) -> None:
@@ -92,6 +95,7 @@ class Buffer:
 @final
 class Stencil:
     def __new__(cls, source: Source, options: dict[str, Any]) -> Self: ...
+    def lend(self, name: str, array: NDArray[Any], device: Device) -> Buffer | None: ...
     @property
     def record(self) -> dict[str, Any]: ...
     @property
@@ -108,7 +112,7 @@ class Stencil:
 @final
 class Call:
     def __new__(
-        cls, stencil: Stencil, origins: dict[str, tuple[int, ...]], domain: Sequence[int] | None
+        cls, stencil: Stencil, origins: dict[str, tuple[int, ...]], domain: Sequence[int] | None, default_device: Callable[[], Device]
     ) -> Self: ...
     def run(self, arguments: dict[str, Any]) -> bool: ...
     def freeze(self, arguments: dict[str, Any]) -> Frozen | None: ...

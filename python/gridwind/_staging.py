@@ -1,6 +1,6 @@
 """Copies of the fields that a call cannot use where they are.
 
-Those are arrays on the host, and storages with a negative origin, which the library does not have.
+Those are arrays on the host, unless the device is `cpu` and they suit it, and storages with a negative origin, which the library does not have.
 """
 
 import sys
@@ -17,7 +17,7 @@ from ._dimensions import K, axis_name
 from ._errors import ArgumentError
 from ._host import HostField, host_field
 from ._names import check_names
-from ._native import Device
+from ._native import Buffer, Device, Stencil
 from ._signature import FieldInfo, Origins
 from ._spelling import ELEMENTS
 
@@ -46,8 +46,9 @@ class Staging:
     """Uploads the fields of one call. `arguments` and `origins` are then those for the library."""
 
     def __init__(
-        self, fields: Mapping[str, FieldInfo], arguments: Mapping[str, Any], origins: Origins
+        self, fields: Mapping[str, FieldInfo], arguments: Mapping[str, Any], origins: Origins, borrower: Stencil | None
     ) -> None:
+        """With a `borrower`, the arrays that it can use in place are not copied."""
         self.arguments, self.origins = dict(arguments), dict(origins)
         used = [f for f in fields.values() if (f.read or f.written) and f.name in arguments]
         values = {f.name: as_field(f, arguments[f.name]) for f in used}
@@ -66,16 +67,21 @@ class Staging:
                 if key not in copies:
                     copies[key] = _Copy(_on_host(value))
                 copies[key].parameters.append(parameter)
-        self._copies = list(copies.values())
-        _check_writes(self._copies)
+        _check_writes(list(copies.values()))
 
         devices = [value.device for value in values.values() if isinstance(value, Storage)]
-        for copy in self._copies:
-            self._upload(copy, devices[0] if devices else None)
+        self._copies: list[_Copy] = []
+        for copy in copies.values():
+            device = _device.device(devices[0] if devices else None)
+            copy.padding = self._padding(copy)
+            buffer = _lent(copy, borrower, device)
+            if buffer is None:
+                buffer = self._upload(copy, device)
+                self._copies.append(copy)
+            self.arguments.update((parameter.name, buffer) for parameter in copy.parameters)
 
-    def _upload(self, copy: _Copy, device: Device | None) -> None:
+    def _upload(self, copy: _Copy, device: Device) -> Storage:
         array, order = copy.host.array, copy.order
-        copy.padding = self._padding(copy)
         if any(copy.padding):
             # A variable offset that leaves the array reads its edge.
             array = np.pad(array, [(before, 0) for before in copy.padding], mode="edge")
@@ -89,10 +95,10 @@ class Staging:
             )
         array, axes = array.transpose(order), [copy.host.axes[dimension] for dimension in order]
         names, start = [axis_name(axis) for axis in axes], (0,) * array.ndim
-        storage = Storage(_device.device(device), array.dtype, array.shape, names, axes, start)
+        storage = Storage(device, array.dtype, array.shape, names, axes, start)
         # Also what is only written: the stencil may leave any point as it is.
         storage[...] = array
-        self.arguments.update((parameter.name, storage) for parameter in copy.parameters)
+        return storage
 
     def _padding(self, copy: _Copy) -> list[int]:
         padding = [0] * copy.host.array.ndim
@@ -126,6 +132,13 @@ class Staging:
                 host.array[tuple(map(slice, firsts, firsts + part.shape))] = part
             if copy.written and isinstance(host.source, Storage):
                 host.source[...] = host.array.transpose(np.argsort(np.argsort(host.source._axes)))
+
+
+def _lent(copy: _Copy, borrower: Stencil | None, device: Device) -> Buffer | None:
+    parameter = max(copy.parameters, key=lambda parameter: parameter.written)
+    if borrower is None or any(copy.padding) or copy.host.axes != parameter._axes:
+        return None
+    return borrower.lend(parameter.name, copy.host.array, device)
 
 
 def as_field(parameter: FieldInfo, value: Any) -> Storage | HostField:

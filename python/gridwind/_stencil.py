@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _native
 from ._buffer import Storage
+from ._device import device
 from ._dimensions import triple
 from ._errors import ArgumentError
 from ._fork import unpickled
@@ -27,7 +28,7 @@ class Tuning:
 
     #: The strategy that calls now take, numbered as for the option `strategy`.
     strategy: int
-    #: The seconds per call of each strategy that gave a shader of its own. It is empty if the
+    #: The seconds per call of each strategy that gave code of its own. It is empty if the
     #: winner was remembered, if the option `strategy` is set, and on the reference device.
     times: Mapping[int, float]
 
@@ -37,10 +38,10 @@ class Placement:
 
     def __init__(self, stencil: "Stencil", origins: Origins, domain: tuple[int, ...] | None):
         self.stencil, self.origins, self.domain = stencil, origins, domain
-        #: The call on storages where they are, unless an origin is negative.
+        #: The call on fields where they are, unless an origin is negative.
         self.direct: _native.Call | None = None
         if all(index >= 0 for origin in origins.values() for index in origin):
-            self.direct = _native.Call(stencil._native, origins, domain)
+            self.direct = _native.Call(stencil._native, origins, domain, device)
 
     def run(self, arguments: dict[str, Any]) -> None:
         if self.direct is None or not self.direct.run(arguments):
@@ -54,14 +55,16 @@ class Placement:
     def tune(self, arguments: dict[str, Any]) -> Tuning:
         found = self.direct.tune(arguments) if self.direct else None
         if found is None:
-            staging, call = self.stage(arguments)
+            # Tuning works on copies of what is written, which only storages can give.
+            staging, call = self.stage(arguments, in_place=False)
             found = call.tune(staging.arguments)
             assert found is not None
         return Tuning(strategy=found[0], times=dict(found[1]))
 
-    def stage(self, arguments: dict[str, Any]) -> tuple[Staging, _native.Call]:
-        staging = Staging(self.stencil.fields, arguments, self.origins)
-        return staging, _native.Call(self.stencil._native, staging.origins, self.domain)
+    def stage(self, arguments: dict[str, Any], in_place: bool = True) -> tuple[Staging, _native.Call]:
+        native = self.stencil._native
+        staging = Staging(self.stencil.fields, arguments, self.origins, native if in_place else None)
+        return staging, _native.Call(native, staging.origins, self.domain, device)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Placement, (self.stencil, self.origins, self.domain)
@@ -188,7 +191,8 @@ class Stencil:
 class FrozenStencil:
     """A stencil with its domain, origins and fields settled, made by `Stencil.freeze`.
 
-    It keeps its fields alive. Those on the host are copied in and out by every call.
+    It keeps its fields alive. Those on the host are copied in and out by every call, unless the
+    device can use them where they are.
     A pickle or a deep copy has copies of them.
     """
 

@@ -9,7 +9,7 @@ use pyo3::types::{PyDict, PyTuple};
 use super::library;
 use super::signature::{Entries, List, Signature, entries};
 use super::stencil::Stencil;
-use crate::{FrozenStencil, Tuning};
+use crate::{FrozenStencil, Storage, Tuning};
 
 /// The fastest strategy, and the seconds per call of each.
 type TuningParts = (usize, Vec<(usize, f64)>);
@@ -21,6 +21,8 @@ pub(super) struct Call {
     signature: Arc<Signature>,
     origins: Vec<Option<Vec<usize>>>,
     domain: Option<[usize; 3]>,
+    /// A function without arguments.
+    default_device: Py<PyAny>,
 }
 
 impl Call {
@@ -29,13 +31,28 @@ impl Call {
     }
 
     fn run_on(&self, py: Python<'_>, entries: &Entries<'_>) -> PyResult<bool> {
-        let Some(list) = self.arguments(entries)? else { return Ok(false) };
-        library::run(py, || self.stencil().call(&list))?;
-        Ok(true)
+        let call = |loans: &[Storage]| {
+            let Some(list) = self.arguments_with(entries, loans)? else { return Ok(false) };
+            library::run(py, || self.stencil().call(&list)).map(|()| true)
+        };
+        if call(&[])? {
+            return Ok(true);
+        }
+        self.signature
+            .lend(entries, self.default_device.bind(py))?
+            .map_or(Ok(false), |loans| call(&loans))
     }
 
     pub fn arguments<'a>(&'a self, entries: &'a Entries<'_>) -> PyResult<Option<List<'a>>> {
-        let list = self.signature.arguments(entries, &self.origins)?;
+        self.arguments_with(entries, &[])
+    }
+
+    fn arguments_with<'a>(
+        &'a self,
+        entries: &'a Entries<'_>,
+        loans: &'a [Storage],
+    ) -> PyResult<Option<List<'a>>> {
+        let list = self.signature.arguments(entries, &self.origins, loans)?;
         Ok(match self.domain {
             Some(domain) => list.map(|list| list.domain(domain)),
             None => list,
@@ -50,13 +67,14 @@ impl Call {
         stencil: &Stencil,
         mut origins: HashMap<String, Vec<usize>>,
         domain: Option<[usize; 3]>,
+        default_device: Py<PyAny>,
     ) -> Self {
         let fields = stencil.0.stencil.fields().iter();
         let origins = fields.map(|field| origins.remove(&field.name)).collect();
-        Self { signature: stencil.0.clone(), origins, domain }
+        Self { signature: stencil.0.clone(), origins, domain, default_device }
     }
 
-    /// Does nothing and returns false if a field is on the host.
+    /// Does nothing and returns false if a field is on the host, and cannot be used there.
     fn run(&self, arguments: &Bound<'_, PyDict>) -> PyResult<bool> {
         self.run_on(arguments.py(), &entries(arguments)?)
     }
@@ -80,8 +98,8 @@ impl Call {
     }
 }
 
-/// GT4Py's frozen call. It runs a [`Call`] that is given a keyword for each parameter and a storage
-/// for each field, and hands any other to `fallback`. A Python function around `Call.run` would
+/// GT4Py's frozen call. It runs a [`Call`] that is given a keyword for each parameter and can use
+/// each field where it is, and hands any other to `fallback`. A Python function around `Call.run` would
 /// do the same, but would copy the keywords twice.
 #[pyclass(frozen, module = "gridwind._native")]
 pub(super) struct Shortcut {
@@ -126,7 +144,7 @@ impl Frozen {
     /// Does nothing and returns false if a replacement is on the host.
     fn run(&self, replacements: &Bound<'_, PyDict>) -> PyResult<bool> {
         let entries = entries(replacements)?;
-        let Some(list) = self.signature.arguments(&entries, &[])? else { return Ok(false) };
+        let Some(list) = self.signature.arguments(&entries, &[], &[])? else { return Ok(false) };
         library::run(replacements.py(), || self.frozen.call(&list))?;
         Ok(true)
     }

@@ -6,9 +6,8 @@ use pyo3::prelude::*;
 
 use super::library;
 use super::profiler::Profiler;
-use crate::ErrorKind;
 
-/// A GPU, or the reference backend on the host. `gridwind.device` returns them.
+/// A GPU, the host's processor, or the reference backend. `gridwind.device` returns them.
 #[pyclass(frozen, eq, module = "gridwind")]
 #[derive(PartialEq)]
 pub(super) struct Device(pub crate::Device);
@@ -17,24 +16,19 @@ pub(super) struct Device(pub crate::Device);
 impl Device {
     #[staticmethod]
     fn _open(py: Python<'_>, name: &str) -> PyResult<Self> {
-        let open = || match name {
-            "gpu" => crate::Device::gpu(),
-            "reference" => Ok(crate::Device::reference()),
-            // `Device::new` would log what the package says in a warning.
-            _ => match crate::Device::gpu() {
-                Err(error) if error.kind() == ErrorKind::NoAdapter => {
-                    Ok(crate::Device::reference())
-                }
-                opened => opened,
-            },
-        };
-        library::run(py, open).map(Self)
+        library::run(py, || crate::Device::named(name)).map(Self)
     }
 
-    /// Whether stencils run through wgpu, as opposed to the reference backend.
+    /// Whether stencils run through wgpu, as opposed to on the host.
     #[getter]
     fn is_gpu(&self) -> bool {
         self.0.adapter().is_some()
+    }
+
+    /// The most threads that a call on `cpu` uses, or `None` for any other device.
+    #[getter]
+    fn threads(&self) -> Option<usize> {
+        self.0.threads()
     }
 
     /// Submits the calls that are recorded, without waiting for them.

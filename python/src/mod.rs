@@ -1,5 +1,5 @@
 //! `gridwind._native`, the extension module under the Python package. It uses only the public API,
-//! apart from the record that pickles hold, and leaves all that is convenience to `python/gridwind`.
+//! apart from the record that pickles hold and the loan of arrays, and leaves all that is convenience to `python/gridwind`.
 //!
 //! Whatever can wait for the device or for a lock runs with the GIL released.
 
@@ -9,6 +9,7 @@ mod device;
 mod error;
 mod halo;
 mod library;
+mod loan;
 mod notices;
 mod options;
 mod profiler;

@@ -1,9 +1,12 @@
 //! The keywords of a call as the library's arguments.
 
+use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use rustc_hash::FxHashMap;
 
+use super::device::Device;
+use super::loan::{Lendable, lend_all};
 use super::storage::Buffer;
 use super::value;
 use crate::{Arg, Args, Storage, ToArg};
@@ -58,13 +61,45 @@ impl Signature {
         self.parameters.len()
     }
 
-    /// The library's arguments, or `None` if a field is on the host. `origins` is by field.
+    /// A storage for each field among `entries` that is on the host, in their order, if a call can use
+    /// them all in place. `default` gives the device for a call without storages.
+    pub fn lend(
+        &self,
+        entries: &Entries<'_>,
+        default: &Bound<'_, PyAny>,
+    ) -> PyResult<Option<Vec<Storage>>> {
+        let (mut arrays, mut device) = (Vec::new(), None);
+        for (name, value) in entries {
+            let Some(&Parameter::Field(index)) = self.parameters.get(name.to_str()?) else {
+                continue;
+            };
+            if let Ok(buffer) = value.cast::<Buffer>() {
+                device.get_or_insert_with(|| buffer.get().0.device().clone());
+                continue;
+            }
+            // A subclass may have a mask, or say more of its dimensions.
+            let array = value.cast_exact::<PyUntypedArray>().ok();
+            match array.and_then(|array| Lendable::new(array, &self.stencil.fields()[index])) {
+                Some(array) => arrays.push(array),
+                None => return Ok(None),
+            }
+        }
+        let device = match device {
+            Some(device) => device,
+            None => default.call0()?.cast::<Device>()?.get().0.clone(),
+        };
+        Ok(lend_all(&arrays, &device)?)
+    }
+
+    /// The library's arguments, or `None` if a field is on the host and there are no `loans` for
+    /// those. `origins` is by field.
     pub fn arguments<'a>(
         &'a self,
         entries: &'a Entries<'_>,
         origins: &[Option<Vec<usize>>],
+        loans: &'a [Storage],
     ) -> PyResult<Option<List<'a>>> {
-        let mut list = Args::new();
+        let (mut list, mut loans) = (Args::new(), loans.iter());
         for (name, value) in entries {
             let name = name.to_str()?;
             let argument = match self.parameters.get(name) {
@@ -73,10 +108,11 @@ impl Signature {
                 Some(Parameter::UnusedScalar) | None => false.to_arg(),
                 Some(Parameter::Scalar) => value::scalar(name, value)?.to_arg(),
                 Some(&Parameter::Field(index)) => {
-                    let Ok(buffer) = value.cast::<Buffer>() else { return Ok(None) };
+                    let own = value.cast::<Buffer>().ok().map(|buffer| &buffer.get().0);
+                    let Some(storage) = own.or_else(|| loans.next()) else { return Ok(None) };
                     match origins.get(index) {
-                        Some(Some(origin)) => buffer.get().0.at(origin),
-                        _ => buffer.get().0.to_arg(),
+                        Some(Some(origin)) => storage.at(origin),
+                        _ => storage.to_arg(),
                     }
                 }
             };

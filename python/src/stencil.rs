@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use super::device::Device;
+use super::loan::Lendable;
 use super::signature::Signature;
 use super::source::{PlainRecord, Source};
+use super::storage::Buffer;
 use super::{library, options};
 use crate::FieldInfo;
 
@@ -19,6 +23,20 @@ pub(super) struct Stencil(pub Arc<Signature>);
 
 #[pymethods]
 impl Stencil {
+    /// `array` as a storage for the field `name`, if `device` can use it where it is.
+    fn lend(
+        &self,
+        name: &str,
+        array: &Bound<'_, PyUntypedArray>,
+        device: &Device,
+    ) -> PyResult<Option<Buffer>> {
+        let field = self.0.stencil.fields().iter().find(|field| field.name == name);
+        let Some(array) = field.and_then(|field| Lendable::new(array, field)) else {
+            return Ok(None);
+        };
+        Ok(array.lend(&device.0)?.map(Buffer))
+    }
+
     #[new]
     fn new(source: Source, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let compiler = options::compiler(options)?;

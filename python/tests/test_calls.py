@@ -209,7 +209,7 @@ def test_threads_write_their_own_columns_of_one_array(slope):
     np.testing.assert_array_equal(out, slope_of(RAMP))
 
 
-@pytest.mark.parametrize("device", ["gpu", "reference"])
+@pytest.mark.parametrize("device", ["gpu", "cpu", "reference"])
 def test_other_threads_run_while_a_call_is_waited_for(device):
     @gridwind.stencil
     def count(a: Field[float]):

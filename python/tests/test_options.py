@@ -144,7 +144,7 @@ def test_tuning_leaves_a_fixed_strategy(build):
     assert build(smooth, strategy=1).tune(q, out) == gridwind.Tuning(strategy=1, times={})
 
 
-@pytest.mark.parametrize("device", ["gpu", "reference"])
+@pytest.mark.parametrize("device", ["gpu", "cpu", "reference"])
 def test_the_profiler(device):
     stencil, q = gridwind.stencil(vanish), storage.ones((8, 8, 8), device=device)
     with q.device.profiler() as profiler:

@@ -2,6 +2,12 @@
 
 import pytest
 
+
+@pytest.fixture(autouse=True)
+def on_the_gpu(monkeypatch):
+    monkeypatch.setenv("GRIDWIND_DEVICE", "gpu")
+
+
 WORKERS = """
     import multiprocessing
     import sys
@@ -61,6 +67,16 @@ def test_the_reference_device_works_after_fork(python):
     assert python(WORKERS + FORK.format(use)) == "16.0"
 
 
+def test_a_child_starts_threads_of_its_own(python, monkeypatch):
+    monkeypatch.setenv("GRIDWIND_DEVICE", "cpu")
+    monkeypatch.setenv("GRIDWIND_THREADS", "3")
+    script = """
+    large = gridwind.storage.ones((100, 100, 100))
+    double(large)
+    """
+    assert python(WORKERS + script + FORK.format("work(double, large)")) == "4000000.0"
+
+
 def test_a_pool_that_is_sent_a_storage_reports_the_refusal(python):
     script = """
     kept = gridwind.storage.ones((2, 2, 2))
@@ -73,7 +89,7 @@ def test_a_pool_that_is_sent_a_storage_reports_the_refusal(python):
     assert "spawn" in python(WORKERS + script)
 
 
-@pytest.mark.parametrize(("device", "want"), [("gpu", "{3}"), ("reference", "{0}")])
+@pytest.mark.parametrize(("device", "want"), [("gpu", "{3}"), ("cpu", "{0}"), ("reference", "{0}")])
 def test_a_child_inherits_no_lock_from_a_busy_thread(device, want, python):
     script = f"""
     import os, signal, threading

@@ -20,7 +20,7 @@ def add_level(a: Field[float]):
         a += K  # noqa: F821
 
 
-@pytest.mark.parametrize("device", ["gpu", "reference"])
+@pytest.mark.parametrize("device", ["gpu", "cpu", "reference"])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_creation(dtype, device):
     made = [

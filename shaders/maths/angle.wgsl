@@ -1,7 +1,9 @@
-// Reduces an angle of any size to the nearest multiple of pi / 2, by Payne and Hanek's method.
+// Reduces an angle to the nearest multiple of pi / 2.
 //
-// The angle in turns is x / (2 pi), and only its fraction matters. The early bits of 1 / (2 pi)
-// make whole turns and the late ones nothing, so a window chosen by the exponent of x is enough.
+// Cody and Waite's method subtracts that multiple in three parts. Payne and Hanek's serves where
+// that is not enough. The angle in turns is x / (2 pi), and only its fraction matters. The early
+// bits of 1 / (2 pi) make whole turns and the late ones nothing, so a window chosen by the exponent
+// of x is enough.
 
 // quadrant * pi / 2 + rest, with |rest| <= pi / 4.
 struct Angle_real {
@@ -50,7 +52,7 @@ fn turns_f64(x: f64) -> vec4<u32> {
 }
 
 // Reduces a finite |x|. Below pi / 4 it is its own rest, and what the table gave is ignored.
-fn reduce_angle_real(x: real) -> Angle_real {
+fn reduce_any_angle_real(x: real) -> Angle_real {
     let turns = turns_real(x);
     let quadrant = (turns.w + (1u << 29u)) >> 30u;
     let top = i32(turns.w - (quadrant << 30u));
@@ -66,4 +68,26 @@ fn reduce_angle_real(x: real) -> Angle_real {
 
     let small = within_real(x, 0.785);
     return Angle_real(select(quadrant, 0u, small), select(rest, abs(x), small));
+}
+
+// Up to here the count of quadrants makes exact products with the first two parts of pi / 2.
+const MODEST_ANGLE_f32: f32 = 2048.0f;
+const MODEST_ANGLE_f64: f64 = 1048576.0lf;
+
+// For a rest that is a smaller part of the angle, the rounding of the last product would matter.
+const LEAST_REST_f32: f32 = 2e-6f;
+const LEAST_REST_f64: f64 = 7e-15lf;
+
+// Reduces a finite |x|.
+fn reduce_angle_real(x: real) -> Angle_real {
+    let a = abs(x);
+    let count = nearest_integer_real(a * PER_QUADRANT_real);
+    let n = real(count);
+    let exact = keep_real(keep_real(a - n * QUADRANT_1_real) - n * QUADRANT_2_real);
+    let rest = exact - n * QUADRANT_3_real;
+    var angle = Angle_real(u32(count), rest);
+    if (abs(rest) < a * LEAST_REST_real) | !within_real(x, MODEST_ANGLE_real) {
+        angle = reduce_any_angle_real(x);
+    }
+    return angle;
 }

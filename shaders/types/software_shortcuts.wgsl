@@ -85,3 +85,8 @@ fn from_fixed_f64(sum: vec2<u32>) -> f64 {
     let p = align_u32(sum ^ vec2(u32(i32(sum.y) >> 31u)), 1 + BIAS_f64);
     return ordinary_encode_f64(p.significand, p.exponent, sum.y, wide_is_zero_u32(p.significand));
 }
+
+// In software, the way for modest angles is no shorter.
+fn reduce_angle_f64(x: f64) -> Angle_f64 {
+    return reduce_any_angle_f64(x);
+}

@@ -90,9 +90,12 @@ impl Stencil {
     /// [`ErrorKind::Call`](crate::ErrorKind::Call) if the stencil cannot run on `domain`, and
     /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge).
     pub fn preview(&self, target: Target, domain: [usize; 3]) -> Result<Schedule> {
+        preview(self.request(target.into(), domain)?, target.into())
+    }
+
+    fn request(&self, target: plan::Target, domain: [usize; 3]) -> Result<Request> {
         let (stencil, options) = (self.checked().clone(), self.compiled().options);
-        let (target, domain) =
-            (plan::Target::from(target), checked_domain(&stencil, domain, true)?);
+        let domain = checked_domain(&stencil, domain, true)?;
         let body = stencil.analyse(domain, &[])?;
 
         // Fields fill slabs in the order of the signature, as they would in a fresh pool.
@@ -111,6 +114,69 @@ impl Stencil {
         let strategies = Strategy::candidates(&target);
         let strategy = strategies[options.choose_strategy(strategies.len(), || None)];
         let shape = CallShape { domain, arguments };
-        preview(Request { stencil, options, strategy, body, shape, slabs }, target)
+        Ok(Request { stencil, options, strategy, body, shape, slabs })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cpu::code_size_for;
+    use crate::{Compiler, Precision};
+
+    /// The last is x86-64 as it began, without SSE4 or AVX.
+    const PROCESSORS: [(&str, Option<&str>); 4] = [
+        ("aarch64-unknown-linux-gnu", None),
+        ("aarch64-apple-darwin", None),
+        ("x86_64-pc-windows-msvc", Some("x86-64-v3")),
+        ("x86_64-unknown-linux-gnu", None),
+    ];
+
+    fn compiles_everywhere(stencil: &Stencil) -> Result<()> {
+        for (triple, preset) in PROCESSORS {
+            let request = stencil.request(plan::Target::PROCESSOR, [50, 48, 79])?;
+            assert!(code_size_for(request, triple, preset)? > 0, "{} for {triple}", stencil.name());
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn every_model_kernel_compiles_for_every_processor() -> Result<()> {
+        let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/conformance/models");
+        let folders: Vec<_> = std::fs::read_dir(models).unwrap().map(Result::unwrap).collect();
+        assert!(folders.len() >= 10);
+        for folder in folders {
+            for precision in [Precision::Single, Precision::Double] {
+                let compiler = Compiler::new().precision(precision);
+                compiles_everywhere(
+                    &compiler.compile_file(folder.path().join("stencil.py"), None)?,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn every_operation_compiles_for_every_processor() -> Result<()> {
+        let types = ["float32", "float64", "int32", "int64"];
+        for dtype in types {
+            let mut terms = Vec::from_iter(types.map(|to| format!("{to}(b)")));
+            terms.extend(
+                ["a ** b", "a % b", "a * -b", "abs(a)", "min(a, b)", "max(a, b)", "(a < b)"]
+                    .map(String::from),
+            );
+            if dtype.starts_with("float") {
+                let names = crate::ir::Math::ALL.iter().map(|function| function.name());
+                terms.extend(names.chain(["isnan", "isinf"]).map(|name| format!("{name}(a)")));
+            }
+            let source = format!(
+                "def all(a: Field[np.{dtype}], b: Field[np.{dtype}], out: Field[np.float64]):
+                    with computation(PARALLEL), interval(...):
+                        out = {}",
+                terms.join(" + ")
+            );
+            compiles_everywhere(&Stencil::from_source(&source, None)?)?;
+        }
+        Ok(())
     }
 }

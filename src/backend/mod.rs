@@ -16,6 +16,7 @@ pub(crate) mod wgpu;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use host::Loan;
 pub(crate) use info::Info;
 pub use info::{Adapter, MemoryUse, Schedule};
 pub use journal::Activity;

@@ -4,7 +4,7 @@
 use std::any::Any;
 use std::sync::{Arc, MutexGuard};
 
-use super::host::Block;
+use super::host::{Block, Loan};
 use super::{Event, Info, Journal, MemoryUse, Operation, Schedule, Slot};
 use crate::ir::{Result, Scalar};
 use crate::plan::Runs;
@@ -17,6 +17,11 @@ pub(crate) trait Backend: Any + Send + Sync {
 
     /// With arbitrary contents.
     fn allocate(self: Arc<Self>, bytes: u64, life: Life) -> Result<Box<dyn Memory>>;
+
+    /// Memory that only calls can use, if the backend can work in place on the host's.
+    fn accept(&self, _: Loan) -> Option<Box<dyn Memory>> {
+        None
+    }
 
     /// An executable for each operation, in order. Compiling them together may be faster.
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>>;

@@ -53,7 +53,17 @@ impl View {
     /// Where each element is, in order.
     pub fn positions(self) -> impl Iterator<Item = usize> {
         let line = move |start: usize| (0..self.size[0]).map(move |i| start + i * self.strides[0]);
-        (0..self.len()).step_by(self.size[0]).map(move |first| self.position(first)).flat_map(line)
+        self.lines().flat_map(line)
+    }
+
+    /// Where each line along the first dimension starts, in order.
+    pub fn lines(self) -> impl Iterator<Item = usize> {
+        let along = move |dimension: usize| {
+            move |start: usize| {
+                (0..self.size[dimension]).map(move |n| start + n * self.strides[dimension])
+            }
+        };
+        along(3)(self.first).flat_map(along(2)).flat_map(along(1))
     }
 
     /// From its first element to its last.

@@ -91,6 +91,21 @@ impl Blueprint {
 
     /// `padded` is whether rows start alike in memory.
     pub fn form(self: &Arc<Self>, dtype: DType, padded: bool) -> Result<Form> {
+        self.laid_out(
+            dtype,
+            |dense @ Layout { axes, size, components, .. }, aligned| match padded {
+                true => Layout::padded(axes, size, components, aligned, dtype),
+                false => dense,
+            },
+        )
+    }
+
+    /// `lay_out` is given the dense layout, and the index along I that is best aligned.
+    pub(super) fn laid_out(
+        self: &Arc<Self>,
+        dtype: DType,
+        lay_out: impl FnOnce(Layout, usize) -> Layout,
+    ) -> Result<Form> {
         let Self { shape, dims, .. } = &**self;
         if dims.len() != shape.len() {
             return refuse(format!(
@@ -133,10 +148,7 @@ impl Blueprint {
             None => origin,
         };
         let components = data_shape.iter().product();
-        let layout = match padded {
-            true => Layout::padded(axes, size, components, aligned[I], dtype),
-            false => Layout::dense(axes, size, components),
-        };
+        let layout = lay_out(Layout::dense(axes, size, components), aligned[I]);
         let hash = FxBuildHasher.hash_one((dtype, layout, origin, shape, &order));
         let shape = shape.clone();
         let spec = Spec { hash, dtype, layout, origin, data_shape, shape, order };

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Device;
 use super::form::{Blueprint, Form, Spec};
-use crate::backend::{Life, Memory};
+use crate::backend::{Life, Loan, Memory};
 use crate::ir::{DType, Error, ErrorKind, Result, Scalar};
+use crate::plan::Layout;
 
 /// What a [`Step`](super::Step) works on: a storage, or something that stands for several.
 pub(crate) trait Operand: Clone + fmt::Debug {
@@ -55,8 +56,30 @@ impl Storage {
     ) -> Result<Self> {
         let form = blueprint.form(dtype, device.info().pads_rows)?;
         let memory = device.0.clone().allocate(form.spec.layout.bytes(dtype), life)?;
+        Ok(Self::of(device, form, memory))
+    }
+
+    /// On the memory of `loan`, for calls alone. `None` if the device cannot work there. The
+    /// `strides` are in elements, along I, J, K and the data components.
+    pub fn lent(
+        device: &Device,
+        blueprint: &Arc<Blueprint>,
+        dtype: DType,
+        (loan, [i, j, k, component_stride]): (Loan, [usize; 4]),
+    ) -> Result<Option<Self>> {
+        let (strides, len) = ([i, j, k], loan.addresses().len() / dtype.size());
+        let form = blueprint.laid_out(dtype, |dense, _| Layout {
+            strides,
+            component_stride,
+            len,
+            ..dense
+        })?;
+        Ok(device.accept(loan).map(|memory| Self::of(device, form, memory)))
+    }
+
+    fn of(device: &Device, form: Form, memory: Box<dyn Memory>) -> Self {
         let (device, address, version) = (device.clone(), memory.address(), AtomicU64::new(0));
-        Ok(Self(Arc::new(Inner { form, device, address, memory, version })))
+        Self(Arc::new(Inner { form, device, address, memory, version }))
     }
 
     pub fn spec(&self) -> &Arc<Spec> {

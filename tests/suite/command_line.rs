@@ -212,7 +212,79 @@ fn only_an_unnamed_backend_falls_back() {
     let no_adapter = [("WGPU_ADAPTER_NAME", "no such adapter")];
     project.gridwind_with(&no_adapter, &RUN.replace("reference", "gpu")).refused("no GPU adapter");
     let outcome = project.gridwind_with(&no_adapter, &RUN.replace("--backend reference", ""));
-    assert!(outcome.succeeded().stderr.contains("the reference backend runs instead"));
+    assert!(outcome.succeeded().stderr.contains("the cpu backend runs instead"));
+}
+
+/// The device that `bench` takes with these `variables`.
+fn device_with(variables: &[(&str, &str)], flags: &str) -> serde_json::Value {
+    let words = format!("bench slope.py --input in.npz --repeat 1 --json {flags}");
+    let outcome = Project::new().gridwind_with(variables, &words).succeeded();
+    let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    serde_json::json!([report["adapter"], report["threads"]])
+}
+
+#[test]
+fn a_software_adapter_is_taken_only_if_an_adapter_is_asked_for() {
+    let best = gridwind::Device::gpu().unwrap().adapter().unwrap();
+    let (cpu, adapter) = (serde_json::json!(["cpu", 3]), serde_json::json!([best.name, null]));
+    let usual = [("GRIDWIND_DEVICE", ""), ("GRIDWIND_THREADS", "3")];
+    let with = |more: &[(&str, &str)], flags| device_with(&[&usual, more].concat(), flags);
+    let has_hardware = gridwind::Device::adapters().iter().any(|adapter| !adapter.software);
+    assert_eq!(with(&[], "") == cpu, !has_hardware);
+    assert_eq!(with(&[], "--backend gpu"), adapter);
+    assert_eq!(with(&[("WGPU_BACKEND", &best.backend)], ""), adapter);
+    assert_eq!(with(&[("GRIDWIND_DEVICE", "gpu")], ""), adapter);
+    assert_eq!(with(&[("GRIDWIND_DEVICE", "cpu")], ""), cpu);
+    assert_eq!(with(&[("GRIDWIND_DEVICE", "gpu")], "--backend cpu"), cpu);
+}
+
+#[test]
+fn a_variable_that_means_nothing_is_refused() {
+    let (project, run) = (Project::new(), RUN.replace("--backend reference", ""));
+    project
+        .gridwind_with(&[("GRIDWIND_DEVICE", "cuda")], &run)
+        .refused("GRIDWIND_DEVICE is `cuda`");
+    let variables = [("GRIDWIND_DEVICE", "cpu"), ("GRIDWIND_THREADS", "all")];
+    project.gridwind_with(&variables, &run).refused("GRIDWIND_THREADS is `all`");
+}
+
+#[test]
+fn adapters_says_which_device_is_the_default() {
+    let variables =
+        [("GRIDWIND_DEVICE", "cpu"), ("GRIDWIND_THREADS", ""), ("OMP_NUM_THREADS", "5")];
+    let listing = Project::new().gridwind_with(&variables, "adapters").succeeded().stdout;
+    assert!(listing.ends_with("  threads   5\n\nThe default is cpu\n"), "{listing}");
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let project = Project::new();
+    project.write(
+        "slope.py",
+        "
+def slope(h: Field[np.float64], out: Field[np.float64]):
+    with computation(PARALLEL), interval(...):
+        rise = h[1, 0, 0] - h[0, 1, 0]
+        if rise > 0.1:
+            out += sqrt(rise) / 3.0
+    with computation(FORWARD), interval(1, None):
+        out = out[0, 0, -1] / 7.0 + out * rise
+",
+    );
+    let h = Array3::from_shape_fn((204, 62, 23), |(i, j, k)| ((i * j + k * k) as f64).sin());
+    let mut input = NpzWriter::new(File::create(project.path("in.npz")).unwrap());
+    ["h", "out"].into_iter().for_each(|name| input.add_array(name, &h).unwrap());
+    input.finish().unwrap();
+    let result = |backend, threads| {
+        project
+            .gridwind_with(&[("GRIDWIND_THREADS", threads)], &RUN.replace("reference", backend))
+            .succeeded();
+        Vec::from_iter(project.slopes("out.npz").into_iter().map(f64::to_bits))
+    };
+    let expected = result("reference", "1");
+    for threads in ["1", "2", "7"] {
+        assert!(result("cpu", threads) == expected, "with {threads} threads");
+    }
 }
 
 #[test]

@@ -48,7 +48,7 @@ class _ModuleGenerator(BaseModuleGenerator):
 
 @register
 class GridwindBackend(BaseBackend):
-    """Runs stencils through gridwind, on whichever GPU the machine has."""
+    """Runs stencils through gridwind, on the machine's GPU or its processor."""
 
     name = "gridwind"
     options: ClassVar[dict[str, Any]] = {name: {"versioning": True} for name in option_names()}

@@ -6,6 +6,7 @@ use ndarray::AsArray;
 
 use super::Storage;
 use crate::api::device::Device;
+use crate::backend::Loan;
 use crate::ir::{DType, Result, Scalar};
 use crate::runtime::{self, Blueprint, Dim, Element, Operand};
 
@@ -99,6 +100,12 @@ impl StorageBuilder {
         let storage = self.allocate(value.dtype())?;
         storage.held.fill(value)?;
         Ok(storage)
+    }
+
+    /// See [`runtime::Storage::lent`].
+    pub(crate) fn lent(&self, dtype: DType, memory: (Loan, [usize; 4])) -> Result<Option<Storage>> {
+        let held = runtime::Storage::lent(&self.device.0, &self.blueprint, dtype, memory)?;
+        Ok(held.map(|held| Storage { held, device: self.device.clone() }))
     }
 
     fn allocate(&self, dtype: DType) -> Result<Storage> {

@@ -4,6 +4,7 @@
 //! in [`lanes`] and with its maths from the [`library`]. Cranelift makes that [`native`], and
 //! [`threads`] call it on [`tiles`] of points.
 
+mod bandwidth;
 mod kernel;
 mod lanes;
 mod library;
@@ -13,10 +14,10 @@ mod threads;
 mod tiles;
 mod unit;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use super::host::{self, Block, Words};
+use super::host::{self, Block, Loan, Words};
 use super::{
     Activity, Backend, Executable, Info, Journal, Label, Life, Memory, MemoryUse, Operation,
     Request, lock,
@@ -36,6 +37,7 @@ struct Cpu {
     /// The bytes of all storages.
     in_use: Arc<AtomicU64>,
     processor: Arc<Processor>,
+    copy_bandwidth: OnceLock<Option<f64>>,
 }
 
 /// For one of so many `ranks` that are known to share this host. `None` on a processor for which
@@ -57,9 +59,27 @@ pub(crate) fn open(ranks: usize) -> Result<Option<Arc<dyn Backend>>> {
         row_bytes: u64::MAX,
         has_timestamps: None,
     };
-    let (journal, in_use, stack) = Default::default();
+    let (journal, in_use, stack, copy_bandwidth) = Default::default();
     let processor = Arc::new(Processor { isa, threads, stack });
-    Ok(Some(Arc::new(Cpu { info, journal, in_use, processor })))
+    Ok(Some(Arc::new(Cpu { info, journal, in_use, processor, copy_bandwidth })))
+}
+
+/// The bytes of machine code that `request` has for another processor.
+#[cfg(test)]
+pub(crate) fn code_size_for(request: Request, triple: &str, preset: Option<&str>) -> Result<usize> {
+    use cranelift_codegen::settings::Configurable;
+    use cranelift_codegen::{Context, isa};
+
+    let mut processor = isa::lookup_by_name(triple).unwrap();
+    preset.into_iter().for_each(|preset| processor.enable(preset).unwrap());
+    let isa = native::configure(processor);
+    let mut unit = unit::Unit::new(&*isa);
+    stencil::generate(&mut unit, &stencil::plan(request)?.0);
+    let size = |function| {
+        let mut context = Context::for_function(function);
+        context.compile(&*isa, &mut <_>::default()).unwrap().code_buffer().len()
+    };
+    Ok(unit.functions.into_iter().map(size).sum())
 }
 
 impl Backend for Cpu {
@@ -72,7 +92,11 @@ impl Backend for Cpu {
     }
 
     fn allocate(self: Arc<Self>, bytes: u64, _: Life) -> Result<Box<dyn Memory>> {
-        Words::allocate(bytes, self.in_use.clone())
+        Ok(Words::hold(Block::zeros(bytes)?, self.in_use.clone()))
+    }
+
+    fn accept(&self, loan: Loan) -> Option<Box<dyn Memory>> {
+        Some(Words::hold(Block::Lent(loan), self.in_use.clone()))
     }
 
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {
@@ -99,5 +123,9 @@ impl Backend for Cpu {
     fn trim(&self) -> Result<()> {
         *lock(&self.processor.stack) = Block::default();
         Ok(())
+    }
+
+    fn copy_bandwidth(&self) -> Option<f64> {
+        *self.copy_bandwidth.get_or_init(|| bandwidth::measure(&self.processor.threads).ok())
     }
 }

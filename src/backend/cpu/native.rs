@@ -7,7 +7,6 @@
 
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
-use std::ptr::NonNull;
 use std::sync::Mutex;
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
@@ -18,6 +17,7 @@ use cranelift_module::{Module, ModuleError, default_libcall_names};
 use smallvec::SmallVec;
 
 use super::kernel::Entry;
+use crate::backend::host::Span;
 use crate::backend::lock;
 use crate::ir::{Cuboid, Error, ErrorKind, I, J, Result, Scalar};
 use crate::plan::{Buffer, Buffers, FaultId};
@@ -46,16 +46,6 @@ pub(super) struct Frame<'m> {
     memory: PhantomData<&'m mut [u8]>,
 }
 
-/// Bytes that machine code may read, and write if its plan says so.
-#[derive(Clone, Copy)]
-pub(super) struct Span<'m>(NonNull<[u8]>, PhantomData<&'m mut [u8]>);
-
-impl<'m> From<&'m mut [u64]> for Span<'m> {
-    fn from(words: &'m mut [u64]) -> Self {
-        Self(NonNull::from(bytemuck::cast_slice_mut(words)), PhantomData)
-    }
-}
-
 impl<'m> Frame<'m> {
     /// `place` gives the memory that has a buffer, and where in it that starts; `None` if it is
     /// private.
@@ -65,14 +55,8 @@ impl<'m> Frame<'m> {
         scalars: &[Scalar],
     ) -> Self {
         let address = |buffer: &Buffer| {
-            place(buffer).map_or(0, |(Span(bytes, _), start)| {
-                assert!(
-                    start + buffer.bytes() <= bytes.len() as u64,
-                    "`{}` has no room",
-                    buffer.name
-                );
-                bytes.expose_provenance().get() as u64 + start
-            })
+            let within = |(span, start): (Span, _)| span.address(start, buffer.bytes());
+            place(buffer).map_or(Some(0), within).expect("a buffer fits the memory that has it")
         };
         let scalars = scalars.iter().map(|scalar| scalar.device_bits());
         Self { words: buffers.iter().map(address).chain(scalars).collect(), memory: PhantomData }

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use index_vec::IndexVec;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::kernel::{self, Entry};
-use super::native::{Frame, Native, Span};
+use super::native::{Frame, Native};
 use super::threads::Threads;
 use super::tiles::{Tiles, cut};
 use super::unit::Unit;
@@ -92,7 +92,13 @@ impl Stencil {
         schedule.fingerprint = FxBuildHasher.hash_one((native.fingerprint, boxes));
         let faults =
             plan.faults.iter().map(|&it| fault::explain(it, &checked, plan.options)).collect();
-        let Plan { rounds, buffers, .. } = plan;
+        let Plan { rounds, mut buffers, kernels: planned, .. } = plan;
+        // One that is dead has been given no place on the stack.
+        let used: FxHashSet<_> =
+            planned.iter().flat_map(|it| &it.uses).map(|it| it.buffer).collect();
+        for id in buffers.indices().filter(|id| !used.contains(id)) {
+            buffers[id].home = Home::Private;
+        }
         Ok(Self { processor, native, rounds, kernels, buffers, given, faults, schedule })
     }
 
@@ -121,15 +127,17 @@ impl host::Stencil for Stencil {
     fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
         let mut locked = lock_all(slots, self.given.iter().copied());
         let mut fields: SmallVec<[_; 16]> =
-            locked.iter_mut().map(|(slot, block)| (*slot, Span::from(&mut block[..]))).collect();
+            locked.iter_mut().map(|(slot, block)| (*slot, block.span())).collect();
         fields.sort_unstable_by_key(|&(slot, _)| slot);
         let mut stack = (self.schedule.stack_bytes > 0).then(|| lock(&self.processor.stack));
         stack.iter_mut().try_for_each(|stack| stack.reserve(self.schedule.stack_bytes))?;
-        let stack = Span::from(stack.as_mut().map_or(&mut [][..], |stack| &mut stack[..]));
+        let stack = stack.as_mut().map(|stack| stack.span()).unwrap_or_default();
 
         let place = |buffer: &Buffer| match buffer.home {
-            Home::Argument(field) => Some((fields[fields.partition_point(|it| it.0 < field)].1, 0)),
-            Home::Stack { offset, .. } => Some((stack, offset)),
+            Home::Argument(field) => {
+                Some((fields[fields.partition_point(|it| it.0 < field)].1.clone(), 0))
+            }
+            Home::Stack { offset, .. } => Some((stack.clone(), offset)),
             Home::Private => None,
         };
         let frame = Frame::new(&self.buffers, place, scalars);

@@ -1,5 +1,6 @@
 //! Memory from the system.
 
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,6 +8,7 @@ use bytemuck::allocation::try_zeroed_vec;
 use bytemuck::{cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 
+use super::loan::Loan;
 use crate::ir::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -16,6 +18,19 @@ pub(crate) enum Block {
     Small(Vec<u64>),
     /// These bytes of pages of its own.
     Large(MmapMut, Range<usize>),
+    /// It has a [`span`](Self::span), but no words.
+    Lent(Loan),
+}
+
+/// The addresses of a block, for as long as that is borrowed.
+#[derive(Clone, Default)]
+pub(crate) struct Span<'m>(Range<usize>, PhantomData<&'m mut Block>);
+
+impl Span<'_> {
+    /// The address of the byte `offset`, if so many `bytes` follow it.
+    pub fn address(&self, offset: u64, bytes: u64) -> Option<u64> {
+        (offset.checked_add(bytes)? <= self.0.len() as u64).then(|| self.0.start as u64 + offset)
+    }
 }
 
 impl Default for Block {
@@ -51,6 +66,17 @@ impl Block {
         size_of_val(&**self) as u64
     }
 
+    pub fn span(&mut self) -> Span<'_> {
+        let addresses = match self {
+            Self::Lent(loan) => loan.addresses(),
+            own => {
+                let Range { start, end } = own.as_mut_ptr_range();
+                start.expose_provenance()..end.addr()
+            }
+        };
+        Span(addresses, PhantomData)
+    }
+
     /// Makes it at least so large, with arbitrary contents.
     pub fn reserve(&mut self, bytes: u64) -> Result<()> {
         if self.bytes() < bytes {
@@ -68,6 +94,7 @@ impl Deref for Block {
         match self {
             Self::Small(words) => words,
             Self::Large(pages, bytes) => cast_slice(&pages[bytes.clone()]),
+            Self::Lent(_) => &[],
         }
     }
 }
@@ -77,6 +104,7 @@ impl DerefMut for Block {
         match self {
             Self::Small(words) => words,
             Self::Large(pages, bytes) => cast_slice_mut(&mut pages[bytes.clone()]),
+            Self::Lent(_) => &mut [],
         }
     }
 }

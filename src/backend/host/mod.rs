@@ -2,6 +2,7 @@
 //! stencils. They do their work at once.
 
 mod block;
+mod loan;
 mod routines;
 mod words;
 
@@ -12,7 +13,8 @@ use super::{
     Transfer,
 };
 use crate::ir::{Result, Scalar};
-pub(crate) use block::Block;
+pub(crate) use block::{Block, Span};
+pub(crate) use loan::Loan;
 pub(super) use words::{Words, lock_all};
 
 /// A stencil that is ready for one shape of call.

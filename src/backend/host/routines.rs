@@ -24,12 +24,19 @@ fn copy_elements<T: Pod>(moves: &[Move], slots: Slots, from_bits: impl Fn(u64) -
     }
     let copy = |source: &[Cell<T>], destination: &[Cell<T>]| {
         for Move { from, to } in moves {
-            let targets = to.positions().map(|at| &destination[at]);
             match *from {
                 Source::View(view) => {
-                    targets.zip(view.positions()).for_each(|(to, at)| to.set(source[at].get()));
+                    let ([step, ..], [its_step, ..]) = (to.strides, view.strides);
+                    for (at, its) in to.lines().zip(view.lines()) {
+                        let copy = |i: usize| {
+                            destination[at + i * step].set(source[its + i * its_step].get())
+                        };
+                        (0..to.size[0]).for_each(copy);
+                    }
                 }
-                Source::Constant(bits) => targets.for_each(|to| to.set(from_bits(bits))),
+                Source::Constant(bits) => {
+                    to.positions().for_each(|at| destination[at].set(from_bits(bits)));
+                }
             }
         }
     };

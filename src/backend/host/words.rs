@@ -17,10 +17,9 @@ pub(crate) struct Words {
 }
 
 impl Words {
-    pub fn allocate(bytes: u64, in_use: Arc<AtomicU64>) -> Result<Box<dyn Memory>> {
-        let block = Block::zeros(bytes)?;
+    pub fn hold(block: Block, in_use: Arc<AtomicU64>) -> Box<dyn Memory> {
         in_use.fetch_add(block.bytes(), Ordering::Relaxed);
-        Ok(Box::new(Self { block: Mutex::new(block), in_use }))
+        Box::new(Self { block: Mutex::new(block), in_use })
     }
 }
 

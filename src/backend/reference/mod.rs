@@ -8,7 +8,7 @@ mod row;
 
 use std::sync::{Arc, LazyLock};
 
-use super::host::{self, Words, lock_all};
+use super::host::{self, Block, Words, lock_all};
 use super::{Backend, Executable, Info, Journal, Life, Memory, Operation, Slots};
 use crate::ir::{Result, Scalar};
 use crate::plan::Strategy;
@@ -49,7 +49,7 @@ impl Backend for Reference {
     }
 
     fn allocate(self: Arc<Self>, bytes: u64, _: Life) -> Result<Box<dyn Memory>> {
-        Words::allocate(bytes, Arc::default())
+        Ok(Words::hold(Block::zeros(bytes)?, Arc::default()))
     }
 
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {

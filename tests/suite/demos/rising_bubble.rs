@@ -24,7 +24,7 @@ fn benchmark(device: &Device, setup: Setup, seconds: f64) -> Model {
 /// -8.58 to 14.54 m/s and at most 2.07 K, with cells of 100 m. These are twice as large.
 #[test]
 fn the_warm_bubble_matches_the_published_benchmark() {
-    let model = benchmark(&Device::gpu().unwrap(), setup(100, 50), 1000.0);
+    let model = benchmark(&Device::cpu().unwrap(), setup(100, 50), 1000.0);
     let [theta, w] = model.diagnose().unwrap();
     let [warmth, rise] = [theta, w].map(|field| field.interior().statistics().unwrap());
     println!("{warmth:?} {rise:?}");
@@ -40,7 +40,7 @@ fn the_warm_bubble_matches_the_published_benchmark() {
 #[test]
 fn an_atmosphere_in_hydrostatic_balance_stays_at_rest() {
     let (columns, levels) = (8, 100);
-    let mut model = Model::new(&Device::gpu().unwrap(), setup(columns, levels)).unwrap();
+    let mut model = Model::new(&Device::cpu().unwrap(), setup(columns, levels)).unwrap();
     let [_, dz] = model.setup.spacing();
     let (mut column, mut rho_below, mut p_below) = (Vec::new(), 0.0, 0.0);
     for level in 0..levels {

@@ -27,7 +27,7 @@ fn drifting_bands(time: f64) -> impl Fn(f64, f64) -> [f64; 3] {
 
 #[test]
 fn the_scheme_converges_at_second_order() {
-    let device = Device::gpu().unwrap();
+    let device = Device::cpu().unwrap();
     let errors = [32, 48, 72].map(|rows| {
         let (mut model, steps) = (Model::new(&device, rows).unwrap(), 2 * rows as u64);
         model.set(drifting_bands(0.0)).unwrap();
@@ -45,7 +45,7 @@ fn the_scheme_converges_at_second_order() {
 
 #[test]
 fn the_jets_roll_up_and_keep_their_mass() {
-    let mut model = Model::new(&Device::gpu().unwrap(), 64).unwrap();
+    let mut model = Model::new(&Device::cpu().unwrap(), 64).unwrap();
     model.set(jets).unwrap();
     let volume = model.volume().unwrap();
     assert!(largest(&inside(&model.state[2])) < 1.0);

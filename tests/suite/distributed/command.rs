@@ -105,7 +105,9 @@ fn check_cases(group: &str) {
     let mut counts = [4, 3, 2];
     for folder in folders {
         let (run, is_valid) = (Run::of_case(&folder), folder.join("expected.npz").exists());
-        for (backend, counts) in [("gpu", &counts[..1]), ("reference", &counts[1..])] {
+        for (backend, counts) in
+            [("gpu", &counts[..1]), ("cpu", &counts[..]), ("reference", &counts[1..])]
+        {
             let files = run.with(&format!("--backend {backend}")).assert_same_on(counts);
             assert_eq!(files.len(), usize::from(is_valid), "{}", folder.display());
         }
@@ -169,7 +171,7 @@ fn a_fault_on_one_rank_ends_all_with_one_message_and_no_file() {
     let mut start = numbered((9, 9, 2));
     start.slice_mut(s![7, 7, ..]).fill(-1.0);
     let run = Run::of_source(&folder, body, &start).with("--loop-limit 100 --steps 50 --swap a,b");
-    for backend in ["reference", "gpu"] {
+    for backend in ["reference", "cpu", "gpu"] {
         let Outcome { output, files } = run.with(&format!("--backend {backend}")).on(Some(4));
         let said = text(&output);
         assert_eq!((output.status.code(), files.len()), (Some(1), 0), "{said}");

@@ -63,6 +63,6 @@ fn on_ranks(test: &str, counts: &[usize], body: impl Fn(&World) -> gridwind::Res
     }
 }
 
-fn devices(world: &World) -> gridwind::Result<[Device; 2]> {
-    Ok([Device::reference(), world.gpu()?])
+fn devices(world: &World) -> gridwind::Result<[Device; 3]> {
+    Ok([Device::reference(), world.named("cpu")?, world.gpu()?])
 }

@@ -39,6 +39,7 @@ use value::Value;
 const PROGRAMS: u64 = 1600;
 /// Unless a number of programs is asked for, since the driver takes far longer than all else.
 const ONE_ON_THE_GPU_IN: u64 = 16;
+const ONE_WIDE_IN: u64 = 16;
 const SHRINKS: u64 = 600;
 
 /// Of the cells that programs change, at most this share may be poison, and so not compared.
@@ -49,6 +50,7 @@ const MOST_WIDENED: f64 = 0.1;
 const SAMPLE: usize = 1000;
 
 type Backend = (String, Device);
+type Maker = fn(&mut Choices) -> Trial;
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name}={text}")))
@@ -113,13 +115,18 @@ fn fault_of(trial: &Trial, backends: &[Backend], tally: &mut Tally) -> Option<Fa
 }
 
 /// The smallest program found that has a fault of the same class, with that fault.
-fn smallest(choices: Choices, found: (Trial, Fault), backends: &[Backend]) -> (Trial, Fault) {
+fn smallest(
+    choices: Choices,
+    found: (Trial, Fault),
+    backends: &[Backend],
+    make: Maker,
+) -> (Trial, Fault) {
     // The backends after the one at fault cannot change the class, and are slow.
     let guilty = backends.iter().position(|(name, _)| found.1.class.starts_with(name));
     let backends = guilty.map_or(backends, |at| &backends[..=at]);
     let replay = |record| {
         let mut choices = Choices::replay(record);
-        let trial = Trial::new(&mut choices);
+        let trial = make(&mut choices);
         let fault = fault_of(&trial, backends, &mut Tally::default());
         fault.filter(|x| x.class == found.1.class).map(|x| (choices.into_record(), (trial, x)))
     };
@@ -130,15 +137,34 @@ fn smallest(choices: Choices, found: (Trial, Fault), backends: &[Backend]) -> (T
 
 #[test]
 fn random_programs_follow_the_execution_model() {
-    let (backends, mut tally, mut failed) = (backends(), Tally::default(), Vec::new());
+    run_all(seeds(PROGRAMS), &backends(), Trial::new);
+}
+
+/// Only these are cut into tiles for several threads, and have an interior apart from their edges.
+#[test]
+fn random_programs_do_so_on_wide_domains() {
+    let wide = |choices: &mut Choices| {
+        let mut trial = Trial::new(choices);
+        trial.domain = [choices.pick(&[41, 48, 67]), choices.pick(&[24, 33]), trial.domain[2]];
+        trial
+    };
+    let mut backends = backends();
+    backends.retain(|(name, _)| name == "cpu");
+    let Range { start, end } = seeds(PROGRAMS);
+    run_all(start..start + (end - start).div_ceil(ONE_WIDE_IN), &backends, wide);
+}
+
+fn run_all(seeds: Range<u64>, backends: &[Backend], make: Maker) {
+    let (mut tally, mut failed) = (Tally::default(), Vec::new());
     let is_short = env::var_os("FUZZ_PROGRAMS").is_none();
-    for seed in seeds(PROGRAMS) {
-        let mut backends = backends.clone();
+    for seed in seeds {
+        let mut backends = backends.to_vec();
         backends.retain(|(name, _)| name != "gpu" || !is_short || seed % ONE_ON_THE_GPU_IN == 0);
         let mut choices = Choices::random(seed);
-        let trial = Trial::new(&mut choices);
+        let trial = make(&mut choices);
         if let Some(fault) = fault_of(&trial, &backends, &mut tally) {
-            let (trial, Fault { class, detail }) = smallest(choices, (trial, fault), &backends);
+            let (trial, Fault { class, detail }) =
+                smallest(choices, (trial, fault), &backends, make);
             println!("FUZZ_SEED={seed} FUZZ_PROGRAMS=1 fails. {class}\n\n{trial}{detail}\n");
             failed.push(seed);
         }

@@ -165,11 +165,13 @@ fn check_special_values<T: Real>(device: &Device) {
 #[test]
 fn float32_builtins_are_accurate() {
     check_accuracy::<f32>(&Device::gpu().unwrap());
+    check_accuracy::<f32>(&Device::cpu().unwrap());
 }
 
 #[test]
 fn float64_builtins_are_accurate() {
     check_accuracy::<f64>(&Device::gpu().unwrap());
+    check_accuracy::<f64>(&Device::cpu().unwrap());
 }
 
 #[test]
@@ -179,8 +181,9 @@ fn software_float64_builtins_are_accurate() {
 
 #[test]
 fn nan_and_infinity_follow_ieee_754() {
-    let device = Device::gpu().unwrap();
-    check_special_values::<f32>(&device);
-    check_special_values::<f64>(&device);
+    for device in [Device::gpu().unwrap(), Device::cpu().unwrap()] {
+        check_special_values::<f32>(&device);
+        check_special_values::<f64>(&device);
+    }
     check_special_values::<f64>(&baseline());
 }

@@ -52,6 +52,16 @@ fn calls_allocate_no_more_than_a_bare_wgpu_loop() {
 }
 
 #[test]
+fn a_small_call_on_the_processor_allocates_nothing() {
+    let axpy = stencil(AXPY);
+    let grid = cpu().storage([4, 2, 1]);
+    let [x, y] = [(); 2].map(|()| grid.zeros::<f32>().unwrap());
+    let frozen = axpy.freeze(args! { x, y, a = 1 }).unwrap();
+    assert_eq!(allocations(BATCH, || frozen.call(args! { a = 2 }).unwrap(), || ()), 0);
+    assert_eq!(allocations(BATCH, || axpy.call(args! { x, y, a = 2 }).unwrap(), || ()), 0);
+}
+
+#[test]
 fn a_million_calls_need_flat_memory() {
     let (device, axpy) = (Device::gpu().unwrap(), stencil(AXPY));
     let x = device.storage([1, 1, 1]).ones::<f32>().unwrap();

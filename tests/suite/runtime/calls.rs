@@ -264,7 +264,7 @@ fn a_storage_of_another_device_is_refused() {
     let y = x.zeros_like().unwrap();
     let frozen = axpy.freeze(args! { x, y, a = 1 }).unwrap();
     axpy.call(args! { x, y, a = 1 }).unwrap();
-    for device in [Device::reference(), Device::gpu().unwrap()] {
+    for device in [Device::reference(), cpu(), Device::gpu().unwrap()] {
         let x = device.storage([4, 3, 2]).ones::<f32>().unwrap();
         assert_refused(axpy.call(args! { x, y, a = 1 }), WrongDevice, "`y` is on another device");
         assert_refused(axpy.freeze(args! { x, y }), WrongDevice, "`y` is on another device");

@@ -27,7 +27,7 @@ fn field(device: &Device) -> Storage {
 #[test]
 fn an_endless_loop_names_its_line_and_the_device_goes_on() {
     let count = impatient();
-    for device in [Device::reference(), Device::gpu().unwrap()] {
+    for device in [Device::reference(), cpu(), Device::gpu().unwrap()] {
         let n = field(&device);
         for (step, end) in [(0, 1), (1, 101)] {
             let outcome = count.call(args! { n, step, end }).and_then(|()| device.synchronize());
@@ -50,7 +50,7 @@ def drain(water: Field[np.float32], out: Field[np.float32]):
         out = passes[1, 0, 0]
 ";
     let drain = Compiler::new().loop_limit(100).compile_source(source, None).unwrap();
-    for device in [Device::reference(), Device::gpu().unwrap()] {
+    for device in [Device::reference(), cpu(), Device::gpu().unwrap()] {
         let (water, out) = (field(&device), field(&device));
         let outcome = drain.call(args! { water, out }).and_then(|()| device.synchronize());
         assert_refused(

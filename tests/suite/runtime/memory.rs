@@ -132,7 +132,7 @@ def chain(t0: Field[np.float32], out: Field[np.float32]):
     let chain = Compiler::new().disable_pass("recompute").compile_source(&source, None).unwrap();
 
     let shape = [2051, 2, 2];
-    let [expected, found] = devices().map(|device| {
+    let [expected, found] = [Device::reference(), gpu()].map(|device| {
         let t0 = device.storage(shape).from_array(&ramp(shape)).unwrap();
         let out = t0.zeros_like().unwrap();
         let frozen = chain.freeze(args! { t0, out }).unwrap();

@@ -4,6 +4,7 @@ mod allocations;
 mod calls;
 mod command_line;
 mod faults;
+mod machine_code;
 mod memory;
 mod profiler;
 mod scale;
@@ -25,8 +26,12 @@ fn gpu() -> Device {
     GPU.clone()
 }
 
-fn devices() -> [Device; 2] {
-    [Device::reference(), gpu()]
+fn cpu() -> Device {
+    Device::cpu().unwrap()
+}
+
+fn devices() -> [Device; 3] {
+    [Device::reference(), cpu(), gpu()]
 }
 
 /// A device as an application would open it.

@@ -47,7 +47,11 @@ fn no_call_is_lost_or_gets_the_scalars_of_another() {
 
 #[test]
 fn threads_allocate_grow_the_stack_and_trim_under_each_other() {
-    let (device, shift) = (Device::gpu().unwrap(), stencil(SHIFT));
+    [cpu(), Device::gpu().unwrap()].iter().for_each(allocate_and_trim);
+}
+
+fn allocate_and_trim(device: &Device) {
+    let shift = stencil(SHIFT);
     on_threads(|index| {
         let shape = [9, 4 + 20 * index, 2];
         let start = ramp(shape);

@@ -76,7 +76,7 @@ impl Folder {
 
 #[test]
 fn steps_swap_wrap_around_and_leave_snapshots() {
-    for backend in ["gpu", "reference"] {
+    for backend in ["gpu", "cpu", "reference"] {
         let folder = Folder::new();
         let (status, errors) = folder.run(&format!(
             "--backend {backend} --steps 101 --swap q,q_new --periodic i,j --every 33 --png q=q.png"

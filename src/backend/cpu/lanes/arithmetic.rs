@@ -104,6 +104,7 @@ impl Builder {
             this.function.pure().bitselect(takes_a, a, b)
         });
         let is_nan = self.compare(Comparison::NotEqual, a, a);
+        let is_nan = self.conformed(&is_nan, mask(a.scalar.width));
         let nan = self.reinterpret(&is_nan, a.scalar);
         self.binary(Binary::Or, &unless_nan, &nan)
     }
