@@ -49,6 +49,17 @@ fn is_odd_real(x: real) -> bool {
     return (floor(x) == x) & (x - 2.0 * floor(0.5 * x) == 1.0);
 }
 
+// A branch that is hardly ever taken costs next to nothing.
+
+fn pow_real(x: real, y: real) -> real {
+    let power = ordinary_pow_real(x, y);
+    var result = power.value;
+    if !(power.ordinary & (x > 0.0)) {
+        result = signed_pow_real(x, y, power);
+    }
+    return result;
+}
+
 // The bits of an f64, in one piece where that saves taking it apart
 
 fn is_negative_f64(x: f64) -> bool {

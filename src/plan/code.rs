@@ -178,7 +178,7 @@ impl Statement {
         }
     }
 
-    fn has_loop(&self) -> bool {
+    pub fn has_loop(&self) -> bool {
         match self {
             Self::If { then, otherwise, .. } => then.iter().chain(otherwise).any(Self::has_loop),
             other => matches!(other, Self::Loop(..)),

@@ -87,7 +87,7 @@ impl Strategy {
         private_bytes: 1 << 20,
         tile_code: 1000,
         least_invocations: 1,
-        cache_bytes: 256 << 10,
+        cache_bytes: 1 << 20,
         ..Self::HARDWARE
     };
 

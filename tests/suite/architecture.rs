@@ -84,13 +84,24 @@ fn each_layer_uses_only_what_it_may() {
             // The compiler keeps a program to what the library exports.
             LIBRARY | "bin" => false,
             "python" => others.next().is_some_and(|to| {
-                to != LIBRARY && !(to == "front" && mention.path.ends_with(&["Record".into()]))
+                let item = mention.path.last().map(String::as_str);
+                let is_lent =
+                    matches!((to, item), ("front", Some("Record")) | ("backend", Some("Loan")));
+                to != LIBRARY && !is_lent
             }),
             _ => MAY_USE.iter().find(|row| row.0 == from).is_none_or(|(_, allowed)| {
                 let allowed = || allowed.split_whitespace().chain(["ir", LIBRARY]);
                 others.any(|to| !allowed().any(|it| it == to))
             }),
         }
+    });
+}
+
+#[test]
+fn only_its_backend_names_cranelift() {
+    forbid(|module, _, target| {
+        matches!(target, Target::Foreign(name) if name.starts_with("cranelift"))
+            && layer(module) != "backend::cpu"
     });
 }
 

@@ -201,7 +201,8 @@ impl<'a> Activation<'a> {
 
     fn repeat(&mut self, blocks: [&Block; 2], break_if: Option<Handle<Expression>>) {
         let entering = self.active.clone();
-        let (_, carried) = self.builder.open_loop(&[], &self.state());
+        let firsts: Vec<_> = self.state().iter().map(|x| self.builder.as_varying(x)).collect();
+        let (_, carried) = self.builder.open_loop(&[], &firsts);
         self.restore(carried.clone());
         blocks.into_iter().for_each(|block| self.block(block));
         if let Some(condition) = break_if {

@@ -1,16 +1,21 @@
 //! The threads of a device.
 
+use std::cell::Cell;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::backend::lock;
 use crate::ir::{Error, ErrorKind, Result};
 
 /// More are a mistake, which would take minutes to show.
 const MOST_THREADS: usize = 1024;
+
+/// A thread waits this long before it sleeps. To wake it takes as long as a small kernel.
+const PATIENCE: Duration = Duration::from_micros(200);
 
 /// Where launchers say how many ranks share this host: Open MPI, MPICH and Intel MPI, MVAPICH, Cray
 /// and Slurm. The first number in each counts.
@@ -72,6 +77,24 @@ impl Drop for Helpers {
     }
 }
 
+/// Keeps a helper awake for the next kernel, which mostly follows at once.
+fn linger(busy: Arc<()>) {
+    thread_local! {
+        static LINGERS: Cell<bool> = const { Cell::new(false) };
+    }
+    drop(busy);
+    if !LINGERS.replace(true) {
+        let mut since = Instant::now();
+        while since.elapsed() < PATIENCE {
+            match rayon_core::yield_now() {
+                Some(Yield::Executed) => since = Instant::now(),
+                _ => std::thread::yield_now(),
+            }
+        }
+        LINGERS.set(false);
+    }
+}
+
 /// The tasks that one thread starts with, alone on a cache line.
 #[repr(align(128))]
 struct Share {
@@ -119,7 +142,7 @@ impl Threads {
         let start = |thread: usize| thread * tasks / threads;
         let share = |thread| Share { next: start(thread).into(), end: start(thread + 1) };
         let shares: Vec<_> = (0..threads).map(share).collect();
-        let (failure, working) = (OnceLock::new(), AtomicUsize::new(threads));
+        let failure = OnceLock::new();
         let work = |thread: usize| {
             for Share { next, end } in shares[thread..].iter().chain(&shares[..thread]) {
                 let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|next| next < end);
@@ -128,15 +151,21 @@ impl Threads {
                     failure.get_or_init(|| error);
                 }
             }
-            working.fetch_sub(1, Ordering::Relaxed);
         };
+        // Each helper holds a clone until the scope knows that it has finished.
+        let busy = Arc::new(());
         self.pool()?.in_place_scope(|scope| {
-            (1..threads).for_each(|thread| scope.spawn(move |_| work(thread)));
+            for (thread, busy) in (1..threads).zip(std::iter::repeat_with(|| busy.clone())) {
+                scope.spawn(move |_| {
+                    work(thread);
+                    rayon_core::spawn(move || linger(busy));
+                });
+            }
             work(0);
-            // The others are about to finish, and to be woken would take longer.
-            const PATIENCE: usize = 1000;
-            let waits = (0..PATIENCE).take_while(|_| working.load(Ordering::Relaxed) > 0);
-            waits.for_each(|_| std::thread::yield_now());
+            let since = Instant::now();
+            while Arc::strong_count(&busy) > 1 && since.elapsed() < PATIENCE {
+                std::thread::yield_now();
+            }
         });
         failure.into_inner().map_or(Ok(()), Err)
     }

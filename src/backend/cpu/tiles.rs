@@ -9,9 +9,7 @@ use crate::schedule::time_of;
 const LEAST_SHARED_TIME: u64 = 1 << 18;
 const LEAST_TILE_TIME: u64 = LEAST_SHARED_TIME / 8;
 /// So that the threads finish together even if some points take longer.
-const TILES_PER_THREAD: u64 = 32;
-/// A band of fewer rows would fetch too many of its neighbours' rows again.
-const NARROW_BAND: i64 = 16;
+const TILES_PER_THREAD: u64 = 16;
 
 pub(super) struct Tiles {
     /// Neighbours in this order are neighbours along J, where there is most to share.
@@ -36,15 +34,18 @@ impl Tiles {
             let time = |size: [i64; 3]| {
                 each.saturating_mul((Cuboid::of_size(size).volume() / patch.rows_each) as u64)
             };
-            // Long rows are what the processor fetches ahead, so I is cut last.
-            for (axis, least) in [(J, NARROW_BAND), (K, 1), (J, units[J]), (I, MOST_LANES)] {
-                while time(size) > most_time && size[axis] > least {
+            // Along J memory is furthest apart, and the processor fetches ahead in long runs.
+            for axis in [J, K, I] {
+                while time(size) > most_time && size[axis] > units[axis] {
                     size[axis] =
                         (size[axis] as u64).div_ceil(2 * units[axis] as u64) as i64 * units[axis];
                 }
             }
-            for along_k in cut(points, K, size[K]) {
-                boxes.extend(cut(along_k, I, size[I]).flat_map(|band| cut(band, J, size[J])));
+            // In every kernel, a thread starts with about the same rows.
+            let rows =
+                (points.len(J) as u64).div_ceil(threads as u64).next_multiple_of(size[J] as u64);
+            for levels in cut(points, J, rows as i64).flat_map(|own| cut(own, K, size[K])) {
+                boxes.extend(cut(levels, I, size[I]).flat_map(|band| cut(band, J, size[J])));
             }
         }
         Self { threads: threads.min(boxes.len()), boxes }

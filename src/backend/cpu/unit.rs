@@ -4,7 +4,7 @@ use cranelift_codegen::ir::{self, AbiParam, Signature};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rustc_hash::FxHashMap;
 
-use super::lanes::{Builder, Form, Lanes, Order, vector_type};
+use super::lanes::{Builder, Form, Lanes, vector_type};
 use super::library;
 use crate::ir::{Math, Op};
 
@@ -67,5 +67,5 @@ fn routine(isa: &dyn TargetIsa, caller: &Builder, name: &str, operands: &[Lanes]
     let arguments: Vec<_> = operands.iter().map(take).collect();
     let result = library::inline(&mut builder, name, &arguments);
     let results = builder.registers(&result);
-    builder.function.finish(&results, Order::AsWritten)
+    builder.function.finish(&results)
 }

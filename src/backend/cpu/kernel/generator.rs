@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::affine::Term;
 use super::entry::Entry;
 use super::uses::Uses;
-use crate::backend::cpu::lanes::{Builder, Lanes, Order};
+use crate::backend::cpu::lanes::{Builder, Lanes};
 use crate::backend::cpu::unit::Unit;
 use crate::ir::Cuboid;
 use crate::plan::{BufferId, Code, Home, Kernel, Plan, Round, ValueId};
@@ -76,7 +76,7 @@ pub(super) struct Generator<'a, 'u> {
     scratch_bytes: i64,
     /// Where each private buffer starts in scratch memory. Each element is a row of the strip.
     pub private: FxHashMap<BufferId, i64>,
-    /// The passes that are left to the `while` loops at each point.
+    /// The passes that are left to nested `while` loops at each point.
     pub passes: Row,
     pub counters: FxHashMap<Term, Counter>,
     pub held: IndexVec<ValueId, Option<Held>>,
@@ -127,7 +127,7 @@ impl<'a, 'u> Generator<'a, 'u> {
         this.over_box(bounds);
 
         let no_fault = this.builder.function.pure().iconst(types::I32, 0);
-        let function = this.builder.function.finish(&[no_fault], Order::DepthFirst);
+        let function = this.builder.function.finish(&[no_fault]);
         let Setting { points, lanes, rows, edge, strip } = setting;
         Entry {
             function: this.unit.add(function),

@@ -11,7 +11,7 @@ use naga::Scalar;
 use super::affine::Term;
 use super::generator::{Counter, Edge, Generator, Held, Setting};
 use super::values::scalar;
-use crate::backend::cpu::lanes::{Binary, Comparison, Lanes};
+use crate::backend::cpu::lanes::{Binary, Comparison, Lanes, Stability};
 use crate::ir::{I, J, K};
 use crate::plan::{Loop, LoopKind, Statement};
 
@@ -34,7 +34,8 @@ impl Generator<'_, '_> {
         let Setting { points, rows, lanes, .. } = self.setting;
         let [along_i, along_j, along_k] = [I, J, K].map(|axis| {
             let word = |at| (bounds, 8 * at as i32);
-            [axis, 3 + axis].map(|at| self.builder.function.load(types::I64, word(at), None))
+            [axis, 3 + axis]
+                .map(|at| self.builder.function.load(types::I64, word(at), Stability::Stable))
         });
         self.count(along_j, rows, |this, value| {
             let last = points.start[J] + (points.len(J) - 1) / rows * rows;
@@ -155,7 +156,7 @@ impl Generator<'_, '_> {
         let (carried, (levels, direction)) = (&header.carried[1..], self.code.levels(header, end));
         let first = if direction > 0 { levels.start } else { levels.end - 1 };
         let first = self.builder.function.pure().iconst(types::I64, first);
-        let firsts: Vec<_> = carried.iter().map(|it| self.value(it.first)).collect();
+        let firsts: Vec<_> = carried.iter().map(|it| self.first(it)).collect();
         let (counters, values) = self.builder.open_loop(&[first], &firsts);
         let level = Counter { value: counters[0], range: levels.start..=levels.end - 1 };
         self.counters.insert(Term::Value(header.carried[0].value), level);

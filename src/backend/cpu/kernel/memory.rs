@@ -15,7 +15,7 @@ use super::affine::{Affine, Term};
 use super::generator::{Generator, Row};
 use super::values::{scalar, slope};
 use crate::backend::cpu::lanes::{
-    Binary, Comparison, Lanes, Otherwise, Region, VECTOR_BYTES, lane_type, vector_type,
+    Binary, Comparison, Lanes, Otherwise, Stability, VECTOR_BYTES, lane_type, vector_type,
 };
 use crate::plan::Place;
 
@@ -27,7 +27,6 @@ struct Access {
     len: i64,
     scalar: Scalar,
     index: Affine,
-    region: Region,
 }
 
 /// A register and a displacement.
@@ -39,32 +38,34 @@ enum Pattern {
     Proven(Address),
     /// The same, if the test is not zero.
     Tested(Address, Value),
+    /// As if proven, but each lane is so many elements further on. Any lane could go as far as any
+    /// other, and still be within the array.
+    Shifted(Address, Lanes),
     Scattered,
 }
 
 impl Generator<'_, '_> {
     fn access(&mut self, Place { buffer: id, index, offset }: Place) -> Access {
-        let (buffer, region) = (&self.plan.buffers[id], Region(id.index()));
+        let buffer = &self.plan.buffers[id];
         let (len, scalar) = (buffer.layout.len as i64, scalar(buffer.dtype));
         let index = self.uses.sums.of(index).plus(1, &offset.into());
         match self.private.get(&id) {
             Some(&offset) => {
                 let strip = self.setting.strip;
                 let index = Affine::from(Term::Column).plus(strip as i32, &index);
-                Access { base: self.scratch, offset, len: len * strip, scalar, index, region }
+                Access { base: self.scratch, offset, len: len * strip, scalar, index }
             }
             None => {
                 let word = (self.frame, 8 * id.index() as i32);
-                let base = self.builder.function.load(types::I64, word, None);
-                Access { base, offset: 0, len, scalar, index, region }
+                let base = self.builder.function.load(types::I64, word, Stability::Stable);
+                Access { base, offset: 0, len, scalar, index }
             }
         }
     }
 
     fn row_access(&self, Row { start, scalar }: Row) -> Access {
-        let region = Region(self.plan.buffers.len() + start as usize);
         let (len, index) = (self.setting.strip, Term::Column.into());
-        Access { base: self.scratch, offset: start, len, scalar, index, region }
+        Access { base: self.scratch, offset: start, len, scalar, index }
     }
 
     /// Of the element `first` plus the products of `terms`.
@@ -87,19 +88,32 @@ impl Generator<'_, '_> {
         self.address(access, 0, vec![(index, 1)])
     }
 
+    fn is_proven(&self, Access { index, len, .. }: &Access) -> bool {
+        self.range(index).is_some_and(|range| *range.start() >= 0 && range.end() < len)
+    }
+
     fn pattern(&mut self, access: &Access) -> Pattern {
         let Access { index, len, .. } = access;
         let (mut counted, computed) = self.terms(index);
         let last_start = len - self.setting.lanes;
-        if slope(index) != 1 || last_start < 0 || computed.iter().any(|(x, _)| x.is_varying()) {
+        if slope(index) != 1 || last_start < 0 {
             return Pattern::Scattered;
         }
-        if self.range(index).is_some_and(|range| *range.start() >= 0 && range.end() < len) {
-            return Pattern::Proven(self.address(access, index.constant.into(), counted));
+        if computed.iter().any(|(x, _)| x.is_varying()) {
+            let mut shift = Affine { constant: 0, ..index.clone() };
+            shift.terms.retain(|(term, _)| !self.counters.contains_key(term));
+            if !self.is_proven(access) || self.range(&shift).is_none() {
+                return Pattern::Scattered;
+            }
+            let address = self.address(access, index.constant.into(), counted);
+            return Pattern::Shifted(address, self.sum(&shift));
         }
         for (value, factor) in computed {
             let value = self.builder.lane(&value, 0);
-            counted.push((self.builder.function.pure().uextend(types::I64, value), factor.into()));
+            counted.push((self.builder.function.pure().sextend(types::I64, value), factor.into()));
+        }
+        if self.is_proven(access) {
+            return Pattern::Proven(self.address(access, index.constant.into(), counted));
         }
         let constant = self.builder.function.pure().iconst(types::I64, i64::from(index.constant));
         let first = self.scalar_sum(constant, counted);
@@ -118,52 +132,68 @@ impl Generator<'_, '_> {
 
     pub(super) fn load(&mut self, place: Place, stable: bool) -> Lanes {
         let access = self.access(place);
-        self.read(&access, stable)
+        self.read(&access, if stable { Stability::Stable } else { Stability::Pinned })
     }
 
     pub(super) fn load_row(&mut self, row: Row) -> Lanes {
-        self.read(&self.row_access(row), false)
+        self.read(&self.row_access(row), Stability::Pinned)
     }
 
-    fn read(&mut self, access: &Access, stable: bool) -> Lanes {
-        let (scalar, region) = (access.scalar, (!stable).then_some(access.region));
+    fn read(&mut self, access: &Access, stability: Stability) -> Lanes {
+        let scalar = access.scalar;
         match self.pattern(access) {
             _ if access.len == 0 => Lanes::constant(scalar, 0),
-            Pattern::Proven(address) => self.load_vectors(scalar, address, region),
-            Pattern::Scattered => self.gather(access, region),
+            Pattern::Proven(address) => self.load_vectors(scalar, address, stability),
+            Pattern::Shifted(address, shifts) => {
+                self.load_shifted(scalar, address, &shifts, stability)
+            }
+            Pattern::Scattered => self.gather(access, stability),
             Pattern::Tested(address, fits) => {
                 self.builder.function.open_branch(fits);
-                // With a region it stays behind its test.
-                let whole = self.load_vectors(scalar, address, Some(access.region));
+                // It is safe only behind its test.
+                let whole = self.load_vectors(scalar, address, Stability::Pinned);
                 self.builder.function.otherwise(whole.values(), Otherwise::Rare);
-                let gathered = self.gather(access, Some(access.region));
+                let gathered = self.gather(access, Stability::Pinned);
                 Lanes::varying(scalar, self.builder.function.close_branch(gathered.values()))
             }
         }
     }
 
-    fn load_vectors(
-        &mut self,
-        scalar: Scalar,
-        (base, at): Address,
-        region: Option<Region>,
-    ) -> Lanes {
+    fn load_vectors(&mut self, scalar: Scalar, (base, at): Address, stability: Stability) -> Lanes {
         let places = (at..).step_by(VECTOR_BYTES).take(self.builder.register_count(scalar));
-        let load = |at| self.builder.function.load(vector_type(scalar), (base, at), region);
+        let load = |at| self.builder.function.load(vector_type(scalar), (base, at), stability);
         Lanes::varying(scalar, places.map(load))
     }
 
-    fn gather(&mut self, access: &Access, region: Option<Region>) -> Lanes {
+    fn gather(&mut self, access: &Access, stability: Stability) -> Lanes {
         let [indices, last] = self.indices(access);
         let indices = self.builder.binary(Binary::Min, &indices, &last);
-        let lanes = if indices.is_varying() { self.setting.lanes as usize } else { 1 };
-        let load = |lane| {
-            let index = self.builder.lane(&indices, lane);
-            let address = self.element(access, index);
-            self.builder.function.load(lane_type(access.scalar), address, region)
+        let indices = self.builder.unpack(&indices);
+        let load = |index| {
+            let address = self.address(access, 0, vec![(index, 1)]);
+            self.builder.function.load(lane_type(access.scalar), address, stability)
         };
-        let elements: Vec<_> = (0..lanes).map(load).collect();
+        let elements: Vec<_> = indices.into_iter().map(load).collect();
         self.builder.assemble(access.scalar, &elements)
+    }
+
+    /// Each lane loads its whole register from its own level, because to pick a lane from that is
+    /// faster than to insert one.
+    fn load_shifted(
+        &mut self,
+        scalar: Scalar,
+        (base, at): Address,
+        shifts: &Lanes,
+        stability: Stability,
+    ) -> Lanes {
+        let (shifts, size) = (self.builder.unpack(shifts), usize::from(scalar.width));
+        let load = |(lane, shift): (usize, Value)| {
+            let register = (lane * size / VECTOR_BYTES * VECTOR_BYTES) as i32;
+            let base = self.scalar_sum(base, vec![(shift, size as i64)]);
+            self.builder.function.load(vector_type(scalar), (base, at + register), stability)
+        };
+        let registers: Vec<_> = shifts.into_iter().enumerate().map(load).collect();
+        self.builder.pick(scalar, &registers)
     }
 
     pub(super) fn store(&mut self, place: Place, value: &Lanes) {
@@ -186,26 +216,26 @@ impl Generator<'_, '_> {
             _ if access.len == 0 => return,
             Pattern::Proven(address) => (address, None),
             Pattern::Tested(address, fits) => (address, Some(fits)),
-            Pattern::Scattered => return self.scatter(access, value, mask),
+            Pattern::Shifted(..) | Pattern::Scattered => return self.scatter(access, value, mask),
         };
         let is_full = (mask.as_truth() != Some(true)).then(|| self.builder.all(mask));
         let tests = fits.into_iter().chain(is_full);
         let Some(test) = tests.reduce(|a, b| self.builder.function.pure().band(a, b)) else {
-            return self.store_vectors(access, address, value);
+            return self.store_vectors(address, value);
         };
         self.builder.function.open_branch(test);
-        self.store_vectors(access, address, value);
+        self.store_vectors(address, value);
         let frequency = if self.passing.is_varying() { Otherwise::Common } else { Otherwise::Rare };
         self.builder.function.otherwise(&[], frequency);
         self.scatter(access, value, mask);
         self.builder.function.close_branch(&[]);
     }
 
-    fn store_vectors(&mut self, access: &Access, (base, at): Address, value: &Lanes) {
+    fn store_vectors(&mut self, (base, at): Address, value: &Lanes) {
         for (register, at) in
             self.builder.registers(value).into_iter().zip((at..).step_by(VECTOR_BYTES))
         {
-            self.builder.function.store(register, (base, at), access.region);
+            self.builder.function.store(register, (base, at));
         }
     }
 
@@ -222,7 +252,7 @@ impl Generator<'_, '_> {
             let function = &mut self.builder.function;
             let dump = function.pure().iadd_imm_s(self.scratch, -i64::from(displacement));
             let base = function.pure().select(stores, base, dump);
-            function.store(value, (base, displacement), access.region);
+            function.store(value, (base, displacement));
         }
     }
 }

@@ -9,6 +9,7 @@ mod entry;
 mod generator;
 mod loops;
 mod memory;
+mod ranges;
 mod statements;
 mod uses;
 mod values;
@@ -16,7 +17,6 @@ mod values;
 use super::unit::{Unit, is_called};
 use crate::ir::{BoxSet, Cuboid, I, J};
 use crate::plan::{Home, Instruction, Kernel, Plan, Round, Statement};
-use crate::schedule::time_of;
 pub(super) use entry::{Entry, MOST_LANES};
 use generator::{Edge, Generator, Setting};
 
@@ -59,15 +59,16 @@ fn instructions(kernel: &Kernel) -> Vec<&Instruction> {
     live
 }
 
-/// More lanes hide the latency of long chains, and share out the cost of a step's loop. But they
-/// leave fewer registers to each.
+/// Four registers to a value hide the latency of the maths library's long chains. Other code needs
+/// its registers for more values.
 fn lanes(plan: &Plan, kernel: &Kernel) -> i64 {
-    const SHORT: u64 = 40;
     let calls = |it: &&Instruction| matches!(it, Instruction::Apply(op, _) if is_called(*op));
-    let wish = plan.strategy.lanes.unwrap_or_else(|| {
-        let is_short = time_of(&kernel.code.body, &kernel.code) < SHORT;
-        if is_short || instructions(kernel).iter().any(calls) { 8 } else { 4 }
-    });
+    let wish =
+        plan.strategy.lanes.unwrap_or_else(|| match instructions(kernel).iter().any(calls) {
+            false => 4,
+            true if kernel.code.computes_f64() => 8,
+            true => 16,
+        });
     wish.min((kernel.hull().len(I) as usize).next_power_of_two()).max(4) as i64
 }
 

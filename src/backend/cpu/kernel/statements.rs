@@ -1,12 +1,14 @@
 //! The statements of one step. A branch or a `while` loop runs for as long as any lane needs it.
 
-use cranelift_codegen::ir::{InstBuilder, types};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, Value, types};
 use naga::Scalar;
 
+use super::affine::Term;
 use super::generator::{Generator, Held};
 use super::values::scalar;
 use crate::backend::cpu::lanes::{Binary, Comparison, Lanes, Unary};
-use crate::plan::{FaultId, Instruction, Loop, LoopKind, Statement, Test, ValueId};
+use crate::plan::{Carried, FaultId, Instruction, Loop, LoopKind, Statement, Test, ValueId};
 use crate::schedule::time_of;
 
 /// Less work than this takes less time than a branch that the processor has guessed wrongly.
@@ -34,12 +36,9 @@ impl Generator<'_, '_> {
                 Statement::Loop(header, body) => match header.kind {
                     LoopKind::Levels { end } => self.walk(header, end, body),
                     LoopKind::While { endless, outermost } => {
-                        if outermost {
-                            let limit = self.plan.options.loop_limit.into();
-                            self.store_row(self.passes, &Lanes::constant(Scalar::U32, limit));
-                        }
+                        let passes = self.passes_for(outermost, body);
                         let needed = self.uses.escaping(std::slice::from_ref(statement));
-                        self.repeat(header, body, endless, &needed);
+                        self.repeat(header, body, (endless, passes), &needed);
                     }
                 },
             }
@@ -104,48 +103,83 @@ impl Generator<'_, '_> {
         self.hold(escaping, results);
     }
 
-    /// Of what the loop carries, only the `needed` values have to stand still in a lane that is done.
-    fn repeat(&mut self, header: &Loop, body: &[Statement], endless: FaultId, needed: &[ValueId]) {
-        let (outside, ids) = (self.passing.clone(), header.carried.iter().map(|it| it.value));
-        let mut firsts: Vec<_> = header.carried.iter().map(|it| self.value(it.first)).collect();
-        let allowed = self.builder.binary(Binary::And, &outside, &self.own);
-        firsts[0] = self.builder.binary(Binary::And, &allowed, &firsts[0]);
-        self.builder.open_branch(&firsts[0]);
+    /// What a loop starts with. It varies, unless it is a count that starts alike in all lanes.
+    pub(super) fn first(&mut self, carried: &Carried) -> Lanes {
+        let first = self.value(carried.first);
+        let gain = self.uses.sums.of(carried.next).plus(-1, &Term::Value(carried.value).into());
+        if gain.terms.is_empty() { first } else { self.builder.as_varying(&first) }
+    }
 
-        let (_, values) = self.builder.open_loop(&[], &firsts);
+    /// A lane that is done runs on, so that the next pass need not wait for this one's test. A copy
+    /// of each value that is `needed` afterwards stands still.
+    fn repeat(
+        &mut self,
+        header: &Loop,
+        body: &[Statement],
+        (endless, passes): (FaultId, Option<Value>),
+        needed: &[ValueId],
+    ) {
+        let (outside, carried) = (self.passing.clone(), &header.carried);
+        let mut firsts: Vec<_> = carried.iter().map(|it| self.first(it)).collect();
+        let allowed = self.builder.binary(Binary::And, &outside, &self.own);
+        let entering = self.builder.binary(Binary::And, &allowed, &firsts[0]);
+        firsts[0] = self.builder.as_varying(&entering);
+        let kept: Vec<_> =
+            (0..carried.len()).filter(|&at| needed.contains(&carried[at].value)).collect();
+        let copies: Vec<_> = kept.iter().map(|&at| self.builder.as_varying(&firsts[at])).collect();
+        self.builder.open_branch(&entering);
+
+        let (passes, values) =
+            self.builder.open_loop(passes.as_slice(), &[firsts, copies.clone()].concat());
         let running = &values[0];
-        self.hold(ids.clone(), values.clone());
+        self.hold(carried.iter().map(|it| it.value), values.clone());
         self.passing = running.clone();
-        self.count_pass(endless);
+        let passes = self.count_pass(endless, passes.first().copied());
         self.block(body);
-        let mut nexts: Vec<_> = header.carried.iter().map(|it| self.value(it.next)).collect();
+        let mut nexts: Vec<_> = carried.iter().map(|it| self.value(it.next)).collect();
         nexts[0] = self.builder.binary(Binary::And, running, &nexts[0]);
-        for ((id, next), value) in ids.clone().zip(&mut nexts).zip(&values).skip(1) {
-            if needed.contains(&id) {
-                *next = self.builder.select(running, next, value);
-            }
+        for (&at, copy) in kept.iter().zip(&values[carried.len()..]) {
+            nexts.push(self.builder.select(running, &nexts[at], copy));
         }
         let again = self.builder.any(&nexts[0]);
-        let finals = self.builder.close_loop(again, &[], &values, &nexts);
+        let finals = self.builder.close_loop(again, passes.as_slice(), &values, &nexts);
 
-        let finals = self.builder.close_branch(&finals, &firsts);
-        self.hold(ids, finals);
+        let finals = self.builder.close_branch(&finals[carried.len()..], &copies);
+        self.hold(kept.iter().map(|&at| carried[at].value), finals);
         self.passing = outside;
     }
 
-    /// Nested loops share their passes, which is why each lane has a count of its own.
-    fn count_pass(&mut self, endless: FaultId) {
-        let left = self.load_row(self.passes);
-        let has_none =
-            self.builder.compare(Comparison::Equal, &left, &Lanes::constant(Scalar::U32, 0));
-        let running = self.builder.conformed(&self.passing, has_none.scalar);
-        let is_stuck = self.builder.binary(Binary::And, &running, &has_none);
-        let is_stuck = self.builder.any(&is_stuck);
+    /// The passes that a loop on its own has. Nested ones share theirs, and need a count for each lane.
+    fn passes_for(&mut self, outermost: bool, body: &[Statement]) -> Option<Value> {
+        let limit = self.plan.options.loop_limit;
+        if outermost && !body.iter().any(Statement::has_loop) {
+            return Some(self.builder.function.pure().iconst(types::I64, i64::from(limit)));
+        } else if outermost {
+            self.store_row(self.passes, &Lanes::constant(Scalar::U32, limit.into()));
+        }
+        None
+    }
+
+    /// Reports `endless` if no pass is `left`, and returns those that are after this one.
+    fn count_pass(&mut self, endless: FaultId, left: Option<Value>) -> Option<Value> {
+        let is_stuck = match left {
+            Some(left) => self.builder.function.pure().icmp_imm_u(IntCC::Equal, left, 0),
+            None => self.count_in_lanes(),
+        };
         let fault = self.builder.function.pure().iconst(types::I32, endless.index() as i64 + 1);
         self.builder.function.return_if(is_stuck, fault);
+        left.map(|left| self.builder.function.pure().iadd_imm_s(left, -1))
+    }
 
+    /// Returns whether a lane that runs had no pass left.
+    fn count_in_lanes(&mut self) -> Value {
+        let (left, zero) = (self.load_row(self.passes), Lanes::constant(Scalar::U32, 0));
+        let has_none = self.builder.compare(Comparison::Equal, &left, &zero);
+        let running = self.builder.conformed(&self.passing, has_none.scalar);
         let minus_one = self.builder.reinterpret(&running, Scalar::U32);
         let left = self.builder.binary(Binary::Add, &left, &minus_one);
         self.store_row(self.passes, &left);
+        let is_stuck = self.builder.binary(Binary::And, &running, &has_none);
+        self.builder.any(&is_stuck)
     }
 }

@@ -1,13 +1,11 @@
 //! The values of one step.
 
-use std::ops::RangeInclusive;
-
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use naga::Scalar;
 
 use super::affine::{Affine, Term};
 use super::generator::{Generator, Held};
-use crate::backend::cpu::lanes::{Binary, Comparison, Lanes, Unary, lane_type};
+use crate::backend::cpu::lanes::{Binary, Comparison, Lanes, Stability, Unary, lane_type};
 use crate::backend::cpu::library;
 use crate::backend::cpu::unit::is_called;
 use crate::ir::{DType, I, Math, Op};
@@ -91,28 +89,6 @@ impl Generator<'_, '_> {
         })
     }
 
-    /// What `sum` can be in any lane, if only counters go into it and it never wraps.
-    pub(super) fn range(&self, sum: &Affine) -> Option<RangeInclusive<i64>> {
-        let mut ends = [i128::from(sum.constant); 2];
-        for &(term, factor) in &sum.terms {
-            let range = &self.counters.get(&term)?.range;
-            let [a, b] =
-                [range.start(), range.end()].map(|&end| i128::from(end) * i128::from(factor));
-            ends = [ends[0] + a.min(b), ends[1] + a.max(b)];
-        }
-        let [least, greatest] = ends.map(|end| i32::try_from(end).ok().map(i64::from));
-        Some(least?..=greatest?)
-    }
-
-    /// The result of a comparison that is the same all over the function's points.
-    fn foregone(&self, op: Op, operands: &[ValueId]) -> Option<bool> {
-        let slack = [(Op::Less, 0), (Op::LessEqual, 1)].into_iter().find(|it| it.0 == op)?.1;
-        let [a, b] = [0, 1].map(|at| self.range(&self.uses.sums.of(operands[at])));
-        let (a, b) = (a?, b?);
-        let (always, never) = (*a.end() < b.start() + slack, *a.start() >= b.end() + slack);
-        (always || never).then_some(always)
-    }
-
     pub(super) fn compute(&mut self, id: ValueId) -> Lanes {
         let value = &self.code.values[id];
         let to = scalar(value.dtype);
@@ -124,7 +100,11 @@ impl Generator<'_, '_> {
             Instruction::Undefined => Lanes::constant(to, 0),
             Instruction::Scalar(parameter) => {
                 let word = 8 * (self.plan.buffers.len() + parameter.index()) as i32;
-                let value = self.builder.function.load(lane_type(to), (self.frame, word), None);
+                let value = self.builder.function.load(
+                    lane_type(to),
+                    (self.frame, word),
+                    Stability::Stable,
+                );
                 self.builder.splat(to, value)
             }
             Instruction::Load { place, stable } => self.load(place, stable),

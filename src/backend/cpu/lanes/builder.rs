@@ -71,19 +71,47 @@ impl Builder {
         self.function.pure().extractlane(register, (lane % each) as u8)
     }
 
+    /// A 64-bit scalar for each lane of `x`, taken as an `i32`, or one for all.
+    pub fn unpack(&mut self, x: &Lanes) -> Vec<Value> {
+        let mut scalars = Vec::new();
+        for register in self.registers(x) {
+            // To take a lane out of a vector costs more than to split a scalar.
+            let pairs = self.retyped(register, types::I64X2);
+            for pair in [0, 1].map(|at| self.function.pure().extractlane(pairs, at)) {
+                let low = self.function.pure().ireduce(types::I32, pair);
+                scalars.push(self.function.pure().sextend(types::I64, low));
+                scalars.push(self.function.pure().sshr_imm_u(pair, 32));
+            }
+        }
+        scalars.truncate(if x.is_varying() { self.count } else { 1 });
+        scalars
+    }
+
     /// Puts together a scalar for each lane, or one for all.
     pub fn assemble(&mut self, scalar: Scalar, values: &[Value]) -> Lanes {
         if let [value] = *values {
             return self.splat(scalar, value);
         }
         let fill = |values: &[Value]| {
-            let first = self.function.pure().scalar_to_vector(vector_type(scalar), values[0]);
+            let first = self.function.pure().splat(vector_type(scalar), values[0]);
             let insert = |register, (lane, &value): (u8, _)| {
                 self.function.pure().insertlane(register, value, lane)
             };
             (1..).zip(&values[1..]).fold(first, insert)
         };
         Lanes::varying(scalar, values.chunks(VECTOR_BYTES / usize::from(scalar.width)).map(fill))
+    }
+
+    /// Takes each lane from a register of its own, in which it is in its place already.
+    pub fn pick(&mut self, scalar: Scalar, registers: &[Value]) -> Lanes {
+        let each = VECTOR_BYTES / usize::from(scalar.width);
+        self.by_register(scalar, true, |this, index| match registers[index * each..][..each] {
+            [a, b, c, d] => {
+                let halves = [[a, b], [c, d]].map(|pair| this.shuffle(pair, [0, 5, 2, 7]));
+                this.shuffle(halves, [0, 1, 6, 7])
+            }
+            ref pair => this.shuffle([pair[0], pair[1]], [0, 1, 6, 7]),
+        })
     }
 
     /// Does in scalars what the processor cannot do in vectors.

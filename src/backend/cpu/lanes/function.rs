@@ -13,7 +13,7 @@ use cranelift_codegen::ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::order::{self, Order, Region};
+use super::reload;
 
 /// A function's body, a side of a branch, or a loop's body.
 struct Scope {
@@ -46,6 +46,14 @@ pub(crate) enum Otherwise {
     Rare,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stability {
+    /// Nothing changes the memory, and the address is safe wherever it is known.
+    Stable,
+    /// The load stays where it is.
+    Pinned,
+}
+
 pub(crate) struct Function {
     ir: ir::Function,
     /// Those that are open, outermost first.
@@ -53,8 +61,6 @@ pub(crate) struct Function {
     serials: u32,
     homes: SecondaryMap<Value, Home>,
     known: FxHashMap<(InstructionData, Type), Inst>,
-    /// Of the loads and stores that have to keep their order.
-    regions: FxHashMap<Inst, Region>,
     callees: FxHashMap<u32, FuncRef>,
 }
 
@@ -96,9 +102,9 @@ impl Function {
     /// With its parameters.
     pub fn new(signature: Signature) -> (Self, Vec<Value>) {
         let types: Vec<_> = signature.params.iter().map(|param| param.value_type).collect();
-        let (homes, known, regions, callees) = Default::default();
+        let (homes, known, callees) = Default::default();
         let ir = ir::Function::with_name_signature(<_>::default(), signature);
-        let mut function = Self { ir, scopes: vec![], serials: 0, homes, known, regions, callees };
+        let mut function = Self { ir, scopes: vec![], serials: 0, homes, known, callees };
         let entry = function.ir.dfg.make_block();
         function.open(entry, Kind::Body);
         let parameters = function.parameters(entry, types);
@@ -106,10 +112,10 @@ impl Function {
     }
 
     /// Returns `results`, and ends the function.
-    pub fn finish(mut self, results: &[Value], order: Order) -> ir::Function {
+    pub fn finish(mut self, results: &[Value]) -> ir::Function {
         self.ir.signature.returns = self.types(results).into_iter().map(AbiParam::new).collect();
         self.here().return_(results);
-        order::run(&mut self.ir, &self.regions, order);
+        reload::run(&mut self.ir);
         self.ir
     }
 
@@ -177,22 +183,15 @@ impl Function {
         inst
     }
 
-    /// Without a `region`, nothing changes the memory, and the address is safe wherever it is known.
-    pub fn load(
-        &mut self,
-        ty: Type,
-        (base, offset): (Value, i32),
-        region: Option<Region>,
-    ) -> Value {
-        let Some(region) = region else { return self.pure().load(ty, ACCESS, base, offset) };
-        let value = self.here().load(ty, ACCESS, base, offset);
-        self.regions.insert(self.ir.dfg.value_def(value).unwrap_inst(), region);
-        value
+    pub fn load(&mut self, ty: Type, (base, offset): (Value, i32), stability: Stability) -> Value {
+        match stability {
+            Stability::Stable => self.pure().load(ty, ACCESS.with_readonly(), base, offset),
+            Stability::Pinned => self.here().load(ty, ACCESS, base, offset),
+        }
     }
 
-    pub fn store(&mut self, value: Value, (base, offset): (Value, i32), region: Region) {
-        let inst = self.here().store(ACCESS, value, base, offset);
-        self.regions.insert(inst, region);
+    pub fn store(&mut self, value: Value, (base, offset): (Value, i32)) {
+        self.here().store(ACCESS, value, base, offset);
     }
 
     /// Calls the pure function that has the `number` in its unit.

@@ -96,7 +96,7 @@ impl Builder {
         models.iter().map(take).collect()
     }
 
-    fn as_varying(&mut self, x: &Lanes) -> Lanes {
+    pub fn as_varying(&mut self, x: &Lanes) -> Lanes {
         Lanes::varying(x.scalar, self.registers(x))
     }
 
@@ -119,12 +119,12 @@ impl Builder {
         Self::regroup(self.function.close_branch(&registers), &models)
     }
 
-    /// Starts a loop that makes at least one pass, with some `counters` in scalar registers.
+    /// Starts a loop that makes at least one pass, with some `counters` in scalar registers. Those of
+    /// the `firsts` that do not vary must never come to.
     pub fn open_loop(&mut self, counters: &[Value], firsts: &[Lanes]) -> (Vec<Value>, Vec<Lanes>) {
-        let models: Vec<_> = firsts.iter().map(|x| self.as_varying(x)).collect();
-        let registers = [counters, &self.spread(firsts, &models)].concat();
+        let registers = [counters, &self.spread(firsts, firsts)].concat();
         let mut carried = self.function.open_loop(&registers);
-        let lanes = Self::regroup(carried.split_off(counters.len()), &models);
+        let lanes = Self::regroup(carried.split_off(counters.len()), firsts);
         (carried, lanes)
     }
 

@@ -9,11 +9,10 @@ mod convert;
 mod function;
 mod integers;
 mod masks;
-mod order;
+mod reload;
 mod value;
 
 pub(super) use arithmetic::{Binary, Comparison, Unary};
 pub(super) use builder::Builder;
-pub(super) use function::Otherwise;
-pub(super) use order::{Order, Region};
+pub(super) use function::{Otherwise, Stability};
 pub(super) use value::{Form, Lanes, VECTOR_BYTES, lane_type, vector_type};
