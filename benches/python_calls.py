@@ -75,12 +75,16 @@ def contenders(count: int, cache: Path) -> dict[str, Contender]:
         return {name: gt_storage.ones(SHAPE, backend=backend) for name in names}
 
     found = {
-        "GT4Py's freeze, gt:cpu_ifirst": through_gt4py("gt:cpu_ifirst", on_host("gt:cpu_ifirst"), None),
+        "GT4Py's freeze, gt:cpu_ifirst": through_gt4py(
+            "gt:cpu_ifirst", on_host("gt:cpu_ifirst"), None
+        ),
         "GT4Py's freeze, cpu, NumPy arrays": through_gt4py("gridwind", on_host("gridwind"), None),
     }
     for kind in ("cpu", "gpu"):
         gpu = gridwind.device(kind) if kind == "gpu" else None
-        fields, own = ({name: gridwind.storage.ones(SHAPE, device=kind) for name in names} for _ in range(2))
+        fields, own = (
+            {name: gridwind.storage.ones(SHAPE, device=kind) for name in names} for _ in range(2)
+        )
         frozen = gridwind.stencil(total).freeze(**own)
         found[f"GT4Py's freeze, {kind}"] = through_gt4py("gridwind", fields, gpu)
         found[f"gridwind's freeze, {kind}"] = (frozen, {"weight": 0.5}, own["f0"], gpu)

@@ -41,7 +41,7 @@ fn main() -> ExitCode {
         if world.size() != 2 {
             return Err("error: launch this with `mpirun -n 2`".into());
         }
-        for device in [world.gpu()?, Device::reference()] {
+        for device in [world.gpu()?, world.named("cpu")?] {
             if world.rank() == 0 {
                 println!("{device}\n{:>12} {:>14}", "bytes", "microseconds");
             }

@@ -4,7 +4,7 @@ use gridwind::ndarray::{Array2, Array3, s};
 use gridwind::{Device, Stencil, args};
 
 fn main() -> gridwind::Result<()> {
-    let device = Device::new()?; // The best GPU, or the reference backend if there is none.
+    let device = Device::new()?; // The best GPU, or the processor if there is none.
     let diffuse = Stencil::from_source(include_str!("quickstart.py"), "diffuse")?;
 
     let mut start = Array3::<f32>::zeros((50, 22, 1));

@@ -1,8 +1,9 @@
-//! Runs GTScript stencils on any GPU.
+//! Runs GTScript stencils on any GPU, and on the processor.
 //!
 //! GTScript is the stencil language of [GT4Py](https://github.com/GridTools/gt4py). gridwind reads
 //! your Python file without running it, compiles each stencil to a shader, and runs that through
-//! wgpu on Vulkan, Metal, Direct3D 12 or OpenGL, with `float64` on all of them.
+//! wgpu on Vulkan, Metal, Direct3D 12 or OpenGL, with `float64` on all of them. Without a GPU it
+//! makes machine code instead.
 //!
 //! ```
 //! use gridwind::{Device, Stencil, args, ndarray::Array3};
@@ -31,7 +32,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Open a GPU, or the reference backend | [`Device`] |
+//! | Open a GPU, the processor or the reference backend | [`Device`] |
 //! | Make, read and write fields | [`StorageBuilder`], [`Storage`], [`StorageSlice`] |
 //! | Compile stencils | [`Stencil`], and [`Compiler`] for options |
 //! | Run them | [`Stencil::call`] with [`args!`], [`FrozenStencil`], [`Program`] |

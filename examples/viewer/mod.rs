@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use gridwind::ndarray::{Array3, Axis};
 use gridwind::{Device, Result, Storage};
 use picture::Canvas;
@@ -52,15 +52,9 @@ pub struct Options {
     /// Where to write a picture of the last step
     #[arg(long, value_name = "FILE", requires = "steps")]
     png: Option<PathBuf>,
-    /// Where to run without a window [default: gpu]
-    #[arg(long, requires = "steps")]
-    backend: Option<Backend>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Backend {
-    Gpu,
-    Reference,
+    /// Where to run without a window [default: a hardware GPU, or else cpu]
+    #[arg(long, requires = "steps", value_parser = ["gpu", "cpu", "reference"])]
+    backend: Option<String>,
 }
 
 impl Options {
@@ -91,10 +85,7 @@ impl Options {
         report: impl FnOnce(&mut D, u64) -> Result<()>,
         steps: u64,
     ) -> Result<(), Failure> {
-        let device = match self.backend {
-            None | Some(Backend::Gpu) => Device::gpu()?,
-            Some(Backend::Reference) => Device::reference(),
-        };
+        let device = Device::named(self.backend.as_deref().unwrap_or("default"))?;
         println!("{} on {device}", D::TITLE);
         let mut demo = make(&device)?;
         demo.reset()?;

@@ -69,7 +69,7 @@ fn pipeline(device: &wgpu::Device, format: wgpu::TextureFormat) -> wgpu::RenderP
 impl Renderer {
     pub fn new(display: OwnedDisplayHandle, window: Arc<Window>) -> Result<Self, Failure> {
         const NO_ADAPTER: &str = "found no GPU adapter that can draw in this window; install a \
-            Vulkan driver, or add `--steps 2000 --png picture.png --backend reference`";
+            Vulkan driver, or add `--steps 2000 --png picture.png`";
         let mut descriptor = wgpu::InstanceDescriptor::new_with_display_handle(Box::new(display));
         descriptor.flags = wgpu::InstanceFlags::empty();
         let instance = wgpu::Instance::new(descriptor.with_env());

@@ -15,6 +15,7 @@ def device(name: Device | str | None = None) -> Device:
     """The device `"gpu"`, `"cpu"` or `"reference"`, or the default one.
 
     The default is the one that `GRIDWIND_DEVICE` names, or else a hardware GPU, or else `"cpu"`.
+    A software adapter is taken if `"gpu"` has been asked for before.
 
     Raises:
         DeviceError: if the device cannot be opened.
@@ -28,7 +29,9 @@ def device(name: Device | str | None = None) -> Device:
         raise ArgumentError(f"there is no device {name!r}: it is 'gpu', 'cpu' or 'reference'")
     with opening:
         if name not in _opened:
-            opened = Device._open(name or "default")
+            # A program that has asked for an adapter may mix its storages with default ones.
+            follows = name == "" and "gpu" in _opened
+            opened = _opened["gpu"] if follows else Device._open(name or "default")
             _opened[name] = _opened.setdefault(name_of(opened), opened)
         return _opened[name]
 

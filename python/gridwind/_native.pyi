@@ -112,7 +112,11 @@ class Stencil:
 @final
 class Call:
     def __new__(
-        cls, stencil: Stencil, origins: dict[str, tuple[int, ...]], domain: Sequence[int] | None, default_device: Callable[[], Device]
+        cls,
+        stencil: Stencil,
+        origins: dict[str, tuple[int, ...]],
+        domain: Sequence[int] | None,
+        default_device: Callable[[], Device],
     ) -> Self: ...
     def run(self, arguments: dict[str, Any]) -> bool: ...
     def freeze(self, arguments: dict[str, Any]) -> Frozen | None: ...

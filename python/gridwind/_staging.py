@@ -1,6 +1,7 @@
 """Copies of the fields that a call cannot use where they are.
 
-Those are arrays on the host, unless the device is `cpu` and they suit it, and storages with a negative origin, which the library does not have.
+Those are arrays on the host, unless the device is `cpu` and they suit it, and storages with a
+negative origin, which the library does not have.
 """
 
 import sys
@@ -46,7 +47,11 @@ class Staging:
     """Uploads the fields of one call. `arguments` and `origins` are then those for the library."""
 
     def __init__(
-        self, fields: Mapping[str, FieldInfo], arguments: Mapping[str, Any], origins: Origins, borrower: Stencil | None
+        self,
+        fields: Mapping[str, FieldInfo],
+        arguments: Mapping[str, Any],
+        origins: Origins,
+        borrower: Stencil | None,
     ) -> None:
         """With a `borrower`, the arrays that it can use in place are not copied."""
         self.arguments, self.origins = dict(arguments), dict(origins)

@@ -61,9 +61,13 @@ class Placement:
             assert found is not None
         return Tuning(strategy=found[0], times=dict(found[1]))
 
-    def stage(self, arguments: dict[str, Any], in_place: bool = True) -> tuple[Staging, _native.Call]:
+    def stage(
+        self, arguments: dict[str, Any], in_place: bool = True
+    ) -> tuple[Staging, _native.Call]:
         native = self.stencil._native
-        staging = Staging(self.stencil.fields, arguments, self.origins, native if in_place else None)
+        staging = Staging(
+            self.stencil.fields, arguments, self.origins, native if in_place else None
+        )
         return staging, _native.Call(native, staging.origins, self.domain, device)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use numpy::npyffi::NPY_ARRAY_WRITEABLE;
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::intern;
 use pyo3::prelude::*;
 
 use super::value::with_element;
@@ -28,22 +28,23 @@ fn is_distinct(mut dimensions: Vec<(usize, usize)>) -> bool {
     dimensions.into_iter().try_fold(1, reach).is_some()
 }
 
+fn is_writeable(array: &Bound<'_, PyUntypedArray>) -> PyResult<bool> {
+    array
+        .getattr(intern!(array.py(), "flags"))?
+        .getattr(intern!(array.py(), "writeable"))?
+        .extract()
+}
+
 impl<'a, 'py> Lendable<'a, 'py> {
     /// The array's dimensions are those of `field`, in their order.
     pub fn new(array: &'a Bound<'py, PyUntypedArray>, field: &'a FieldInfo) -> Option<Self> {
         let (dtype, shape, spatial) = (field.dtype, array.shape(), field.axes.len());
-        let descriptor = with_element!(dtype, T => numpy::dtype::<T>(array.py()));
+        let start =
+            with_element!(dtype, T => array.cast::<PyArrayDyn<T>>().ok()?.data().cast::<u8>());
         // The narrower types are widened on a device.
         let suits = dtype.size() >= 4
-            && array.dtype().is_equiv_to(&descriptor)
             && shape.get(spatial..) == Some(&field.data_shape)
             && !shape.contains(&0);
-        #[allow(unsafe_code)]
-        // SAFETY: The object is an array, and this thread is attached to the interpreter.
-        let (start, flags) = unsafe {
-            let object = array.as_array_ptr();
-            ((*object).data.cast::<u8>(), (*object).flags)
-        };
         if !suits || !start.addr().is_multiple_of(dtype.size()) {
             return None;
         }
@@ -69,7 +70,7 @@ impl<'a, 'py> Lendable<'a, 'py> {
         data.try_fold(strides[3], |due, &(stride, size)| (stride == due).then_some(stride * size))?;
 
         let len = 1 + dimensions.iter().map(|(stride, size)| stride * (size - 1)).sum::<usize>();
-        let may_write = || flags & NPY_ARRAY_WRITEABLE != 0 && is_distinct(dimensions);
+        let may_write = || is_writeable(array).unwrap_or(false) && is_distinct(dimensions);
         let bytes = len * dtype.size();
         (i32::try_from(len).is_ok() && (!field.written || may_write())).then_some(Self {
             array,
@@ -86,9 +87,10 @@ impl<'a, 'py> Lendable<'a, 'py> {
 
     /// Whether the two have the same elements in the same places.
     pub fn is(&self, other: &Self) -> bool {
-        let parts =
-            |it: &Self| (it.start, it.strides, it.field.dtype, it.array.shape(), &it.field.axes);
-        parts(self) == parts(other)
+        (self.start, self.strides, self.field.dtype)
+            == (other.start, other.strides, other.field.dtype)
+            && self.array.shape() == other.array.shape()
+            && self.field.axes == other.field.axes
     }
 
     /// `None` unless `device` works on the host's memory. Only `field` may be written through it.

@@ -104,7 +104,7 @@ def test_gt4py_backend(name, definition_of):
     check(name, fields, "gt4py.npz" if (ROOT / name / "gt4py.npz").exists() else "expected.npz")
 
 
-# The Rust tests run these on the GPU. What is new here is how the values get to the compiler.
+# The Rust tests run these on every backend. What is new here is how the values get to the compiler.
 @pytest.mark.parametrize("name", sorted({*WITH_ORACLES, *BEYOND}))
 def test_decorator(name, definition_of, monkeypatch):
     monkeypatch.setenv("GRIDWIND_DEVICE", "reference")

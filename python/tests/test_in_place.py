@@ -9,10 +9,7 @@ import pytest
 import xarray as xr
 from gt4py import storage as gt_storage
 from gt4py.cartesian import gtscript
-
-import gridwind
-import gridwind.gt4py
-from gridwind.gtscript import (
+from gt4py.cartesian.gtscript import (
     BACKWARD,
     FORWARD,
     IJ,
@@ -25,6 +22,9 @@ from gridwind.gtscript import (
     interval,
     region,
 )
+
+import gridwind
+import gridwind.gt4py
 
 SHAPE = (11, 6, 5)
 RAMP = np.arange(np.prod(SHAPE), dtype=float).reshape(SHAPE) ** 2
@@ -163,7 +163,9 @@ def guarded(values, side):
         address = ctypes.c_void_p(memory.ctypes.data + start)
         assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
     start = page + (room - values.nbytes if side == "after" else 0)
-    array = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape, order="F")
+    array = (
+        memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape, order="F")
+    )
     array[...] = values
     return array
 

@@ -164,6 +164,7 @@ def test_the_profiler(device):
 
 
 def test_notices_reach_logging(python, monkeypatch):
+    monkeypatch.setenv("GRIDWIND_DEVICE", "gpu")
     monkeypatch.setenv("GRIDWIND_PROFILE", "baseline")
     script = """
         import logging, sys

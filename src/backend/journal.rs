@@ -40,6 +40,11 @@ impl<'a> Label<'a> {
     pub fn kernel(name: &'a str, bytes: u64) -> Self {
         Self::new(Activity::Kernel, name, bytes)
     }
+
+    /// For the `index`-th of the `count` kernels of a stencil.
+    pub fn name_of_part(stencil: &str, index: usize, count: usize) -> String {
+        if count == 1 { stencil.to_owned() } else { format!("{stencil} {}/{count}", index + 1) }
+    }
 }
 
 #[derive(Clone, Debug)]

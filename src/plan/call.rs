@@ -31,6 +31,7 @@ pub(crate) struct ArgumentShape {
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub name: String,
+    pub domain: [i64; 3],
     pub options: Options,
     pub target: Target,
     pub strategy: Strategy,

@@ -49,6 +49,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
     let (name, scalars) = (stencil.name.clone(), stencil.scalars.clone());
     let plan = Plan {
         name,
+        domain: request.shape.domain,
         options,
         target,
         strategy,

@@ -84,10 +84,9 @@ fn each_layer_uses_only_what_it_may() {
             // The compiler keeps a program to what the library exports.
             LIBRARY | "bin" => false,
             "python" => others.next().is_some_and(|to| {
-                let item = mention.path.last().map(String::as_str);
-                let is_lent =
-                    matches!((to, item), ("front", Some("Record")) | ("backend", Some("Loan")));
-                to != LIBRARY && !is_lent
+                let names = |item: &str| mention.path.iter().any(|it| it == item);
+                to != LIBRARY
+                    && !(to == "front" && names("Record") || to == "backend" && names("Loan"))
             }),
             _ => MAY_USE.iter().find(|row| row.0 == from).is_none_or(|(_, allowed)| {
                 let allowed = || allowed.split_whitespace().chain(["ir", LIBRARY]);

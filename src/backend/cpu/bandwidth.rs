@@ -23,7 +23,7 @@ pub(super) fn measure(threads: &Threads) -> Result<f64> {
     let mut fastest = Duration::MAX;
     for _ in 0..COPIES {
         let start = Instant::now();
-        threads.run(PARTS, threads.count, |part| {
+        threads.run(PARTS, threads.count, &|part| {
             let (from, to) = &parts[part];
             lock(to).copy_from_slice(from);
             Ok(())

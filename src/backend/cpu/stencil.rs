@@ -15,7 +15,7 @@ use super::threads::Threads;
 use super::tiles::{Tiles, cut};
 use super::unit::Unit;
 use crate::backend::host::{self, Block, lock_all};
-use crate::backend::{Request, Schedule, Slot, Slots, fault, lock};
+use crate::backend::{Journal, Label, Request, Schedule, Slot, Slots, fault, lock};
 use crate::ir::{BoxSet, Cuboid, Error, I, Result, Scalar};
 use crate::plan::{Buffer, Buffers, FaultId, Home, Plan, Round, Target};
 use crate::schedule;
@@ -50,6 +50,10 @@ struct Kernel {
     /// Each with the points that it is for.
     entries: Vec<(Entry, BoxSet)>,
     tiles: Tiles,
+    /// In a profile.
+    name: String,
+    /// Over all levels of its round.
+    traffic: u64,
 }
 
 /// The plan of `request`, and what the user is told of it.
@@ -81,13 +85,13 @@ impl Stencil {
         let frame_words = plan.buffers.len() + plan.scalars.len();
         let native = Native::new(processor.isa.clone(), unit.functions, frame_words)?;
 
-        let tiles =
-            plan.kernels.iter().map(|kernel| Tiles::new(&plan, kernel, processor.threads.count));
-        let kernels: Vec<_> = entries
-            .into_iter()
-            .zip(tiles)
-            .map(|(entries, tiles)| Kernel { entries, tiles })
-            .collect();
+        let kernel = |(index, (planned, entries))| Kernel {
+            entries,
+            tiles: Tiles::new(&plan, planned, processor.threads.count),
+            name: Label::name_of_part(&plan.name, index, plan.kernels.len()),
+            traffic: planned.traffic,
+        };
+        let kernels: Vec<_> = plan.kernels.iter().zip(entries).enumerate().map(kernel).collect();
         let boxes: Vec<_> = kernels.iter().map(|kernel| &kernel.tiles.boxes).collect();
         schedule.fingerprint = FxBuildHasher.hash_one((native.fingerprint, boxes));
         let faults =
@@ -124,7 +128,7 @@ impl host::Stencil for Stencil {
         Some(&self.schedule)
     }
 
-    fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
+    fn run(&self, slots: Slots, scalars: &[Scalar], journal: &Journal) -> Result<()> {
         let mut locked = lock_all(slots, self.given.iter().copied());
         let mut fields: SmallVec<[_; 16]> =
             locked.iter_mut().map(|(slot, block)| (*slot, block.span())).collect();
@@ -143,9 +147,16 @@ impl host::Stencil for Stencil {
         let frame = Frame::new(&self.buffers, place, scalars);
         for round in &self.rounds {
             for level in round.levels() {
-                for kernel @ Kernel { tiles, .. } in &self.kernels[round.kernels.clone()] {
+                for kernel @ Kernel { tiles, name, traffic, .. } in
+                    &self.kernels[round.kernels.clone()]
+                {
                     let task = |at: usize| self.run_tile(kernel, &frame, tiles.boxes[at], level);
-                    self.processor.threads.run(tiles.boxes.len(), tiles.threads, task)?;
+                    let run =
+                        || self.processor.threads.run(tiles.boxes.len(), tiles.threads, &task);
+                    journal.time(
+                        Label::kernel(name, traffic / round.levels.clone().count() as u64),
+                        run,
+                    )?;
                 }
             }
         }

@@ -134,10 +134,17 @@ impl Threads {
         &self,
         tasks: usize,
         threads: usize,
-        task: impl Fn(usize) -> Result<()> + Sync,
+        task: &(dyn Fn(usize) -> Result<()> + Sync),
     ) -> Result<()> {
         if threads <= 1 {
             return (0..tasks).try_for_each(task);
+        }
+        if rayon_core::current_thread_index().is_some() {
+            // While it waited, a worker of the user's own pool would start other calls, whose
+            // storages it may have locked.
+            let outcome =
+                std::thread::scope(|scope| scope.spawn(|| self.run(tasks, threads, task)).join());
+            return outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
         let start = |thread: usize| thread * tasks / threads;
         let share = |thread| Share { next: start(thread).into(), end: start(thread + 1) };
@@ -147,7 +154,7 @@ impl Threads {
             for Share { next, end } in shares[thread..].iter().chain(&shares[..thread]) {
                 let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|next| next < end);
                 let mut taken = std::iter::from_fn(take).take_while(|_| failure.get().is_none());
-                if let Err(error) = taken.try_for_each(&task) {
+                if let Err(error) = taken.try_for_each(task) {
                     failure.get_or_init(|| error);
                 }
             }
@@ -192,6 +199,25 @@ mod tests {
             assert!(error.to_string().contains(&format!("GRIDWIND_THREADS is `{wrong}`")));
         }
         Ok(())
+    }
+
+    #[test]
+    fn a_worker_of_another_pool_starts_no_job_while_it_waits() -> Result<()> {
+        let threads = Threads { count: 2, ..Threads::new(1)? };
+        let (users, storage) =
+            (ThreadPoolBuilder::new().num_threads(1).build().unwrap(), Mutex::new(()));
+        let call = || {
+            let _locked = storage.try_lock().expect("a call has started within another");
+            let both = std::sync::Barrier::new(2);
+            let task = |number| {
+                both.wait();
+                std::thread::sleep(50 * number as u32 * PATIENCE);
+                Ok(())
+            };
+            threads.run(2, 2, &task)
+        };
+        let (first, second) = users.join(call, call);
+        first.and(second)
     }
 
     #[test]

@@ -8,10 +8,7 @@ mod words;
 
 use std::sync::Arc;
 
-use super::{
-    Backend, Bound, Executable, Label, Moves, Operation, Reduction, Request, Schedule, Slots,
-    Transfer,
-};
+use super::{Backend, Bound, Executable, Journal, Label, Operation, Request, Schedule, Slots};
 use crate::ir::{Result, Scalar};
 pub(crate) use block::{Block, Span};
 pub(crate) use loan::Loan;
@@ -23,23 +20,22 @@ pub(super) trait Stencil: Send + Sync {
         None
     }
 
-    fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()>;
+    /// Notes its kernels in `journal`.
+    fn run(&self, slots: Slots, scalars: &[Scalar], journal: &Journal) -> Result<()>;
 }
 
 struct Job {
     backend: Arc<dyn Backend>,
-    /// In a profile.
-    name: String,
-    traffic: u64,
     action: Action,
 }
 
 enum Action {
     Stencil(Box<dyn Stencil>),
-    Moves(Moves),
-    Transfer(Transfer),
-    Reduction(Reduction),
+    /// With its name in a profile, and its traffic.
+    Routine(Routine, String, u64),
 }
+
+type Routine = Box<dyn Fn(Slots) + Send + Sync>;
 
 /// Readies `operation` for `backend`, which has its own way to `prepare` a stencil.
 pub(super) fn compile(
@@ -48,34 +44,27 @@ pub(super) fn compile(
     prepare: impl FnOnce(Request) -> Result<Box<dyn Stencil>>,
 ) -> Result<Arc<dyn Executable>> {
     let traffic = operation.traffic();
-    let (name, action) = match operation {
-        Operation::Stencil(request) => {
-            (request.stencil.ir.name.clone(), Action::Stencil(prepare(*request)?))
+    let routine = |name: &str, routine: Routine| Action::Routine(routine, name.to_owned(), traffic);
+    let action = match operation {
+        Operation::Stencil(request) => Action::Stencil(prepare(*request)?),
+        Operation::Moves(moves) => {
+            routine(moves.name, Box::new(move |slots| routines::copy_boxes(&moves, slots)))
         }
-        Operation::Moves(moves) => (moves.name.to_owned(), Action::Moves(moves)),
-        Operation::Transfer(transfer) => (transfer.name().to_owned(), Action::Transfer(transfer)),
-        Operation::Reduction(reduction) => (reduction.name(), Action::Reduction(reduction)),
+        Operation::Transfer(transfer) => {
+            routine(transfer.name(), Box::new(move |slots| routines::transfer(transfer, slots)))
+        }
+        Operation::Reduction(reduction) => {
+            routine(&reduction.name(), Box::new(move |slots| routines::reduce(&reduction, slots)))
+        }
     };
-    Ok(Arc::new(Job { backend, name, traffic, action }))
-}
-
-impl Action {
-    fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
-        match self {
-            Self::Stencil(stencil) => stencil.run(slots, scalars)?,
-            Self::Moves(moves) => routines::copy_boxes(moves, slots),
-            Self::Transfer(transfer) => routines::transfer(*transfer, slots),
-            Self::Reduction(reduction) => routines::reduce(reduction, slots),
-        }
-        Ok(())
-    }
+    Ok(Arc::new(Job { backend, action }))
 }
 
 impl Executable for Job {
     fn schedule(&self) -> Option<&Schedule> {
         match &self.action {
             Action::Stencil(stencil) => stencil.schedule(),
-            _ => None,
+            Action::Routine(..) => None,
         }
     }
 
@@ -86,7 +75,13 @@ impl Executable for Job {
 
 impl Bound for Arc<Job> {
     fn run(&mut self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
-        let label = Label::kernel(&self.name, self.traffic);
-        self.backend.journal().time(label, || self.action.run(slots, scalars))
+        let journal = self.backend.journal();
+        match &self.action {
+            Action::Stencil(stencil) => stencil.run(slots, scalars, journal)?,
+            Action::Routine(routine, name, traffic) => {
+                journal.time(Label::kernel(name, *traffic), || routine(slots));
+            }
+        }
+        Ok(())
     }
 }

@@ -19,6 +19,8 @@ const ROW_POINTS: i64 = 512;
 /// A stencil on one domain, ready to run.
 pub(super) struct Interpreter {
     pub request: Request,
+    /// The least bytes that it reads and writes.
+    pub traffic: u64,
     /// The box of each temporary that is used.
     extents: ByField<Option<Cuboid>>,
     /// For each field, the number of the last step or sweep that touches it.
@@ -40,7 +42,7 @@ impl Interpreter {
         for (unit, (_, steps)) in body.units().enumerate() {
             touched(steps).into_iter().for_each(|field| last_use[field] = unit);
         }
-        Self { request, extents, last_use }
+        Self { traffic: body.least_traffic(), request, extents, last_use }
     }
 
     /// `arguments` are the words of those that the call's shape has.

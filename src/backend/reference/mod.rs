@@ -9,7 +9,7 @@ mod row;
 use std::sync::{Arc, LazyLock};
 
 use super::host::{self, Block, Words, lock_all};
-use super::{Backend, Executable, Info, Journal, Life, Memory, Operation, Slots};
+use super::{Backend, Executable, Info, Journal, Label, Life, Memory, Operation, Slots};
 use crate::ir::{Result, Scalar};
 use crate::plan::Strategy;
 use machine::Interpreter;
@@ -62,8 +62,10 @@ impl Backend for Reference {
 }
 
 impl host::Stencil for Interpreter {
-    fn run(&self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
+    fn run(&self, slots: Slots, scalars: &[Scalar], journal: &Journal) -> Result<()> {
         let mut locked = lock_all(slots, self.request.shape.given());
-        self.interpret(locked.iter_mut().map(|(id, words)| (*id, &mut words[..])), scalars)
+        let arguments = locked.iter_mut().map(|(id, words)| (*id, &mut words[..]));
+        let label = Label::kernel(&self.request.stencil.ir.name, self.traffic);
+        journal.time(label, || self.interpret(arguments, scalars))
     }
 }

@@ -77,10 +77,7 @@ pub(super) fn compile(gpu: &Arc<Gpu>, requests: Vec<Request>) -> Result<Vec<Sten
         let device = (&gpu.context, &gpu.journal);
         let pipelines =
             gpu.pipelines.of_stencil(device, (&shader, &schedule.wgsl), (&module, first))?;
-        let names = match count {
-            1 => vec![name.clone()],
-            _ => (1..=count).map(|n| format!("{name} {n}/{count}")).collect(),
-        };
+        let names = (0..count).map(|index| Label::name_of_part(name, index, count)).collect();
         // Now, so that binding one of them does not outdate the bind groups of another.
         gpu.recorder()?.reserve_stack(&gpu.context, &shader.stack)?;
         stencils.push(Stencil {

@@ -6,11 +6,10 @@ use super::*;
 
 /// Each takes the fields `a` and `b`, with a halo of 2 along I and J.
 const KINDS: [&str; 7] = [
-    // Its last step may run some points again.
     "
     with computation(PARALLEL), interval(...):
         b = a[1, -2, 0] + a[-1, 2, 0]",
-    // This one's must not.
+    // The last step of a row must not run its points again.
     "
     with computation(PARALLEL), interval(...):
         if a > 300:
@@ -134,6 +133,38 @@ def far(a: Field[np.float32], b: Field[np.float32], *, n: np.int32):
         }
     }
     [0, 1, 2, 4, 5].into_iter().for_each(|other| assert_all(&storages[other], 1.0));
+}
+
+#[test]
+fn a_clamp_in_a_branch_that_is_skipped_proves_nothing() {
+    let source = "
+def pick(v: Field[(np.float32, (2,))], n: Field[np.int32], c: Field[np.float32], out: Field[np.float32]):
+    with computation(PARALLEL), interval(...):
+        t = exp(v[0, 0, n][0]) if c > 0.0 else c
+        m = int32(t)
+        out = v[0, 0, n][m] if c > 0.0 else t
+";
+    let device = cpu();
+    // Its two levels are far apart, so the domain's own would be far beyond it.
+    let (v, grid) =
+        (device.storage([200_000, 1, 2, 2]).zeros::<f32>().unwrap(), device.storage([16, 1, 2000]));
+    let (n, c) = (grid.zeros::<i32>().unwrap(), grid.full(-1.0_f32).unwrap());
+    let out = c.zeros_like().unwrap();
+    stencil(source).call(args! { v, n, c, out }.domain([16, 1, 2000])).unwrap();
+    assert_all(&out, -1.0);
+}
+
+#[test]
+fn a_profile_has_a_row_for_each_kernel() {
+    let device = cpu();
+    let a = device.storage([65, 8, 2]).zeros::<f32>().unwrap();
+    let profiler = device.profiler().unwrap();
+    stencil(SHIFT).call(args! { a }).unwrap();
+    let timings = profiler.finish().unwrap();
+    let mut rows = Vec::from_iter(timings.kernels().iter().map(|it| (&*it.name, it.bytes)));
+    rows.sort_unstable();
+    assert_eq!(rows, [("shift 1/2", 8192), ("shift 2/2", 8192)]);
+    assert!(timings.copy_bandwidth() > Some(0.0));
 }
 
 #[test]

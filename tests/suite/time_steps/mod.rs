@@ -29,11 +29,11 @@ fn cramped() -> Device {
     wgpu_31::adopt(device, queue).unwrap()
 }
 
-/// The reference, the processor, the adapter as it is, its baseline, and a device with tiny bindings.
+/// The reference, the adapter as it is, its baseline, a device with tiny bindings, and the processor.
 fn devices() -> &'static [Device; 5] {
     static DEVICES: LazyLock<[Device; 5]> = LazyLock::new(|| {
         let baseline = Device::gpu_with(Profile::Baseline).unwrap();
-        [Device::reference(), Device::cpu().unwrap(), Device::gpu().unwrap(), baseline, cramped()]
+        [Device::reference(), Device::gpu().unwrap(), baseline, cramped(), Device::cpu().unwrap()]
     });
     &DEVICES
 }

@@ -15,8 +15,8 @@ pub(crate) struct Entry {
     pub function: usize,
     /// Any box is within this, and not empty.
     pub points: Cuboid,
-    /// Its start along I and J is a multiple of these from that of `points`, and its length along I
-    /// is one too.
+    /// Its length along I is a multiple of the first, and its distance along J from the start of
+    /// `points` one of the second.
     pub multiples: [i64; 2],
     /// It is no longer than this along I.
     pub strip: i64,

@@ -18,17 +18,6 @@ use crate::plan::{BufferId, Code, Home, Kernel, Plan, Round, ValueId};
 /// Scratch memory starts with these, which take the stores of lanes that are masked.
 const DUMP_BYTES: i64 = 64;
 
-/// How the last step of a row ends with the row.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Edge {
-    /// Every row is a whole number of steps.
-    Even,
-    /// It starts early, and runs some points again.
-    Overlaps,
-    /// It starts early if it can, and the lanes that are not its own have no effect.
-    Masked,
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Setting {
     /// The function is for boxes within this.
@@ -36,7 +25,9 @@ pub(super) struct Setting {
     pub lanes: i64,
     /// Along J, of an invocation.
     pub rows: i64,
-    pub edge: Edge,
+    /// Whether every row is a whole number of steps. If not, the last starts early if it can, and
+    /// the lanes that are not its own have no effect.
+    pub is_even: bool,
     /// The most columns in a call.
     pub strip: i64,
 }
@@ -82,8 +73,8 @@ pub(super) struct Generator<'a, 'u> {
     pub held: IndexVec<ValueId, Option<Held>>,
     /// The lanes that pass the tests around the current statement.
     pub passing: Lanes,
-    /// The lanes that are the current step's own.
-    pub own: Lanes,
+    /// The first column that is the current step's own, and the end of the row.
+    pub rest_of_row: [Value; 2],
 }
 
 impl<'a, 'u> Generator<'a, 'u> {
@@ -115,7 +106,7 @@ impl<'a, 'u> Generator<'a, 'u> {
             counters: FxHashMap::from_iter([(Term::Round, level)]),
             held: index_vec![None; kernel.code.values.len()],
             passing: Lanes::truth(true),
-            own: Lanes::truth(true),
+            rest_of_row: [bounds; 2],
         };
         if kernel.can_fault {
             this.passes = this.row(Scalar::U32);
@@ -128,11 +119,11 @@ impl<'a, 'u> Generator<'a, 'u> {
 
         let no_fault = this.builder.function.pure().iconst(types::I32, 0);
         let function = this.builder.function.finish(&[no_fault]);
-        let Setting { points, lanes, rows, edge, strip } = setting;
+        let Setting { points, lanes, rows, is_even, strip } = setting;
         Entry {
             function: this.unit.add(function),
             points,
-            multiples: [if edge == Edge::Even { lanes } else { 1 }, rows],
+            multiples: [if is_even { lanes } else { 1 }, rows],
             strip,
             levels: round.levels.clone(),
             scratch_bytes: this.scratch_bytes as u64,

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{InstBuilder, Value, types};
 use naga::Scalar;
 
 use super::affine::Term;
-use super::generator::{Counter, Edge, Generator, Held, Setting};
+use super::generator::{Counter, Generator, Held, Setting};
 use super::values::scalar;
 use crate::backend::cpu::lanes::{Binary, Comparison, Lanes, Stability};
 use crate::ir::{I, J, K};
@@ -63,14 +63,14 @@ impl Generator<'_, '_> {
     }
 
     fn steps(&mut self, span: Span, step: impl FnOnce(&mut Self)) {
-        let Setting { points, lanes, edge, strip, .. } = self.setting;
+        let Setting { points, lanes, is_even, strip, .. } = self.setting;
         self.count(span, lanes, |this, due| {
             let function = &mut this.builder.function;
             let value = function.pure().isub(due, span[0]);
             this.counters.insert(Term::Column, Counter { value, range: 0..=strip - 1 });
 
             let mut value = due;
-            if edge != Edge::Even {
+            if !is_even {
                 let earliest = function.pure().iconst(types::I64, points.start[I]);
                 let latest = function.pure().iadd_imm_s(span[1], -lanes);
                 let latest = function.pure().smax(latest, earliest);
@@ -78,19 +78,32 @@ impl Generator<'_, '_> {
             }
             let range = points.start[I]..=points.start[I] + points.len(I).max(lanes) - 1;
             this.counters.insert(Term::Axis(I), Counter { value, range });
-
-            if edge == Edge::Masked {
-                let i = this.sum(&Term::Axis(I).into());
-                let [due, end] = [due, span[1]].map(|bound| {
-                    let bound = this.builder.function.pure().ireduce(types::I32, bound);
-                    this.builder.splat(Scalar::I32, bound)
-                });
-                let is_due = this.builder.compare(Comparison::LessEqual, &due, &i);
-                let exists = this.builder.compare(Comparison::Less, &i, &end);
-                this.own = this.builder.binary(Binary::And, &is_due, &exists);
-            }
+            this.rest_of_row = [due, span[1]];
             step(this);
         });
+    }
+
+    /// The lanes that are the current step's own.
+    pub(super) fn own_lanes(&mut self) -> Lanes {
+        if self.setting.is_even {
+            return Lanes::truth(true);
+        }
+        let i = self.sum(&Term::Axis(I).into());
+        let [due, end] = self.rest_of_row.map(|bound| {
+            let bound = self.builder.function.pure().ireduce(types::I32, bound);
+            self.builder.splat(Scalar::I32, bound)
+        });
+        let is_due = self.builder.compare(Comparison::LessEqual, &due, &i);
+        let exists = self.builder.compare(Comparison::Less, &i, &end);
+        self.builder.binary(Binary::And, &is_due, &exists)
+    }
+
+    /// A test of whether all of them are, unless that is always so.
+    pub(super) fn owns_all_lanes(&mut self) -> Option<Value> {
+        let ([due, end], function) = (self.rest_of_row, &mut self.builder.function);
+        let latest = function.pure().iadd_imm_s(end, -self.setting.lanes);
+        (!self.setting.is_even)
+            .then(|| function.pure().icmp(IntCC::SignedLessThanOrEqual, due, latest))
     }
 
     fn over_strip(&mut self, span: Span) {

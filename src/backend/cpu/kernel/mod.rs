@@ -2,8 +2,9 @@
 //!
 //! The lanes of a vector are neighbours along I, and a *step* runs the kernel's code once for them.
 //! [`loops`] takes the steps through the box, [`statements`] and [`values`] make the code of one,
-//! and [`memory`] keeps each access within its buffer, whatever the plan says.
+//! and [`access`] keeps those of [`memory`] within their buffers, whatever the plan says.
 
+mod access;
 mod affine;
 mod entry;
 mod generator;
@@ -18,7 +19,7 @@ use super::unit::{Unit, is_called};
 use crate::ir::{BoxSet, Cuboid, I, J};
 use crate::plan::{Home, Instruction, Kernel, Plan, Round, Statement};
 pub(super) use entry::{Entry, MOST_LANES};
-use generator::{Edge, Generator, Setting};
+use generator::{Generator, Setting};
 
 /// The functions of `kernel`, each with the boxes of its hull that it is for.
 pub(super) fn generate(
@@ -29,13 +30,9 @@ pub(super) fn generate(
 ) -> Vec<(Entry, BoxSet)> {
     let hull = kernel.hull();
     let (lanes, rows) = (lanes(plan, kernel), kernel.patches[0].rows_each);
-    let edge = match kernel.patches.len() {
-        1 if hull.len(I) % lanes == 0 => Edge::Even,
-        1 if hull.len(I) > lanes && is_repeatable(plan, kernel) => Edge::Overlaps,
-        _ => Edge::Masked,
-    };
+    let is_even = kernel.patches.len() == 1 && hull.len(I) % lanes == 0;
     let mut entry = |points| {
-        let setting = Setting { points, lanes, rows, edge, strip: strip(plan, kernel, points) };
+        let setting = Setting { points, lanes, rows, is_even, strip: strip(plan, kernel, points) };
         Generator::run(unit, plan, round, kernel, setting)
     };
     let (mut entries, mut rest) = (Vec::new(), BoxSet::from(hull));
@@ -47,40 +44,22 @@ pub(super) fn generate(
     entries
 }
 
-fn instructions(kernel: &Kernel) -> Vec<&Instruction> {
-    let mut live = Vec::new();
-    for statement in &kernel.code.body {
-        statement.walk(&mut |statement| {
-            if let Statement::Define(id) = statement {
-                live.push(&kernel.code.values[*id].instruction);
-            }
-        });
-    }
-    live
-}
-
 /// Four registers to a value hide the latency of the maths library's long chains. Other code needs
 /// its registers for more values.
 fn lanes(plan: &Plan, kernel: &Kernel) -> i64 {
-    let calls = |it: &&Instruction| matches!(it, Instruction::Apply(op, _) if is_called(*op));
-    let wish =
-        plan.strategy.lanes.unwrap_or_else(|| match instructions(kernel).iter().any(calls) {
-            false => 4,
-            true if kernel.code.computes_f64() => 8,
-            true => 16,
-        });
-    wish.min((kernel.hull().len(I) as usize).next_power_of_two()).max(4) as i64
-}
-
-/// Whether it does no harm to run an invocation twice.
-fn is_repeatable(plan: &Plan, kernel: &Kernel) -> bool {
-    let changes = |buffer| {
-        let at = kernel.uses.binary_search_by_key(&buffer, |used| used.buffer);
-        at.is_ok_and(|at| kernel.uses[at].writes) && plan.buffers[buffer].home != Home::Private
+    let mut calls = false;
+    let mut note = |statement: &Statement| {
+        if let Statement::Define(id) = statement {
+            calls |= matches!(kernel.code.values[*id].instruction, Instruction::Apply(op, _) if is_called(op));
+        }
     };
-    let rereads =
-        |it: &&Instruction| matches!(it, Instruction::Load { place, .. } if changes(place.buffer));
-    !instructions(kernel).iter().any(rereads)
+    kernel.code.body.iter().for_each(|statement| statement.walk(&mut note));
+    let wish = plan.strategy.lanes.unwrap_or(match calls {
+        false => 4,
+        true if kernel.code.computes_f64() => 8,
+        true => 16,
+    });
+    wish.min((kernel.hull().len(I) as usize).next_power_of_two()).max(4) as i64
 }
 
 /// As many columns as the cache has room for, but the same number in each strip of a row.

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::affine::{Affine, Term};
 use super::generator::Generator;
+use super::values::slope;
 use crate::ir::{DType, Op};
 use crate::plan::{Instruction, ValueId};
 
@@ -41,8 +42,11 @@ impl Generator<'_, '_> {
         if let Some(at) = sum.terms.iter().position(is_computed) {
             // The limits of a relative level depend on the point's own, which then cancels.
             let (Term::Value(id), factor) = sum.terms.swap_remove(at) else { return None };
-            let [a, b] = self.limits(id)?.map(|limit| self.ends(sum.clone().plus(factor, &limit)));
-            return Some([a?[0].min(b?[0]), a?[1].max(b?[1])]);
+            let [low, high] = self.limits(id)?;
+            // A value that comes out of a branch that was skipped is 0.
+            let [a, b, c] =
+                [low, high, 0.into()].map(|limit| self.ends(sum.clone().plus(factor, &limit)));
+            return Some([a?[0].min(b?[0]).min(c?[0]), a?[1].max(b?[1]).max(c?[1])]);
         }
         let mut ends = [sum.constant; 2];
         for (term, factor) in sum.terms {
@@ -60,7 +64,7 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// The two sums of counters between which the `i32` `id` is clamped, in 32 bits or in 64.
+    /// The two sums of counters, alike in all lanes, between which the `i32` `id` is clamped, in 32 bits or in 64.
     fn limits(&self, id: ValueId) -> Option<[Affine; 2]> {
         let clamped = self.operands(id, Op::Cast).map_or(id, |wide| wide[0]);
         let &[raised, high] = self.operands(clamped, Op::Min)? else { return None };
@@ -77,7 +81,7 @@ impl Generator<'_, '_> {
             _ => return None,
         };
         let is_counted = sum.terms.iter().all(|(term, _)| self.counters.contains_key(term));
-        (is_counted && self.range(&sum).is_some()).then_some(sum)
+        (is_counted && slope(&sum) == 0 && self.range(&sum).is_some()).then_some(sum)
     }
 
     /// The result of a comparison of `i32`s that is the same all over the function's points.

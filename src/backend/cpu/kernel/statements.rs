@@ -60,6 +60,7 @@ impl Generator<'_, '_> {
         value.values().iter().any(is_local).then(|| value.clone())
     }
 
+    /// For the values of a branch that is skipped. The proofs of [ranges](super::ranges) count on zeros.
     fn anything(&self, ids: &[ValueId]) -> Vec<Lanes> {
         ids.iter().map(|&id| Lanes::constant(scalar(self.code.values[id].dtype), 0)).collect()
     }
@@ -121,7 +122,8 @@ impl Generator<'_, '_> {
     ) {
         let (outside, carried) = (self.passing.clone(), &header.carried);
         let mut firsts: Vec<_> = carried.iter().map(|it| self.first(it)).collect();
-        let allowed = self.builder.binary(Binary::And, &outside, &self.own);
+        let own = self.own_lanes();
+        let allowed = self.builder.binary(Binary::And, &outside, &own);
         let entering = self.builder.binary(Binary::And, &allowed, &firsts[0]);
         firsts[0] = self.builder.as_varying(&entering);
         let kept: Vec<_> =

@@ -12,6 +12,9 @@ use crate::ir::{DType, I, Math, Op};
 use crate::maths;
 use crate::plan::{Instruction, ValueId};
 
+/// 64-bit scalars, each with its factor.
+pub(super) type Counted = Vec<(Value, i64)>;
+
 pub(super) fn scalar(dtype: DType) -> Scalar {
     match dtype {
         DType::Bool => Lanes::truth(true).scalar,
@@ -42,7 +45,7 @@ impl Generator<'_, '_> {
 
     /// `start` plus the products of `terms`, in 64 bits. Those that change least often come first,
     /// so that their sum leaves the loops.
-    pub(super) fn scalar_sum(&mut self, start: Value, mut terms: Vec<(Value, i64)>) -> Value {
+    pub(super) fn scalar_sum(&mut self, start: Value, mut terms: Counted) -> Value {
         let function = &mut self.builder.function;
         terms.sort_by_key(|&(value, _)| function.depth(value));
         terms.into_iter().fold(start, |sum, (value, factor)| {
@@ -58,7 +61,7 @@ impl Generator<'_, '_> {
     }
 
     /// The terms of `sum` that have a scalar for the first lane, and the others.
-    pub(super) fn terms(&mut self, sum: &Affine) -> (Vec<(Value, i64)>, Vec<(Lanes, i32)>) {
+    pub(super) fn terms(&mut self, sum: &Affine) -> (Counted, Vec<(Lanes, i32)>) {
         let (mut counted, mut computed) = (Vec::new(), Vec::new());
         for &(term, factor) in &sum.terms {
             match (self.counters.get(&term), term) {
