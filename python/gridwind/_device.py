@@ -22,11 +22,14 @@ def device(name: Device | str | None = None) -> Device:
     """
     if isinstance(name, Device):
         return name
+    asker = "" if name else ", which GRIDWIND_DEVICE names"
     name = name or os.environ.get("GRIDWIND_DEVICE", "")
     if name in _opened:
         return _opened[name]
     if name not in ("", "gpu", "cpu", "reference"):
-        raise ArgumentError(f"there is no device {name!r}: it is 'gpu', 'cpu' or 'reference'")
+        raise ArgumentError(
+            f"there is no device {name!r}{asker}: it is 'gpu', 'cpu' or 'reference'"
+        )
     with opening:
         if name not in _opened:
             # A program that has asked for an adapter may mix its storages with default ones.

@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _device
 from ._buffer import Storage
@@ -31,6 +32,8 @@ class _Copy:
     parameters: list[FieldInfo] = field(default_factory=list)
     #: The elements added before each dimension, so that no origin is negative.
     padding: list[int] = field(default_factory=list)
+    #: What was uploaded, if it has levels beyond the domain and is written.
+    uploaded: NDArray[Any] | None = None
 
     @property
     def written(self) -> bool:
@@ -51,9 +54,11 @@ class Staging:
         fields: Mapping[str, FieldInfo],
         arguments: Mapping[str, Any],
         origins: Origins,
+        domain: tuple[int, ...] | None,
         borrower: Stencil | None,
     ) -> None:
         """With a `borrower`, the arrays that it can use in place are not copied."""
+        self._domain = domain
         self.arguments, self.origins = dict(arguments), dict(origins)
         used = [f for f in fields.values() if (f.read or f.written) and f.name in arguments]
         values = {f.name: as_field(f, arguments[f.name]) for f in used}
@@ -87,6 +92,9 @@ class Staging:
 
     def _upload(self, copy: _Copy, device: Device) -> Storage:
         array, order = copy.host.array, copy.order
+        levels = array.shape[copy.host.axes.index(K)] if K in copy.host.axes else 0
+        if copy.written and self._domain is not None and self._domain[K] < levels:
+            array = copy.uploaded = array.astype(array.dtype.newbyteorder("="))
         if any(copy.padding):
             # A variable offset that leaves the array reads its edge.
             array = np.pad(array, [(before, 0) for before in copy.padding], mode="edge")
@@ -121,20 +129,27 @@ class Staging:
                 padding[dimension] = max(padding[dimension], -index)
         return padding
 
-    def download(self, domain: tuple[int, ...] | None) -> None:
+    def download(self) -> None:
         """Copies back what the call may have written."""
         for copy in self._copies:
             host, order = copy.host, copy.order
             for parameter in (p for p in copy.parameters if p.written):
                 starts, stops = list(copy.padding), [sys.maxsize] * len(order)
                 # Writes have no horizontal offset, and another thread may own the other columns.
-                if domain is not None:
+                if (domain := self._domain) is not None:
                     for axis, origin in enumerate(self.origins[parameter.name][:K]):
                         starts[axis], stops[axis] = max(starts[axis], origin), origin + domain[axis]
                 box = tuple(slice(starts[at], stops[at]) for at in order)
                 part = self.arguments[parameter.name][box].transpose(np.argsort(order))
                 firsts = np.subtract(starts, copy.padding)
-                host.array[tuple(map(slice, firsts, firsts + part.shape))] = part
+                place = tuple(map(slice, firsts, firsts + part.shape))
+                if copy.uploaded is None:
+                    host.array[place] = part
+                else:
+                    # It may own other levels too, but a write with an offset can reach any.
+                    bits = f"u{part.itemsize}"
+                    changed = part.view(bits) != copy.uploaded[place].view(bits)
+                    np.copyto(host.array[place], part, where=changed)
             if copy.written and isinstance(host.source, Storage):
                 host.source[...] = host.array.transpose(np.argsort(np.argsort(host.source._axes)))
 

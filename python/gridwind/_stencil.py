@@ -50,7 +50,7 @@ class Placement:
     def run_staged(self, arguments: dict[str, Any]) -> None:
         staging, call = self.stage(arguments)
         call.run(staging.arguments)
-        staging.download(self.domain)
+        staging.download()
 
     def tune(self, arguments: dict[str, Any]) -> Tuning:
         found = self.direct.tune(arguments) if self.direct else None
@@ -66,7 +66,7 @@ class Placement:
     ) -> tuple[Staging, _native.Call]:
         native = self.stencil._native
         staging = Staging(
-            self.stencil.fields, arguments, self.origins, native if in_place else None
+            self.stencil.fields, arguments, self.origins, self.domain, native if in_place else None
         )
         return staging, _native.Call(native, staging.origins, self.domain, device)
 

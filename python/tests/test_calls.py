@@ -11,6 +11,7 @@ import pytest
 import xarray
 from gt4py.cartesian import gtscript
 from gt4py.cartesian.gtscript import (
+    FORWARD,
     IJ,
     PARALLEL,
     Field,
@@ -24,6 +25,7 @@ from gt4py.cartesian.gtscript import (
 import gridwind
 import gridwind.gt4py
 from gridwind import storage
+from gridwind._staging import Staging
 
 pytestmark = pytest.mark.filterwarnings("ignore:The layout of the field")
 
@@ -199,6 +201,24 @@ def test_results_that_could_not_come_back_are_refused(slope):
     for out in (np.broadcast_to(1.0, RAMP.shape), RAMP.tolist()):
         with pytest.raises(gridwind.ArgumentError, match="writes `out`, but this .* read-only"):
             slope(RAMP, 2.0, out)
+
+
+def test_a_call_leaves_the_levels_of_another_alone(monkeypatch):
+    @gridwind.stencil
+    def above(a: Field[float], b: Field[float]):
+        with computation(FORWARD), interval(...):
+            b[0, 0, 1] = a
+
+    a, b = np.ones((3, 3, 4)), np.full((3, 3, 4), np.nan)
+    download = Staging.download
+
+    def after_another_thread(staging):
+        b[:, :, 3] = 7.0
+        download(staging)
+
+    monkeypatch.setattr(Staging, "download", after_another_thread)
+    above(a, b, domain=(3, 3, 2))
+    np.testing.assert_array_equal(b, np.broadcast_to([np.nan, 1.0, 1.0, 7.0], b.shape))
 
 
 def test_threads_write_their_own_columns_of_one_array(slope):

@@ -331,6 +331,8 @@ fn check_goes_through_a_folder_and_counts() {
 
 #[test]
 fn selftest_passes() {
+    let report = Project::new().gridwind("selftest --backend cpu").succeeded().stdout;
+    assert!(report.contains("\ncpu, ") && report.ends_with(" 0 failed\n"), "{report}");
     let report = Project::new().gridwind("selftest").succeeded().stdout;
     assert!(report.ends_with("42 passed, 0 failed\n"), "{report}");
 }

@@ -86,16 +86,31 @@ fn reduce_elements<T: Pod>(
     let rows = views.iter().flat_map(|view| {
         (0..view.size[View::ROWS]).map(|row| view.narrowed(View::ROWS, row..row + 1))
     });
-    let mut results = results.iter_mut();
+    let (mut results, mut stretch) = (results.iter_mut(), Vec::new());
+    let mut finish = |stretch: &mut Vec<f64>| {
+        *results.next().expect("each stretch has a result") = reduce_stretch(stretch).0;
+        stretch.clear();
+    };
     for row in rows {
-        let mut positions = row.positions();
-        for result in results.by_ref().take(row.stretches_per_row()) {
-            let mut lanes = [Partial::NOTHING; View::LANES];
-            for (element, at) in positions.by_ref().take(View::STRETCH).enumerate() {
-                let lane = &mut lanes[element % View::LANES];
-                *lane = lane.merge(Partial([convert(elements[at]); 3]));
+        row.positions().for_each(|at| {
+            if stretch.len() == View::STRETCH {
+                finish(&mut stretch);
             }
-            *result = lanes.into_iter().fold(Partial::NOTHING, Partial::merge).0;
+            stretch.push(convert(elements[at]));
+        });
+        finish(&mut stretch);
+    }
+}
+
+fn reduce_stretch(values: &[f64]) -> Partial {
+    // An array for each part, so that the compiler can take the lanes in vectors.
+    let mut parts = Partial::NOTHING.0.map(|nothing| [nothing; View::LANES]);
+    for pass in values.chunks(View::LANES) {
+        let [sums, mins, maxes] = &mut parts;
+        for (((sum, min), max), &value) in sums.iter_mut().zip(mins).zip(maxes).zip(pass) {
+            [*sum, *min, *max] = Partial([*sum, *min, *max]).merge(Partial([value; 3])).0;
         }
     }
+    let lanes = (0..View::LANES).map(|lane| Partial(parts.each_ref().map(|part| part[lane])));
+    lanes.fold(Partial::NOTHING, Partial::merge)
 }

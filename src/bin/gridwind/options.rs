@@ -11,7 +11,7 @@ use crate::profile::Profiling;
 use crate::stepping::Stepping;
 use crate::streams::tell;
 
-/// Runs GTScript stencils on any GPU.
+/// Runs GTScript stencils on any GPU, and on the processor.
 #[derive(Parser)]
 #[command(name = "gridwind", version)]
 pub enum Command {
@@ -25,8 +25,12 @@ pub enum Command {
     Bench(Bench),
     /// List the GPU adapters, best first, and the processor; say which is the default
     Adapters,
-    /// Compare the GPU with the reference backend on a built-in set of stencils
-    Selftest,
+    /// Compare a device with the reference backend on a built-in set of stencils
+    Selftest {
+        /// The device to test
+        #[arg(long, value_parser = ["gpu", "cpu"], default_value = "gpu")]
+        backend: String,
+    },
 }
 
 #[derive(Args)]

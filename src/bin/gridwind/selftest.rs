@@ -117,9 +117,9 @@ fn difference<T: Sample>(
     }))
 }
 
-/// What differs between the GPU and the reference backend, if anything.
-fn compare(stencil: &Stencil, gpu: &Device) -> gridwind::Result<Option<String>> {
-    let (got, expected) = (run(stencil, gpu)?, run(stencil, &Device::reference())?);
+/// What differs between `device` and the reference backend, if anything.
+fn compare(stencil: &Stencil, device: &Device) -> gridwind::Result<Option<String>> {
+    let (got, expected) = (run(stencil, device)?, run(stencil, &Device::reference())?);
     let exactly = stencil.name().starts_with("strict");
     for (field, (got, expected)) in stencil.fields().iter().zip(got.iter().zip(&expected)) {
         if let Some(difference) =
@@ -132,19 +132,21 @@ fn compare(stencil: &Stencil, gpu: &Device) -> gridwind::Result<Option<String>> 
 }
 
 /// Whether halving the smallest normal number gives a subnormal one, and doubling brings it back.
-fn keeps_subnormals(gpu: &Device, compiler: &Compiler) -> gridwind::Result<bool> {
+fn keeps_subnormals(device: &Device, compiler: &Compiler) -> gridwind::Result<bool> {
     let stencil = compiler.compile_source(SOURCE, "_subnormals")?;
-    let kept = gpu.storage([1, 1, 1]).zeros::<bool>()?;
+    let kept = device.storage([1, 1, 1]).zeros::<bool>()?;
     stencil.call(Args::new().with("kept", &kept))?;
     Ok(kept.to_array::<bool, IxDyn>()?.iter().all(|&kept| kept))
 }
 
-pub fn selftest() -> Result {
-    let gpu = Device::gpu()?;
+pub fn selftest(backend: &str) -> Result {
+    let device = Device::named(backend)?;
     print(format!("gridwind {} on {}\n", env!("CARGO_PKG_VERSION"), std::env::consts::OS))?;
-    if let Some(gridwind::Adapter { name, backend, driver, native_f64, .. }) = gpu.adapter() {
+    if let Some(gridwind::Adapter { name, backend, driver, native_f64, .. }) = device.adapter() {
         let float64 = if native_f64 { "native" } else { "emulated" };
         print(format!("{name}, {backend}, {driver}; float64 is {float64}\n\n"))?;
+    } else {
+        print(format!("{device}, {}\n\n", std::env::consts::ARCH))?;
     }
     // A stencil is a definition without a decorator.
     let names = SOURCE.split("\n\n\ndef ").skip(1).filter_map(|rest| rest.split('(').next());
@@ -155,7 +157,7 @@ pub fn selftest() -> Result {
         for name in names.clone() {
             let start = Instant::now();
             let stencil = compiler.compile_source(SOURCE, name);
-            let outcome = stencil.and_then(|stencil| compare(&stencil, &gpu));
+            let outcome = stencil.and_then(|stencil| compare(&stencil, &device));
             let verdict = match outcome.unwrap_or_else(|error| Some(error.to_string())) {
                 None => {
                     passed += 1;
@@ -170,13 +172,14 @@ pub fn selftest() -> Result {
             print(format!("{name:24}{dtype:9}{seconds:6.2} s  {verdict}\n"))?;
         }
         // Either is allowed.
-        let subnormals = if keeps_subnormals(&gpu, &compiler)? { "kept" } else { "flushed to 0" };
+        let subnormals =
+            if keeps_subnormals(&device, &compiler)? { "kept" } else { "flushed to 0" };
         print(format!("{:24}{dtype:9}{:10}{subnormals}\n", "subnormal numbers", ""))?;
     }
     print(format!("\n{passed} passed, {failed} failed\n"))?;
     if failed > 0 {
         let request = "please send the report above to the project";
-        return Err(Failure::new(format!("this adapter gives wrong results; {request}")));
+        return Err(Failure::new(format!("this device gives wrong results; {request}")));
     }
     Ok(())
 }

@@ -148,8 +148,7 @@ fn random_programs_do_so_on_wide_domains() {
         trial.domain = [choices.pick(&[41, 48, 67]), choices.pick(&[24, 33]), trial.domain[2]];
         trial
     };
-    let mut backends = backends();
-    backends.retain(|(name, _)| name == "cpu");
+    let backends = [("cpu".to_owned(), Device::cpu().unwrap())];
     let Range { start, end } = seeds(PROGRAMS);
     run_all(start..start + (end - start).div_ceil(ONE_WIDE_IN), &backends, wide);
 }
@@ -160,6 +159,9 @@ fn run_all(seeds: Range<u64>, backends: &[Backend], make: Maker) {
     for seed in seeds {
         let mut backends = backends.to_vec();
         backends.retain(|(name, _)| name != "gpu" || !is_short || seed % ONE_ON_THE_GPU_IN == 0);
+        if backends.is_empty() {
+            continue;
+        }
         let mut choices = Choices::random(seed);
         let trial = make(&mut choices);
         if let Some(fault) = fault_of(&trial, &backends, &mut tally) {

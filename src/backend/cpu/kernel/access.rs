@@ -36,6 +36,8 @@ pub(super) enum Pattern {
     /// As if proven, but each lane is so many elements further on. Any lane could go as far as any
     /// other, and still be within the array.
     Shifted(Address, Lanes),
+    /// All at this address, which is within the array.
+    Single(Address),
     Scattered,
 }
 
@@ -96,6 +98,9 @@ impl Generator<'_, '_> {
         let Access { index, len, .. } = access;
         let (mut counted, computed) = self.terms(index);
         let last_start = len - self.setting.lanes;
+        if slope(index) == 0 && computed.is_empty() && self.is_proven(access) {
+            return Pattern::Single(self.address(access, index.constant.into(), counted));
+        }
         if slope(index) != 1 || last_start < 0 {
             return Pattern::Scattered;
         }

@@ -31,6 +31,10 @@ impl Generator<'_, '_> {
             Pattern::Shifted(address, shifts) => {
                 self.load_shifted(scalar, address, &shifts, stability)
             }
+            Pattern::Single(address) => {
+                let element = self.builder.function.load(lane_type(scalar), address, stability);
+                self.builder.splat(scalar, element)
+            }
             Pattern::Scattered => self.gather(access, stability),
             Pattern::Tested(address, fits) => {
                 self.builder.function.open_branch(fits);
@@ -88,7 +92,7 @@ impl Generator<'_, '_> {
             _ if access.len == 0 => return,
             Pattern::Proven(address) => (address, None),
             Pattern::Tested(address, fits) => (address, Some(fits)),
-            Pattern::Shifted(..) | Pattern::Scattered => {
+            Pattern::Shifted(..) | Pattern::Single(_) | Pattern::Scattered => {
                 return self.scatter(&access, value, is_shared);
             }
         };
