@@ -8,8 +8,10 @@ use crate::schedule::time_of;
 /// Less work than this, in the units of the cost model, takes less time than to hand it over.
 const LEAST_SHARED_TIME: u64 = 1 << 18;
 const LEAST_TILE_TIME: u64 = LEAST_SHARED_TIME / 8;
-/// So that the threads finish together even if some points take longer.
-const TILES_PER_THREAD: u64 = 16;
+/// The axes in the order in which they are cut, until each thread has so many tiles. With many, the
+/// threads finish together. But only a cut along J leaves memory in the long runs that a processor
+/// fetches ahead.
+const CUTS: [(usize, u64); 3] = [(J, 64), (K, 8), (I, 8)];
 
 pub(super) struct Tiles {
     /// Neighbours in this order are neighbours along J, where there is most to share.
@@ -23,9 +25,9 @@ impl Tiles {
         let each = time_of(&kernel.code.body, &kernel.code).max(1);
         let total = each.saturating_mul(kernel.invocations().into());
         let threads = threads.min((2 * (total / LEAST_SHARED_TIME)).max(1) as usize);
-        let most_time = match threads {
+        let most_time = |tiles: u64| match threads {
             1 => u64::MAX,
-            _ => (total / (threads as u64 * TILES_PER_THREAD)).max(LEAST_TILE_TIME),
+            _ => (total / (threads as u64 * tiles)).max(LEAST_TILE_TIME),
         };
         let mut boxes = Vec::new();
         for patch in &kernel.patches {
@@ -34,9 +36,8 @@ impl Tiles {
             let time = |size: [i64; 3]| {
                 each.saturating_mul((Cuboid::of_size(size).volume() / patch.rows_each) as u64)
             };
-            // Along J memory is furthest apart, and the processor fetches ahead in long runs.
-            for axis in [J, K, I] {
-                while time(size) > most_time && size[axis] > units[axis] {
+            for (axis, tiles) in CUTS {
+                while time(size) > most_time(tiles) && size[axis] > units[axis] {
                     size[axis] =
                         (size[axis] as u64).div_ceil(2 * units[axis] as u64) as i64 * units[axis];
                 }
