@@ -1,4 +1,4 @@
-"""Host time of a frozen call from Python: gridwind on a GPU and on `cpu`, and GT4Py's gt:cpu_ifirst.
+"""Host time of a frozen call from Python: gridwind on a GPU and `cpu`, and GT4Py's gt:cpu_ifirst.
 
     pip install '.[gt4py]'
     python benches/python_calls.py

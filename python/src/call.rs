@@ -99,8 +99,8 @@ impl Call {
 }
 
 /// GT4Py's frozen call. It runs a [`Call`] that is given a keyword for each parameter and can use
-/// each field where it is, and hands any other to `fallback`. A Python function around `Call.run` would
-/// do the same, but would copy the keywords twice.
+/// each field where it is, and hands any other to `fallback`. A Python function around `Call.run`
+/// would do the same, but would copy the keywords twice.
 #[pyclass(frozen, module = "gridwind._native")]
 pub(super) struct Shortcut {
     call: Py<Call>,

@@ -99,16 +99,17 @@ impl<'a, 'py> Lendable<'a, 'py> {
         let builder =
             device.storage(self.array.shape()).dims(self.field.axes.iter().copied().chain(data));
         #[allow(unsafe_code)]
-        // SAFETY: These are the bytes from the array's first element to its last, and NumPy does not
-        // move the elements of an array that is referred to. Calls from Python are always validated.
-        // If the field is written, so may the array be.
+        // SAFETY: These are the bytes from the array's first element to its last, and NumPy does
+        // not move the elements of an array that is referred to. Calls from Python are always
+        // validated. If the field is written, so may the array be.
         let loan =
             unsafe { Loan::new(self.start, self.bytes, Box::new(self.array.clone().unbind())) };
         builder.lent(self.field.dtype, (loan, self.strides))
     }
 }
 
-/// A storage for each of `arrays`. `None` if two overlap without being the same, and one is written.
+/// A storage for each of `arrays`. `None` if two overlap without being the same, and one is
+/// written.
 pub(super) fn lend_all(
     arrays: &[Lendable],
     device: &Device,

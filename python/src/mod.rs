@@ -1,5 +1,6 @@
 //! `gridwind._native`, the extension module under the Python package. It uses only the public API,
-//! apart from the record that pickles hold and the loan of arrays, and leaves all that is convenience to `python/gridwind`.
+//! apart from the record that pickles hold and the loan of arrays, and leaves all that is
+//! convenience to `python/gridwind`.
 //!
 //! Whatever can wait for the device or for a lock runs with the GIL released.
 

@@ -61,8 +61,8 @@ impl Signature {
         self.parameters.len()
     }
 
-    /// A storage for each field among `entries` that is on the host, in their order, if a call can use
-    /// them all in place. `default` gives the device for a call without storages.
+    /// A storage for each field among `entries` that is on the host, in their order, if a call can
+    /// use them all in place. `default` gives the device for a call without storages.
     pub fn lend(
         &self,
         entries: &Entries<'_>,

@@ -8,8 +8,8 @@ use crate::backend::{Adapter, Backend, MemoryUse, cpu, reference};
 use crate::ir::{Error, ErrorKind, Result};
 use crate::runtime::{self, cache_dir};
 
-/// A GPU, the host's processor, or the reference backend. Clones are handles to the same device, and
-/// any thread may use them.
+/// A GPU, the host's processor, or the reference backend. Clones are handles to the same device,
+/// and any thread may use them.
 ///
 /// Calls on a GPU return once they are recorded. They run in program order, and reading a storage
 /// waits for them.
@@ -152,10 +152,11 @@ impl Device {
         Self(runtime::Device(backend))
     }
 
-    /// The host's processor, for which stencils become machine code. A call returns when it is done.
+    /// The host's processor, for which stencils become machine code. A call returns when it is
+    /// done.
     ///
-    /// It has as many threads as `GRIDWIND_THREADS` says, or else `OMP_NUM_THREADS`. Without those it
-    /// takes the cores that the process may use, divided by the MPI ranks on this host.
+    /// It has as many threads as `GRIDWIND_THREADS` says, or else `OMP_NUM_THREADS`. Without those
+    /// it takes the cores that the process may use, divided by the MPI ranks on this host.
     ///
     /// # Errors
     /// [`ErrorKind::Option`] if `GRIDWIND_THREADS` is no number of threads, and

@@ -1,8 +1,8 @@
 //! Machine code for the host's processor, and threads to run it.
 //!
-//! A [`stencil`] is scheduled as for a GPU. Each [`kernel`] becomes a function of a [`unit`], written
-//! in [`lanes`] and with its maths from the [`library`]. Cranelift makes that [`native`], and
-//! [`threads`] call it on [`tiles`] of points.
+//! A [`stencil`] is scheduled as for a GPU. Each [`kernel`] becomes a function of a [`unit`],
+//! written in [`lanes`] and with its maths from the [`library`]. Cranelift makes that [`native`],
+//! and [`threads`] call it on [`tiles`] of points.
 
 mod bandwidth;
 mod kernel;

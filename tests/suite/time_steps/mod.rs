@@ -29,7 +29,8 @@ fn cramped() -> Device {
     wgpu_31::adopt(device, queue).unwrap()
 }
 
-/// The reference, the adapter as it is, its baseline, a device with tiny bindings, and the processor.
+/// The reference, the adapter as it is, its baseline, a device with tiny bindings, and the
+/// processor.
 fn devices() -> &'static [Device; 5] {
     static DEVICES: LazyLock<[Device; 5]> = LazyLock::new(|| {
         let baseline = Device::gpu_with(Profile::Baseline).unwrap();

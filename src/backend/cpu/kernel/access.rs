@@ -1,8 +1,8 @@
 //! Where the lanes of a load or a store are.
 //!
 //! A plan may ask for anything: its loads are speculative, and a user can switch off the check of a
-//! call. So an access runs as it is only if the ranges of the loops prove it to be within its buffer.
-//! Any other tests its index.
+//! call. So an access runs as it is only if the ranges of the loops prove it to be within its
+//! buffer. Any other tests its index.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};

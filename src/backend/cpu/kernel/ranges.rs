@@ -64,7 +64,8 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// The two sums of counters, alike in all lanes, between which the `i32` `id` is clamped, in 32 bits or in 64.
+    /// The two sums of counters, alike in all lanes, between which the `i32` `id` is clamped, in 32
+    /// bits or in 64.
     fn limits(&self, id: ValueId) -> Option<[Affine; 2]> {
         let clamped = self.operands(id, Op::Cast).map_or(id, |wide| wide[0]);
         let &[raised, high] = self.operands(clamped, Op::Min)? else { return None };

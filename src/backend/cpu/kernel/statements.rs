@@ -60,7 +60,8 @@ impl Generator<'_, '_> {
         value.values().iter().any(is_local).then(|| value.clone())
     }
 
-    /// For the values of a branch that is skipped. The proofs of [ranges](super::ranges) count on zeros.
+    /// For the values of a branch that is skipped. The proofs of [ranges](super::ranges) count on
+    /// zeros.
     fn anything(&self, ids: &[ValueId]) -> Vec<Lanes> {
         ids.iter().map(|&id| Lanes::constant(scalar(self.code.values[id].dtype), 0)).collect()
     }
@@ -151,7 +152,8 @@ impl Generator<'_, '_> {
         self.passing = outside;
     }
 
-    /// The passes that a loop on its own has. Nested ones share theirs, and need a count for each lane.
+    /// The passes that a loop on its own has. Nested ones share theirs, and need a count for each
+    /// lane.
     fn passes_for(&mut self, outermost: bool, body: &[Statement]) -> Option<Value> {
         let limit = self.plan.options.loop_limit;
         if outermost && !body.iter().any(Statement::has_loop) {

@@ -119,8 +119,8 @@ impl Builder {
         Self::regroup(self.function.close_branch(&registers), &models)
     }
 
-    /// Starts a loop that makes at least one pass, with some `counters` in scalar registers. Those of
-    /// the `firsts` that do not vary must never come to.
+    /// Starts a loop that makes at least one pass, with some `counters` in scalar registers. Those
+    /// of the `firsts` that do not vary must never come to.
     pub fn open_loop(&mut self, counters: &[Value], firsts: &[Lanes]) -> (Vec<Value>, Vec<Lanes>) {
         let registers = [counters, &self.spread(firsts, firsts)].concat();
         let mut carried = self.function.open_loop(&registers);
