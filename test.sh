@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Tests the library, the command and the Python package on the processor and the best adapter. On Debian and Ubuntu
-# it installs a software driver if there is none. `--all` adds the cases that take Mesa longest to
-# compile. OpenGL, MPI and the README's commands are left to .ci/run.
+# Tests the library, the command and the Python package on the processor and the best adapter. On
+# Debian and Ubuntu it installs a software driver if there is none. `--all` adds the cases that take
+# Mesa longest to compile. OpenGL, MPI and the README's commands are left to .ci/run.
 set -euo pipefail
 cd "$(dirname "$0")"
 

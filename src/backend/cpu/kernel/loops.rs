@@ -4,6 +4,8 @@
 //! level's result. So a sweep is turned inside out: each level takes all steps of the strip, and
 //! what a step keeps for the next level, or for the code after the sweep, waits in rows.
 
+use std::ops::Range;
+
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use naga::Scalar;
@@ -26,6 +28,10 @@ fn as_sweep(statement: &Statement) -> Option<(&Loop, i32, &[Statement])> {
         }
         _ => None,
     }
+}
+
+fn first_level(levels: &Range<i64>, direction: i64) -> i64 {
+    if direction > 0 { levels.start } else { levels.end - 1 }
 }
 
 impl Generator<'_, '_> {
@@ -141,15 +147,11 @@ impl Generator<'_, '_> {
                 keep(this, firsts);
             });
         }
-        let hold_rows = |this: &mut Self| {
-            carried
-                .iter()
-                .zip(&rows)
-                .for_each(|(it, &row)| this.held[it.value] = Some(Held::Row(row)));
-        };
-        hold_rows(self);
+        for (it, &row) in carried.iter().zip(&rows) {
+            self.held[it.value] = Some(Held::Row(row));
+        }
         let (levels, direction) = self.code.levels(header, end);
-        let first = if direction > 0 { levels.start } else { levels.end - 1 };
+        let first = first_level(&levels, direction);
         let bounds =
             [first, end.into()].map(|k| self.builder.function.pure().iconst(types::I64, k));
         self.count(bounds, direction, |this, value| {
@@ -167,7 +169,7 @@ impl Generator<'_, '_> {
     /// A loop over levels within one step.
     pub(super) fn walk(&mut self, header: &Loop, end: i32, body: &[Statement]) {
         let (carried, (levels, direction)) = (&header.carried[1..], self.code.levels(header, end));
-        let first = if direction > 0 { levels.start } else { levels.end - 1 };
+        let first = first_level(&levels, direction);
         let first = self.builder.function.pure().iconst(types::I64, first);
         let firsts: Vec<_> = carried.iter().map(|it| self.first(it)).collect();
         let (counters, values) = self.builder.open_loop(&[first], &firsts);

@@ -102,7 +102,9 @@ impl Generator<'_, '_> {
             [fits, all_pass, self.owns_all_lanes().filter(|_| is_shared)].into_iter().flatten();
         let test = tests.reduce(|a, b| self.builder.function.pure().band(a, b));
 
-        test.into_iter().for_each(|test| self.builder.function.open_branch(test));
+        if let Some(test) = test {
+            self.builder.function.open_branch(test);
+        }
         let mut whole = value.clone();
         if blends {
             let old = self.load_vectors(access.scalar, address, Stability::Pinned);

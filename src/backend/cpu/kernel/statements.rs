@@ -61,8 +61,8 @@ impl Generator<'_, '_> {
     }
 
     /// For the values of a branch that is skipped. The proofs of [ranges](super::ranges) count on
-    /// zeros.
-    fn anything(&self, ids: &[ValueId]) -> Vec<Lanes> {
+    /// these.
+    fn zeros(&self, ids: &[ValueId]) -> Vec<Lanes> {
         ids.iter().map(|&id| Lanes::constant(scalar(self.code.values[id].dtype), 0)).collect()
     }
 
@@ -88,7 +88,7 @@ impl Generator<'_, '_> {
         }
         let mut escaping = self.uses.escaping(body);
         if passes.as_truth() == Some(false) {
-            return self.hold(escaping.clone(), self.anything(&escaping));
+            return self.hold(escaping.clone(), self.zeros(&escaping));
         }
 
         let outside = self.passing.clone();
@@ -101,7 +101,7 @@ impl Generator<'_, '_> {
         self.passing = outside;
         let mut taken = Vec::new();
         escaping.retain(|&id| self.local(id).map(|value| taken.push(value)).is_some());
-        let results = self.builder.close_branch(&taken, &self.anything(&escaping));
+        let results = self.builder.close_branch(&taken, &self.zeros(&escaping));
         self.hold(escaping, results);
     }
 
