@@ -34,6 +34,7 @@
 //! |---|---|
 //! | Open a GPU, the processor or the reference backend | [`Device`] |
 //! | Make, read and write fields | [`StorageBuilder`], [`Storage`], [`StorageSlice`] |
+//! | Slice, scale and reduce them on the device | [`DeviceArray`] |
 //! | Compile stencils | [`Stencil`], and [`Compiler`] for options |
 //! | Run them | [`Stencil::call`] with [`args!`], [`FrozenStencil`], [`Program`] |
 //! | Apply boundary conditions, and reduce | [`Halo`], [`Statistics`] |
@@ -51,6 +52,7 @@
 
 mod analysis;
 mod api;
+mod array;
 mod backend;
 mod front;
 mod ir;
@@ -67,6 +69,7 @@ mod shader;
 mod transform;
 
 pub use api::args::{Args, Arguments, ToArg};
+pub use api::array::{DeviceArray, Operand};
 pub use api::compiler::{Compiler, Expression, Precision};
 pub use api::device::{Device, Profile};
 pub use api::frozen::FrozenStencil;
@@ -79,7 +82,8 @@ pub use api::stencil::Stencil;
 pub use api::storage::{PendingArray, Storage, StorageBuilder, StorageSlice};
 #[cfg(feature = "wgpu-31")]
 pub use api::wgpu_31;
-pub use backend::{Activity, Adapter, MemoryUse, Schedule};
+pub use array::{Elementwise, Reduce};
+pub use backend::{Activity, Adapter, MemoryUse, Schedule, Transfers};
 pub use ir::{DType, Error, ErrorKind, Result, Scalar};
 pub use ndarray;
 pub use runtime::{Arg, Axis, Boundary, Dim, Dimension, Element, Halo, Tuning};

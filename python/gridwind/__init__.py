@@ -1,10 +1,11 @@
 """Runs GTScript stencils on any GPU.
 
 `gridwind.stencil` and `gridwind.load` compile stencils, `gridwind.storage` makes fields on the
-device, and `import gridwind.gt4py` registers the backend `"gridwind"` with GT4Py.
+device, `gridwind.array` computes with them there, and `import gridwind.gt4py` registers the
+backend `"gridwind"` with GT4Py.
 """
 
-from . import gtscript, storage
+from . import array, gtscript, storage
 from ._compile import load, stencil
 from ._device import device, synchronize
 from ._errors import (
@@ -16,7 +17,7 @@ from ._errors import (
     StencilWarning,
 )
 from ._native import VERSION as _VERSION
-from ._native import Device, KernelTime, Profiler, Timings
+from ._native import Device, KernelTime, Profiler, Timings, Transfers
 from ._program import Program, ProgramBuilder
 from ._routines import Halo, PendingStatistics, Statistics
 from ._signature import FieldInfo
@@ -43,7 +44,9 @@ __all__ = [
     "Stencil",
     "StencilWarning",
     "Timings",
+    "Transfers",
     "Tuning",
+    "array",
     "device",
     "gtscript",
     "load",

@@ -1,8 +1,9 @@
 """The class of device storages."""
 
+import functools
 import math
 import operator
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,18 @@ from ._fork import unpickled
 from ._native import Buffer, Device
 from ._numbers import as_numbers
 from ._routines import Halo, PendingStatistics, Statistics
+from .array._array import Array
+from .array._convert import as_tuple, on_device
+
+
+def _in_place(apply: Callable[[Array, Any], Any]) -> Callable[["Storage", Any], "Storage"]:
+    def method(self: "Storage", other: Any) -> "Storage":
+        # Anything that NumPy takes for an array will do.
+        held = other if isinstance(other, int | float | np.generic) else on_device(other)
+        apply(self.view, as_numbers("a storage", other) if held is None else held)
+        return self
+
+    return method
 
 
 class Storage(Buffer):
@@ -22,6 +35,7 @@ class Storage(Buffer):
 
     Indexing reads and writes as in NumPy, except that a read gives a copy and never a view.
     `np.asarray` gives a read-only snapshot, which is downloaded again only after a write.
+    Assignment and operators in place run on the device, and so does everything on `view`.
     """
 
     _device: Device
@@ -44,7 +58,7 @@ class Storage(Buffer):
     ) -> Self:
         by_axis = sorted(zip(axes, aligned_index, strict=True))
         origin = tuple(index for axis, index in by_axis if axis < DATA)
-        self = super().__new__(cls, device, dtype.name, shape, axes, origin)
+        self = super().__new__(cls, device, dtype, shape, axes, origin)
         self._device, self._dtype, self._shape = device, np.dtype(dtype.name), shape
         self._dimensions, self._axes = tuple(dimensions), tuple(axes)
         self._aligned_index, self._origin = aligned_index, origin
@@ -86,6 +100,11 @@ class Storage(Buffer):
         """Its aligned index in I, J, K order, and a zero for each data dimension."""
         return self._origin + (0,) * (self.ndim - len(self._origin))
 
+    @functools.cached_property
+    def view(self) -> Array:
+        """An array of `gridwind.array` over the same memory."""
+        return self._view()
+
     @property
     def interior(self) -> tuple[slice, ...]:
         """The index of all but the halo, which is as wide after the domain as before it."""
@@ -108,10 +127,10 @@ class Storage(Buffer):
 
     def statistics_later(self, index: Any = ...) -> PendingStatistics:
         """Starts `statistics`. Later calls neither wait for the result nor change it."""
-        picks = _picks(index, self._shape)
-        if picks is None:
+        reduction = self._reduce(index)
+        if reduction is None:
             raise ArgumentError("a reduction takes an index of integers and slices")
-        return PendingStatistics(self._reduce(picks))
+        return PendingStatistics(reduction)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -121,7 +140,7 @@ class Storage(Buffer):
         array = self._current_snapshot()
         if array is None:
             version = self._version
-            array = self._read(_whole(self._shape))
+            array = self.view.get()
             array.flags.writeable = False
             self._snapshot = (version, array)
         # Unlike its owner, a view cannot be made writeable again.
@@ -135,40 +154,54 @@ class Storage(Buffer):
         return None
 
     def __getitem__(self, index: Any) -> Any:
-        picks = _picks(index, self._shape)
-        if picks is None or self._current_snapshot() is not None:
+        part = self._select(index) if self._current_snapshot() is None else None
+        if part is None:
             return self.__array__()[index].copy()
-        return self._read(picks).reshape(self._shape_of(index))[()]
+        # NumPy gives a scalar unless the index has `...`.
+        is_element = not any(item is ... for item in as_tuple(index))
+        return part.get()[()] if is_element else part.get()
 
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        picks = _picks(index, self._shape)
-        if picks is None:
-            array = self.__array__(copy=True)
-            array[index] = as_numbers("a storage", value, self._dtype)
-            self[...] = array
-            return
-        if isinstance(value, Storage) and self._is_like(value) and picks == _whole(self._shape):
+        if isinstance(value, Storage) and index is ... and self._is_like(value):
             self._copy_from(value)
-            return
-        given, shape = as_numbers("a storage", value, self._dtype), self._shape_of(index)
-        if given.shape != shape:
-            broadcast = np.empty(shape, self._dtype)
-            broadcast[...] = given
-            given = broadcast
-        if self._dtype == np.bool_:
-            # Rust's bools are exactly 0 or 1; those that come from C or Fortran need not be.
-            given = np.asarray(given.view(np.uint8) != 0)
-        counts = [len(range(start, stop, abs(step))) for start, stop, step in picks]
-        self._write(picks, np.require(given.reshape(counts), requirements="A"))
+        else:
+            self.view[index] = self._suited(value)
+
+    def _suited(self, value: Any) -> Array | NDArray[Any]:
+        """`value` for an assignment, unless a number would change past recognition."""
+        held = on_device(value)
+        if held is None or (isinstance(value, Storage) and value._device != self._device):
+            return as_numbers("a storage", value, self._dtype)
+        if held.size and (held.dtype.kind, self._dtype.kind) == ("f", "i"):
+            as_numbers("a storage", np.array([held.min().get(), held.max().get()]), self._dtype)
+        return held
+
+    def fill(self, value: Any) -> None:
+        """Sets every element, on the device."""
+        self[...] = value
+
+    def copy(self) -> "Storage":
+        """A storage like it with the same elements, made on the device."""
+        return self.astype(self._dtype)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Storage":
+        """A storage like it with its elements converted as in an assignment, on the device."""
+        if not copy and np.dtype(dtype) == self._dtype:
+            return self
+        layout = (self._dimensions, self._axes, self._aligned_index)
+        made = Storage(self._device, np.dtype(dtype), self._shape, *layout)
+        made[...] = self
+        return made
+
+    __iadd__, __isub__, __imul__ = map(_in_place, (operator.iadd, operator.isub, operator.imul))
+    __itruediv__, __ifloordiv__ = map(_in_place, (operator.itruediv, operator.ifloordiv))
+    __imod__, __ipow__ = map(_in_place, (operator.imod, operator.ipow))
+    __iand__, __ior__, __ixor__ = map(_in_place, (operator.iand, operator.ior, operator.ixor))
+    __ilshift__, __irshift__ = map(_in_place, (operator.ilshift, operator.irshift))
 
     def _is_like(self, other: "Storage") -> bool:
         parts = operator.attrgetter("_device", "_dtype", "_shape", "_axes", "_origin")
         return bool(parts(self) == parts(other))
-
-    def _shape_of(self, index: Any) -> tuple[int, ...]:
-        if index is ...:
-            return self._shape
-        return tuple(np.shape(np.broadcast_to(False, self._shape)[index]))
 
     # Python's defaults for these would give an answer that says nothing of the elements.
     def __eq__(self, other: object) -> Any:
@@ -209,39 +242,3 @@ def _restored(name: str, array: NDArray[Any], *layout: Any) -> Storage:
     storage = Storage(device(name), array.dtype, array.shape, *layout)
     storage[...] = array
     return storage
-
-
-def _whole(shape: tuple[int, ...]) -> list[tuple[int, int, int]]:
-    return [(0, size, 1) for size in shape]
-
-
-def _picks(index: Any, shape: tuple[int, ...]) -> list[tuple[int, int, int]] | None:
-    """For each dimension the lowest index, one past the highest, and the step.
-
-    It is `None` for an index with more than integers, slices and `...`.
-    """
-    if index is ...:
-        return _whole(shape)
-    items = list(index) if isinstance(index, tuple) else [index]
-    if not all(_is_basic(item) for item in items):
-        return None
-    np.broadcast_to(False, shape)[index]  # NumPy's own errors.
-    at = next((at for at, item in enumerate(items) if item is ...), len(items))
-    before, after = items[:at], items[at + 1 :]
-    items = before + [slice(None)] * (len(shape) - len(before) - len(after)) + after
-    picks = []
-    for item, size in zip(items, shape, strict=True):
-        if isinstance(item, slice):
-            chosen = range(size)[item]
-        else:
-            first = operator.index(item) % size
-            chosen = range(first, first + 1)
-        ends = sorted((chosen[0], chosen[-1])) if chosen else [0, -1]
-        picks.append((ends[0], ends[1] + 1, chosen.step if len(chosen) > 1 else 1))
-    return picks
-
-
-def _is_basic(item: object) -> bool:
-    return item is ... or (
-        isinstance(item, slice | int | np.integer) and not isinstance(item, bool)
-    )

@@ -15,6 +15,14 @@ class ArgumentError(Error, TypeError, ValueError):
     """A field, scalar, origin, domain, shape or option does not suit. Nothing was written."""
 
 
+class _IndexError(Error, IndexError):
+    """An index is outside its array."""
+
+
+class _OverflowError(ArgumentError, OverflowError):
+    """An integer does not fit the type of an array."""
+
+
 class DeviceError(Error, RuntimeError):
     """There is no adapter, the device is lost, or a `while` loop did not end."""
 
@@ -36,6 +44,8 @@ _BY_KIND: dict[str, type[Error]] = {
     "Call": ArgumentError,
     "Storage": ArgumentError,
     "WrongDevice": ArgumentError,
+    "Index": _IndexError,
+    "Overflow": _OverflowError,
     "OutOfMemory": OutOfMemoryError,
     "TooLarge": OutOfMemoryError,
 }

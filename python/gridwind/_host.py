@@ -1,4 +1,4 @@
-"""Arrays on the host, and what they say of their dimensions and origin."""
+"""Arrays other than storages, and what they say of their dimensions and origin."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -13,6 +13,8 @@ from ._dimensions import axes_of, integers
 from ._errors import ArgumentError
 from ._notices import warn
 from ._numbers import holds_masked
+from .array._array import Array
+from .array._convert import on_device
 
 
 def as_array(value: Any) -> NDArray[Any]:
@@ -50,16 +52,20 @@ def identifiers_of(value: Any) -> tuple[Hashable, ...] | None:
 
 
 @dataclass
-class HostField:
-    """An argument that is on the host."""
+class ArrayField:
+    """An argument that is no storage. It is on the host, or an array on a device."""
 
     source: Any
     #: A view of it, with the dimensions in the order I, J, K, data.
-    array: NDArray[Any]
+    array: Any
     axes: tuple[int, ...]
     #: The axis of each dimension that it names.
     named: dict[Hashable, int]
     origin: tuple[int, ...] | None
+
+    @property
+    def is_on_device(self) -> bool:
+        return isinstance(self.array, Array)
 
     def is_writeable(self) -> bool:
         """Whether a write to `array` reaches the source."""
@@ -71,10 +77,7 @@ class HostField:
         )
 
 
-def host_field(name: str, value: Any, expected: Sequence[int], is_read: bool) -> HostField:
-    """`value` as the field `name`, whose annotation has the axes `expected`."""
-    if isinstance(value, HostField):
-        return value
+def _on_host(name: str, value: Any, is_read: bool) -> NDArray[Any]:
     array = as_array(value)
     # An array made of a list has lost the masks of its items.
     if is_read and holds_masked(value if isinstance(value, list | tuple) else array):
@@ -85,16 +88,25 @@ def host_field(name: str, value: Any, expected: Sequence[int], is_read: bool) ->
     array = np.asarray(array)
     if array.dtype == object or (array.ndim == 0 and not isinstance(value, np.ndarray)):
         raise ArgumentError(f"the field `{name}` must be an array, not {type(value).__name__}")
+    return array
+
+
+def array_field(name: str, value: Any, expected: Sequence[int], is_read: bool) -> ArrayField:
+    """`value` as the field `name`, whose annotation has the axes `expected`."""
+    if isinstance(value, ArrayField):
+        return value
+    held = on_device(value)
+    array = _on_host(name, value, is_read) if held is None else held
     identifiers = identifiers_of(value)
     origin = getattr(value, "__gt_origin__", None)
     origin = None if origin is None else integers(f"`__gt_origin__` of `{name}`", origin)
     if identifiers is None:
         axes = expected if array.ndim == len(expected) else range(array.ndim)
-        return HostField(value, array, tuple(axes), {}, origin)
+        return ArrayField(value, array, tuple(axes), {}, origin)
     if len(identifiers) != array.ndim:
         raise ArgumentError(
             f"`{name}` has the shape {array.shape} but the dimensions {identifiers}"
         )
     axes = axes_of(identifiers, expected)
     named = dict(zip(identifiers, axes, strict=True))
-    return HostField(value, array.transpose(np.argsort(axes)), tuple(sorted(axes)), named, origin)
+    return ArrayField(value, array.transpose(np.argsort(axes)), tuple(sorted(axes)), named, origin)

@@ -5,23 +5,23 @@ from collections.abc import Hashable, Mapping
 from ._buffer import Storage
 from ._dimensions import DATA, axis_name, named_axis
 from ._errors import ArgumentError
-from ._host import HostField
+from ._host import ArrayField
 from ._notices import warn
 
 #: The axis of each dimension that a field names, in the field's own order.
 _Named = dict[Hashable, int]
 
 
-def check_names(values: Mapping[str, Storage | HostField]) -> None:
+def check_names(values: Mapping[str, Storage | ArrayField]) -> None:
     fields = {name: _named(value) for name, value in values.items()}
     _refuse_two_meanings(fields)
     for name, value in values.items():
-        if isinstance(value, HostField) and _is_guessed(value.named):
+        if isinstance(value, ArrayField) and _is_guessed(value.named):
             _warn_of_other_order(name, fields)
 
 
-def _named(value: Storage | HostField) -> _Named:
-    if isinstance(value, HostField):
+def _named(value: Storage | ArrayField) -> _Named:
+    if isinstance(value, ArrayField):
         return value.named
     return dict(zip(value.__gt_dims__, value._axes, strict=True))
 

@@ -71,7 +71,7 @@ class Program:
 class ProgramBuilder:
     """The operations of a `Program`, in the order in which a step runs them.
 
-    Each method adds one and returns the builder. All fields must be storages on one device.
+    Each method adds one and returns the builder. All fields must be on one device.
     """
 
     def __init__(self) -> None:
@@ -100,7 +100,7 @@ class ProgramBuilder:
         if call is None or not self._operations.call(call, own._by_name(args, kwargs)):
             raise ArgumentError(
                 f"a program runs on the device, so the fields of `{own.name}` must come from "
-                "`gridwind.storage`, and their origins cannot be negative"
+                "`gridwind.storage` or `gridwind.array`, and their origins cannot be negative"
             )
         return self
 

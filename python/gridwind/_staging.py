@@ -17,18 +17,19 @@ from . import _device
 from ._buffer import Storage
 from ._dimensions import K, axis_name
 from ._errors import ArgumentError
-from ._host import HostField, host_field
+from ._host import ArrayField, array_field
 from ._names import check_names
 from ._native import Buffer, Device, Stencil
 from ._signature import FieldInfo, Origins
 from ._spelling import ELEMENTS
+from .array._convert import device_among
 
 
 @dataclass
 class _Copy:
     """One array, however many parameters it is passed for."""
 
-    host: HostField
+    host: ArrayField
     parameters: list[FieldInfo] = field(default_factory=list)
     #: The elements added before each dimension, so that no origin is negative.
     padding: list[int] = field(default_factory=list)
@@ -72,17 +73,19 @@ class Staging:
         shifted = {id(values[f.name]) for f in used if min(self.origins[f.name], default=0) < 0}
         for parameter in used:
             value = values[parameter.name]
-            if isinstance(value, HostField) or id(value) in shifted:
+            if isinstance(value, ArrayField) and value.is_on_device:
+                self.arguments[parameter.name] = _in_place(parameter, value, id(value) in shifted)
+            elif isinstance(value, ArrayField) or id(value) in shifted:
                 key = _identity(value)
                 if key not in copies:
                     copies[key] = _Copy(_on_host(value))
                 copies[key].parameters.append(parameter)
         _check_writes(list(copies.values()))
 
-        devices = [value.device for value in values.values() if isinstance(value, Storage)]
+        found = device_among(v.array if isinstance(v, ArrayField) else v for v in values.values())
         self._copies: list[_Copy] = []
         for copy in copies.values():
-            device = _device.device(devices[0] if devices else None)
+            device = _device.device(found)
             copy.padding = self._padding(copy)
             buffer = _lent(copy, borrower, device)
             if buffer is None:
@@ -154,6 +157,20 @@ class Staging:
                 host.source[...] = host.array.transpose(np.argsort(np.argsort(host.source._axes)))
 
 
+def _in_place(parameter: FieldInfo, field: ArrayField, is_shifted: bool) -> Any:
+    """The array of a field that is on a device."""
+    if is_shifted:
+        raise ArgumentError(
+            f"`{parameter.name}` is a device array, whose origin cannot be negative"
+        )
+    if field.named and field.axes != parameter._axes:
+        raise ArgumentError(
+            f"`{parameter.name}` is a field along {parameter.axes}, "
+            f"but it has the dimensions {tuple(field.named)}"
+        )
+    return field.array
+
+
 def _lent(copy: _Copy, borrower: Stencil | None, device: Device) -> Buffer | None:
     parameter = max(copy.parameters, key=lambda parameter: parameter.written)
     if borrower is None or any(copy.padding) or copy.host.axes != parameter._axes:
@@ -161,13 +178,13 @@ def _lent(copy: _Copy, borrower: Stencil | None, device: Device) -> Buffer | Non
     return borrower.lend(parameter.name, copy.host.array, device)
 
 
-def as_field(parameter: FieldInfo, value: Any) -> Storage | HostField:
+def as_field(parameter: FieldInfo, value: Any) -> Storage | ArrayField:
     if isinstance(value, Storage):
         return value
-    return host_field(parameter.name, value, parameter._axes, parameter.read)
+    return array_field(parameter.name, value, parameter._axes, parameter.read)
 
 
-def _own_origin(parameter: FieldInfo, value: Storage | HostField) -> tuple[int, ...]:
+def _own_origin(parameter: FieldInfo, value: Storage | ArrayField) -> tuple[int, ...]:
     axes, origin = (
         (value._axes, value._origin) if isinstance(value, Storage) else (value.axes, value.origin)
     )
@@ -177,18 +194,18 @@ def _own_origin(parameter: FieldInfo, value: Storage | HostField) -> tuple[int, 
     return parameter._spatial(origin)
 
 
-def _identity(value: Storage | HostField) -> Hashable:
+def _identity(value: Storage | ArrayField) -> Hashable:
     if isinstance(value, Storage):
         return id(value)
     array = value.array
     return (array.ctypes.data, array.shape, array.strides, array.dtype, value.axes)
 
 
-def _on_host(value: Storage | HostField) -> HostField:
-    if isinstance(value, HostField):
+def _on_host(value: Storage | ArrayField) -> ArrayField:
+    if isinstance(value, ArrayField):
         return value
     array = np.array(value).transpose(np.argsort(value._axes))
-    return HostField(value, array, tuple(sorted(value._axes)), {}, None)
+    return ArrayField(value, array, tuple(sorted(value._axes)), {}, None)
 
 
 def _check_writes(copies: list[_Copy]) -> None:

@@ -30,6 +30,8 @@ from ._dimensions import DATA, axes_of, axis_name, integers, sizes
 from ._errors import ArgumentError
 from ._native import Device
 from ._numbers import as_numbers, require_numbers
+from .array._array import Array
+from .array._convert import on_device
 
 __all__ = [
     "Storage",
@@ -135,9 +137,8 @@ def empty_like(
     dimensions: _Dimensions = None,
     aligned_index: _Index = None,
 ) -> Storage:
-    """A storage like `x`, which is a storage or an array on the host, with arbitrary elements."""
-    model = x if isinstance(x, Storage) else _host.as_array(x)
-    return _like(x, model, dtype, device, dimensions, aligned_index)
+    """A storage like `x`, which is a storage or any array, with arbitrary elements."""
+    return _like(x, _elements(x), dtype, device, dimensions, aligned_index)
 
 
 def zeros_like(
@@ -209,9 +210,10 @@ def asarray(
     if copy is False:
         raise ArgumentError("only a copy can make this a storage with these options")
     require_numbers("a storage", obj)  # An array made of a list has lost the masks of its items.
-    array = obj if isinstance(obj, Storage) else _host.as_array(obj)
+    array = _elements(obj)
     storage = _like(obj, array, dtype, device, dimensions, aligned_index)
-    storage[...] = array
+    is_elsewhere = isinstance(array, Array) and array.device != storage.device
+    storage[...] = array.get() if is_elsewhere else array
     return storage
 
 
@@ -239,6 +241,12 @@ def _empty(
     shape: _Shape, dtype: _DType, device: _Device, dimensions: _Dimensions, index: _Index
 ) -> Storage:
     return empty(shape, dtype=dtype, device=device, dimensions=dimensions, aligned_index=index)
+
+
+def _elements(value: Any) -> Any:
+    """A storage, an array on a device, or one on the host."""
+    held = value if isinstance(value, Storage) else on_device(value)
+    return _host.as_array(value) if held is None else held
 
 
 def _filled(storage: Storage, value: _Number) -> Storage:
@@ -274,6 +282,7 @@ def _like(
         index = source._aligned_index[:rank] if index is None else index
         return _empty(model.shape[:rank], element, device, dimensions, index)
 
+    device = device or (model.device if isinstance(model, Array) else None)
     own = _host.identifiers_of(source)
     if dimensions is None and own is not None:
         dimensions = own[:rank]

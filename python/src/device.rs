@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 
 use super::library;
 use super::profiler::Profiler;
+use super::transfers::Transfers;
 
 /// A GPU, the host's processor, or the reference backend. `gridwind.device` returns them.
 #[pyclass(frozen, eq, module = "gridwind")]
@@ -44,6 +45,11 @@ impl Device {
     /// Gives the memory that no storage uses back to the system.
     fn trim(&self, py: Python<'_>) -> PyResult<()> {
         library::run(py, || self.0.trim())
+    }
+
+    /// The bytes of field data that have gone to it and come from it so far.
+    fn transfers(&self) -> Transfers {
+        self.0.transfers().into()
     }
 
     /// Starts to time all that this device does, for any thread.

@@ -1,9 +1,10 @@
 //! `gridwind._native`, the extension module under the Python package. It uses only the public API,
-//! apart from the record that pickles hold and the loan of arrays, and leaves all that is
-//! convenience to `python/gridwind`.
+//! apart from the record that pickles hold and the memory that it shares with NumPy, and leaves
+//! all that is convenience to `python/gridwind`.
 //!
 //! Whatever can wait for the device or for a lock runs with the GIL released.
 
+mod array;
 mod awaited;
 mod call;
 mod device;
@@ -20,6 +21,7 @@ mod signature;
 mod source;
 mod stencil;
 mod storage;
+mod transfers;
 mod value;
 
 use pyo3::prelude::*;
@@ -30,6 +32,7 @@ mod _native {
 
     #[pymodule_export]
     use super::{
+        array::{ArrayBase, Function},
         call::{Call, Frozen, Shortcut},
         device::Device,
         halo::Halo,
@@ -40,6 +43,7 @@ mod _native {
         reduction::Reduction,
         stencil::Stencil,
         storage::Buffer,
+        transfers::Transfers,
     };
 
     #[pymodule_export]

@@ -5,6 +5,7 @@ use pyo3::types::PyTuple;
 
 use super::awaited::Awaited;
 use super::library;
+use super::transfers::Transfers;
 
 /// Times all that a device does, from `Device.profiler` until `finish` or the end of its `with`.
 #[pyclass(frozen, module = "gridwind")]
@@ -47,6 +48,12 @@ impl Timings {
             KernelTime { name, dispatches, time: time.as_secs_f64(), bytes, bandwidth }
         };
         self.0.kernels().iter().map(kernel).collect()
+    }
+
+    /// The bytes of field data that have crossed meanwhile.
+    #[getter]
+    fn transfers(&self) -> Transfers {
+        self.0.transfers().into()
     }
 
     /// Every dispatch and transfer as JSON, which Perfetto and `chrome://tracing` show.

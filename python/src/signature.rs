@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use rustc_hash::FxHashMap;
 
+use super::array::ArrayBase;
 use super::device::Device;
 use super::loan::{Lendable, lend_all};
 use super::storage::Buffer;
@@ -76,6 +77,9 @@ impl Signature {
             if let Ok(buffer) = value.cast::<Buffer>() {
                 device.get_or_insert_with(|| buffer.get().0.device().clone());
                 continue;
+            } else if let Ok(array) = value.cast::<ArrayBase>() {
+                device.get_or_insert_with(|| array.get().0.device());
+                continue;
             }
             // A subclass may have a mask, or say more of its dimensions.
             let array = value.cast_exact::<PyUntypedArray>().ok();
@@ -108,11 +112,13 @@ impl Signature {
                 Some(Parameter::UnusedScalar) | None => false.to_arg(),
                 Some(Parameter::Scalar) => value::scalar(name, value)?.to_arg(),
                 Some(&Parameter::Field(index)) => {
+                    let origin = origins.get(index).and_then(Option::as_ref);
                     let own = value.cast::<Buffer>().ok().map(|buffer| &buffer.get().0);
-                    let Some(storage) = own.or_else(|| loans.next()) else { return Ok(None) };
-                    match origins.get(index) {
-                        Some(Some(origin)) => storage.at(origin),
-                        _ => storage.to_arg(),
+                    if let (None, Ok(ArrayBase(array))) = (own, value.cast().map(Bound::get)) {
+                        origin.map_or(array.to_arg(), |origin| array.at(origin))
+                    } else {
+                        let Some(storage) = own.or_else(|| loans.next()) else { return Ok(None) };
+                        origin.map_or(storage.to_arg(), |origin| storage.at(origin))
                     }
                 }
             };

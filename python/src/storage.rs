@@ -1,9 +1,10 @@
-//! Device memory, and copies to and from NumPy arrays.
+//! Storages.
 
-use ndarray::{IxDyn, SliceInfoElem};
-use numpy::{IntoPyArray, PyReadonlyArrayDyn};
+use ndarray::SliceInfoElem;
+use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 
+use super::array::{Basic, wrap};
 use super::device::Device;
 use super::halo::Halo;
 use super::library;
@@ -11,17 +12,9 @@ use super::reduction::Reduction;
 use super::value::{self, axis, with_element};
 use crate::Storage;
 
-/// Along one dimension: the lowest index, one past the highest, and the step.
-type Pick = (isize, isize, isize);
-
 /// The base class of `gridwind.storage.Storage`, which calls recognise without running Python.
 #[pyclass(frozen, subclass, module = "gridwind._native")]
 pub(super) struct Buffer(pub Storage);
-
-fn slice(picks: Vec<Pick>) -> Vec<SliceInfoElem> {
-    let element = |(start, end, step)| SliceInfoElem::Slice { start, end: Some(end), step };
-    picks.into_iter().map(element).collect()
-}
 
 #[pymethods]
 impl Buffer {
@@ -29,14 +22,14 @@ impl Buffer {
     fn new(
         py: Python<'_>,
         device: &Device,
-        dtype: &str,
+        dtype: &Bound<'_, PyArrayDescr>,
         shape: Vec<usize>,
         axes: Vec<usize>,
         origin: Vec<usize>,
     ) -> PyResult<Self> {
         let builder = device.0.storage(shape).dims(axes.into_iter().map(axis)).origin(origin);
         Ok(Self(
-            with_element!(value::dtype(dtype)?, T => library::run(py, || builder.empty::<T>()))?,
+            with_element!(value::element_type(dtype)?, T => library::run(py, || builder.empty::<T>()))?,
         ))
     }
 
@@ -58,25 +51,24 @@ impl Buffer {
         library::run(py, || self.0.copy_from(&source.0))
     }
 
-    fn _reduce(&self, py: Python<'_>, picks: Vec<Pick>) -> PyResult<Reduction> {
-        let part = self.0.slice(slice(picks))?;
-        Ok(Reduction::new(library::run(py, || part.statistics_later())?))
+    /// `None` unless `index` has only integers, slices and `...`.
+    fn _reduce(&self, index: &Bound<'_, PyAny>) -> PyResult<Option<Reduction>> {
+        let basic = Basic::new(index, self.0.shape())?;
+        let Some(basic) = basic.filter(|it| !it.slice.iter().any(SliceInfoElem::is_new_axis))
+        else {
+            return Ok(None);
+        };
+        let part = self.0.slice(basic.slice)?;
+        Ok(Some(Reduction::new(library::run(index.py(), || part.statistics_later())?)))
     }
 
-    fn _read<'py>(&self, py: Python<'py>, picks: Vec<Pick>) -> PyResult<Bound<'py, PyAny>> {
-        let part = self.0.slice(slice(picks))?;
-        with_element!(self.0.dtype(), T => {
-            Ok(library::run(py, || part.to_array::<T, IxDyn>())?.into_pyarray(py).into_any())
-        })
+    /// `None` unless `index` is basic.
+    fn _select<'py>(&self, index: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let view = |basic: Basic| wrap(index.py(), self.0.view().slice(basic.slice)?);
+        Basic::new(index, self.0.shape())?.map(view).transpose()
     }
 
-    /// `array` is aligned, and has the type of the storage and the shape of `picks`.
-    fn _write(&self, picks: Vec<Pick>, array: &Bound<'_, PyAny>) -> PyResult<()> {
-        let part = self.0.slice(slice(picks))?;
-        with_element!(self.0.dtype(), T => {
-            let borrowed: PyReadonlyArrayDyn<T> = array.extract()?;
-            let view = borrowed.as_array();
-            library::run(array.py(), || part.assign(view))
-        })
+    fn _view<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        wrap(py, self.0.view())
     }
 }

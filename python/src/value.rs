@@ -1,5 +1,6 @@
 //! Element types, axes and numbers, between Python and Rust.
 
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -25,13 +26,19 @@ macro_rules! with_element {
 }
 pub(super) use with_element;
 
-/// The type that NumPy calls `name`.
-pub(super) fn dtype(name: &str) -> PyResult<DType> {
+/// The type that is NumPy's `dtype`, in either order of bytes.
+pub(super) fn element_type(dtype: &Bound<'_, PyArrayDescr>) -> PyResult<DType> {
     use DType::{Bool, F32, F64, I8, I16, I32, I64};
     let all = [Bool, I8, I16, I32, I64, F32, F64];
-    all.into_iter().find(|dtype| dtype.to_string() == name).ok_or_else(|| {
+    let kind = |dtype| match dtype {
+        Bool => b'b',
+        F32 | F64 => b'f',
+        _ => b'i',
+    };
+    let is_it = |&ours: &DType| (kind(ours), ours.size()) == (dtype.kind(), dtype.itemsize());
+    all.into_iter().find(is_it).ok_or_else(|| {
         let known = all.map(|dtype| dtype.to_string()).join(", ");
-        refusal(format!("a field cannot hold {name}; the types are {known}"))
+        refusal(format!("a field cannot hold {dtype}; the types are {known}"))
     })
 }
 

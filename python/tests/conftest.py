@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -17,6 +18,22 @@ def empty_caches(tmp_path_factory):
     folder = str(tmp_path_factory.mktemp("gt4py"))
     config.cache_settings["root_path"] = os.environ["GT_CACHE_ROOT"] = folder
     os.environ["GRIDWIND_CACHE_DIR"] = str(tmp_path_factory.mktemp("gridwind"))
+
+
+@pytest.fixture
+def on_device():
+    """`with on_device():` fails if more crosses than so many `bytes` in either direction."""
+    import gridwind
+
+    @contextlib.contextmanager
+    def on_device(bytes=0):
+        before = gridwind.device().transfers()
+        yield
+        after = gridwind.device().transfers()
+        assert after.uploaded - before.uploaded <= bytes
+        assert after.downloaded - before.downloaded <= bytes
+
+    return on_device
 
 
 @pytest.fixture

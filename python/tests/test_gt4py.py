@@ -73,11 +73,10 @@ def test_unused_parameters_can_be_anything(make):
     np.testing.assert_array_equal(out, 2 * WANT)
 
 
-def test_device_storages_are_not_copied(monkeypatch):
+def test_device_storages_are_not_copied(on_device):
     stencil, a, out = build(), storage.from_array(RAMP), storage.zeros_like(RAMP)
-    with monkeypatch.context() as patch, warnings.catch_warnings(action="error"):
-        patch.setattr(storage.Storage, "_read", None)
-        patch.setattr(storage.Storage, "_write", None)
+    with on_device(), warnings.catch_warnings(action="error"):
+        stencil(a.view, out.view, **PLACE)
         stencil(a, out, **PLACE)
         stencil.freeze(**PLACE)(a=a, out=out, extra=None, w=2.0, x=None)
     np.testing.assert_array_equal(out, WANT)

@@ -80,10 +80,9 @@ def test_statistics():
     assert pending.wait().sum == RAMP.sum()
 
 
-def test_a_copy_between_like_storages_stays_on_the_device(monkeypatch):
+def test_a_copy_between_like_storages_stays_on_the_device(on_device):
     field = storage.from_array(RAMP, aligned_index=(1, 1, 0))
-    with monkeypatch.context() as patch:
-        patch.setattr(storage.Storage, "_read", None)
+    with on_device():
         twin = storage.from_array(field)
     field[...] = field
     twin[::-1] = twin

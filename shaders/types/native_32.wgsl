@@ -45,6 +45,13 @@ fn mod_i32(a: i32, b: i32) -> i32 {
     return select(magnitude, -magnitude, b < 0);
 }
 
+fn floor_div_i32(a: i32, b: i32) -> i32 {
+    let divisor = max(u32(abs(b)), 1u);
+    let quotient = u32(abs(a)) / divisor;
+    let rounded_up = quotient + u32(quotient * divisor != u32(abs(a)));
+    return select(select(i32(quotient), -i32(rounded_up), (a ^ b) < 0), 0, b == 0);
+}
+
 fn pow_i32(base: i32, exponent: i32) -> i32 {
     // Only 1 and -1 have whole negative powers, and parity decides those.
     var power = i32((exponent >= 0) | (abs(base) == 1));

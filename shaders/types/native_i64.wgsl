@@ -16,6 +16,13 @@ fn mod_i64(a: i64, b: i64) -> i64 {
     return select(magnitude, -magnitude, b < 0);
 }
 
+fn floor_div_i64(a: i64, b: i64) -> i64 {
+    let divisor = max(u64(abs(b)), 1lu);
+    let quotient = u64(abs(a)) / divisor;
+    let rounded_up = quotient + u64(quotient * divisor != u64(abs(a)));
+    return select(select(i64(quotient), -i64(rounded_up), (a ^ b) < 0), 0li, b == 0);
+}
+
 fn pow_i64(base: i64, exponent: i64) -> i64 {
     // Only 1 and -1 have whole negative powers, and parity decides those.
     var power = i64((exponent >= 0) | (abs(base) == 1));

@@ -56,18 +56,37 @@ fn max_i64(a: i64, b: i64) -> i64 {
     return select(a, b, vec2(lt_i64(a, b)));
 }
 
-// Takes from n a multiple of the divisor that has the leading 28 bits of the quotient.
-fn reduce_i64(n: i64, divisor: i64) -> i64 {
+// The leading 28 bits of the quotient of two magnitudes, or a little less.
+fn estimate_i64(n: i64, divisor: i64) -> i64 {
     let zeros = wide_leading_zeros_u32(divisor);
     let inverse = word_reciprocal_u32(wide_shift_left_u32(divisor, zeros).y);
     let scaled = wide_product_u32(n, vec2(0u, inverse)).zw;
-    return sub_i64(n, mul_i64(wide_shift_right_u32(scaled, 63u - zeros), divisor));
+    return wide_shift_right_u32(scaled, 63u - zeros);
+}
+
+// Moves a multiple of the divisor from the remainder, `zw`, to the quotient, `xy`.
+fn reduce_i64(parts: vec4<u32>, divisor: i64) -> vec4<u32> {
+    let more = estimate_i64(parts.zw, divisor);
+    return vec4(add_i64(parts.xy, more), sub_i64(parts.zw, mul_i64(more, divisor)));
+}
+
+// The quotient and the remainder of two magnitudes.
+fn divide_i64(n: i64, divisor: i64) -> vec4<u32> {
+    let near = reduce_i64(reduce_i64(reduce_i64(vec4(0u, 0u, n), divisor), divisor), divisor);
+    let next = vec4(add_i64(near.xy, vec2(1u, 0u)), sub_i64(near.zw, divisor));
+    return select(next, near, vec4(wide_less_u32(near.zw, divisor)));
+}
+
+fn floor_div_i64(a: i64, b: i64) -> i64 {
+    let parts = divide_i64(abs_i64(a), select(abs_i64(b), vec2(1u, 0u), vec2(wide_is_zero_u32(b))));
+    let is_negative = is_negative_i64(a ^ b);
+    let magnitude = add_i64(parts.xy, vec2(u32(is_negative & !wide_is_zero_u32(parts.zw)), 0u));
+    return select(wide_negate_if_u32(magnitude, is_negative), b, vec2(wide_is_zero_u32(b)));
 }
 
 fn mod_i64(a: i64, b: i64) -> i64 {
     let divisor = select(abs_i64(b), vec2(1u, 0u), vec2(wide_is_zero_u32(b)));
-    let near = reduce_i64(reduce_i64(reduce_i64(abs_i64(a), divisor), divisor), divisor);
-    let remainder = select(sub_i64(near, divisor), near, vec2(wide_less_u32(near, divisor)));
+    let remainder = divide_i64(abs_i64(a), divisor).zw;
     let reflect = is_negative_i64(a ^ b) & !wide_is_zero_u32(remainder);
     let magnitude = select(remainder, sub_i64(divisor, remainder), vec2(reflect));
     return wide_negate_if_u32(magnitude, is_negative_i64(b));

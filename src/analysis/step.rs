@@ -141,6 +141,20 @@ impl Step {
         self.list_touches();
     }
 
+    /// Changes where it runs, also inside a loop.
+    pub fn relocate(&mut self, change: &impl Fn(Cuboid) -> Cuboid) {
+        if let Action::Loop { head, body, .. } = &mut self.action {
+            head.iter_mut().chain(body).for_each(|inner| inner.relocate(change));
+        }
+        self.bounds = change(self.bounds);
+        self.points = self.points.iter().map(change).collect();
+        self.list_touches();
+    }
+
+    pub fn confine(&mut self, area: Cuboid) {
+        self.relocate(&|cells| cells.intersection(area));
+    }
+
     /// Visits every expression, also inside a loop.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         match &self.action {

@@ -1,11 +1,12 @@
 //! The arguments of a call.
 
+use super::array::DeviceArray;
 use super::storage::Storage;
 use crate::ir::Scalar;
 use crate::runtime::{Arg, Element, Given, Settings};
 
-/// What can be passed to a stencil: a reference to a [`Storage`], a number, a `bool`, a [`Scalar`]
-/// or an [`Arg`].
+/// What can be passed to a stencil: a reference to a [`Storage`] or a [`DeviceArray`], a number, a
+/// `bool`, a [`Scalar`] or an [`Arg`].
 pub trait ToArg<'a> {
     /// The value as an argument.
     fn to_arg(self) -> Arg<'a>;
@@ -14,6 +15,12 @@ pub trait ToArg<'a> {
 impl<'a> ToArg<'a> for &'a Storage {
     fn to_arg(self) -> Arg<'a> {
         Arg(Given::Field(&self.held, None))
+    }
+}
+
+impl<'a> ToArg<'a> for &'a DeviceArray {
+    fn to_arg(self) -> Arg<'a> {
+        Arg(Given::Array(&self.0, None))
     }
 }
 

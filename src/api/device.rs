@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::backend::wgpu::{Adapters, Gpu, describe_all, filters};
-use crate::backend::{Adapter, Backend, MemoryUse, cpu, reference};
+use crate::backend::{Adapter, Backend, MemoryUse, Transfers, cpu, reference};
 use crate::ir::{Error, ErrorKind, Result};
 use crate::runtime::{self, cache_dir};
 
@@ -149,7 +149,7 @@ impl Device {
     }
 
     fn of_backend(backend: Arc<dyn Backend>) -> Self {
-        Self(runtime::Device(backend))
+        Self(runtime::Device::new(backend))
     }
 
     /// The host's processor, for which stencils become machine code. A call returns when it is
@@ -234,7 +234,20 @@ impl Device {
         self.0.usage()
     }
 
-    /// Gives empty slabs and the stack back to the system. Nothing else ever does.
+    /// The bytes of field data that have gone to and from this device so far.
+    ///
+    /// ```
+    /// let device = gridwind::Device::cpu()?;
+    /// let field = device.storage([100]).from_array(&[0.5_f32; 100])?;
+    /// field.view().update(gridwind::Elementwise::Add, 1.0)?;
+    /// assert_eq!((device.transfers().uploaded, device.transfers().downloaded), (400, 0));
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn transfers(&self) -> Transfers {
+        self.0.journal().transfers()
+    }
+
+    /// Gives the memory that it holds in reserve back to the system. Nothing else ever does.
     ///
     /// # Errors
     /// If the device is lost.

@@ -2,6 +2,7 @@
 //! opened here.
 
 pub mod args;
+pub mod array;
 pub mod compiler;
 pub mod device;
 pub mod frozen;

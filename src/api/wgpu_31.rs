@@ -75,6 +75,6 @@ pub fn buffer_view(storage: &Storage) -> Option<BufferView<'_>> {
         offset: block.offset(),
         size,
         first: spec.layout.first,
-        strides: spec.strides(&spec.layout),
+        strides: spec.strides(),
     })
 }

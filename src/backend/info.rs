@@ -45,8 +45,8 @@ pub struct Adapter {
     pub binding_bytes: u64,
 }
 
-/// The memory that a device holds, in bytes. `cpu` has no slabs, and reserves only what it uses.
-/// The reference device reports zeros.
+/// The memory that a device holds, in bytes. `cpu` has no slabs, and keeps in reserve only the
+/// memory of arrays. The reference device reports zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUse {

@@ -1,7 +1,7 @@
 //! What a profile is made of, and the host's share of it.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,17 @@ pub enum Activity {
     Download,
     /// Reading and writing files.
     File,
+}
+
+/// The bytes of field data that have crossed between the host's arrays and a device. Scalars and
+/// NumPy arrays that `cpu` uses in place do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfers {
+    /// To the device.
+    pub uploaded: u64,
+    /// From the device.
+    pub downloaded: u64,
 }
 
 /// How a piece of work appears in a profile. It costs nothing to make.
@@ -66,11 +77,13 @@ impl Event {
     }
 }
 
-/// The work of the host for one device, while that is profiled.
+/// The work of the host for one device, while that is profiled, and its transfers at any time.
 #[derive(Default)]
 pub(crate) struct Journal {
     is_open: AtomicBool,
     events: Mutex<Vec<Event>>,
+    uploaded: AtomicU64,
+    downloaded: AtomicU64,
 }
 
 impl Journal {
@@ -85,8 +98,26 @@ impl Journal {
         std::mem::take(&mut events)
     }
 
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(Ordering::Relaxed)
+    }
+
+    pub fn count_upload(&self, bytes: usize) {
+        self.uploaded.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    pub fn count_download(&self, bytes: usize) {
+        self.downloaded.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    pub fn transfers(&self) -> Transfers {
+        let [uploaded, downloaded] =
+            [&self.uploaded, &self.downloaded].map(|bytes| bytes.load(Ordering::Relaxed));
+        Transfers { uploaded, downloaded }
+    }
+
     pub fn time<T>(&self, label: Label, work: impl FnOnce() -> T) -> T {
-        if !self.is_open.load(Ordering::Relaxed) {
+        if !self.is_open() {
             return work();
         }
         let start = Instant::now();
@@ -97,7 +128,7 @@ impl Journal {
 
     pub fn add(&self, label: Label, start: Instant, duration: Duration) {
         let mut events = lock(&self.events);
-        if self.is_open.load(Ordering::Relaxed) {
+        if self.is_open() {
             let thread = Some(thread::current().id());
             events.push(Event { start, duration, thread, ..Event::new(label) });
         }

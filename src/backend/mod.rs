@@ -19,14 +19,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use host::Loan;
 pub(crate) use info::Info;
 pub use info::{Adapter, MemoryUse, Schedule};
-pub use journal::Activity;
+pub use journal::{Activity, Transfers};
 pub(crate) use journal::{Event, Journal, Label};
 pub(crate) use operation::{
     DESTINATION, Move, Moves, Operation, Reduction, Request, SOURCE, Slot, Source, Transfer,
 };
 pub(crate) use partial::Partial;
 pub(crate) use traits::{
-    Backend, Bound, Contents, Executable, Life, Memory, Pending, Remote, Slots,
+    Backend, Bound, Contents, Executable, Life, Memory, Pending, Remote, Slots, Tail,
 };
 
 /// A panic on another thread leaves none of our tables half-changed in a way that matters.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::analysis::{Body, Checked};
-use crate::ir::{ByField, DType, FieldId};
+use crate::ir::{ByField, DType, FieldId, Formula};
 use crate::plan::{CallShape, Options, Strategy, View};
 
-/// A stencil has one for each field. Any other operation has [`SOURCE`] and [`DESTINATION`].
+/// A stencil has one for each field, and a formula for each array. Any other operation has
+/// [`SOURCE`] and [`DESTINATION`].
 pub(crate) type Slot = FieldId;
 
 pub(crate) const SOURCE: Slot = Slot::from_raw_unchecked(0);
@@ -14,6 +15,7 @@ pub(crate) const DESTINATION: Slot = Slot::from_raw_unchecked(1);
 
 pub(crate) enum Operation {
     Stencil(Box<Request>),
+    Formula(Formula),
     Moves(Moves),
     Transfer(Transfer),
     Reduction(Reduction),
@@ -71,9 +73,10 @@ pub(crate) struct Reduction {
 }
 
 impl Operation {
-    /// The least bytes that it reads and writes.
+    /// The least bytes that it reads and writes, as far as they are known before it runs.
     pub fn traffic(&self) -> u64 {
         match self {
+            Self::Formula(_) => 0,
             Self::Stencil(request) => request.body.least_traffic(),
             Self::Moves(moves) => moves.traffic(&moves.list),
             Self::Transfer(transfer) => transfer.bytes * transfer.passes(),

@@ -2,12 +2,12 @@
 //! may do it at once or queue it. The provided methods suit one that does it at once.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::{Arc, MutexGuard};
 
 use super::host::{Block, Loan};
 use super::{Event, Info, Journal, MemoryUse, Operation, Schedule, Slot};
 use crate::ir::{Result, Scalar};
-use crate::plan::Runs;
 
 pub(crate) trait Backend: Any + Send + Sync {
     fn info(&self) -> &Info;
@@ -70,11 +70,13 @@ pub(crate) trait Backend: Any + Send + Sync {
 pub(crate) enum Life {
     /// More like it will follow, so it pays to reserve room for them.
     Lasting,
+    /// The same, and the next may well come when this one has gone.
+    Recurring,
     /// It serves one operation.
     Brief,
 }
 
-/// The bytes of one storage. They never move.
+/// The bytes of one storage or array. They never move.
 pub(crate) trait Memory: Any + Send + Sync {
     /// Differs among all that are alive on a device. What was bound to one that is gone also suits
     /// the next with its address and size.
@@ -100,11 +102,10 @@ pub(crate) enum Contents<'a> {
 
 /// Memory that the host reaches by copies, which take their turn among the other work.
 pub(crate) trait Remote {
-    /// `bytes` has the `runs` one after the other.
-    fn write(&self, runs: Runs, bytes: &[u8]) -> Result<()>;
+    fn write(&self, start: u64, bytes: &[u8]) -> Result<()>;
 
-    /// Starts to read `runs`, which are not empty, as they are after the work so far.
-    fn read(&self, runs: Runs) -> Result<Box<dyn Pending>>;
+    /// Starts to read some bytes, at least one, as they are after the work so far.
+    fn read(&self, bytes: Range<u64>) -> Result<Box<dyn Pending>>;
 }
 
 /// Bytes that are on their way to the host.
@@ -115,8 +116,17 @@ pub(crate) trait Pending: Send + Sync {
     fn wait(self: Box<Self>, take: &mut dyn FnMut(&[u8])) -> Result<()>;
 }
 
-/// The memory in each slot of an operation. All of it is of the backend that is given it.
-pub(crate) type Slots<'s, 'm> = &'s dyn Fn(Slot) -> &'m dyn Memory;
+/// Some memory from one of its bytes on.
+#[derive(Clone, Copy)]
+pub(crate) struct Tail<'m> {
+    pub memory: &'m dyn Memory,
+    /// A multiple of 16, and 0 unless the operation is a stencil or a formula. Those may have one
+    /// memory in several slots.
+    pub start: u64,
+}
+
+/// What is in each slot of an operation. All of it is of the backend that is given it.
+pub(crate) type Slots<'s, 'm> = &'s dyn Fn(Slot) -> Tail<'m>;
 
 /// A compiled operation.
 pub(crate) trait Executable: Send + Sync {

@@ -54,6 +54,10 @@ pub enum ErrorKind {
     Driver,
     /// Another rank of a distributed run has failed, or is out of step with this one.
     Distributed,
+    /// An index is outside its array.
+    Index,
+    /// An integer does not fit the type of an array.
+    Overflow,
 }
 
 impl Error {

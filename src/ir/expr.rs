@@ -37,6 +37,8 @@ pub(crate) enum ExprKind {
 /// | `IsNan`, `IsInf`, `IsFinite` | a float | bool |
 /// | `Not`; `And`, `Or` | one bool; two | bool |
 /// | `Select` | a bool, and two of any `T` | `T` |
+/// | `Whole` | two integers `T` | `T` |
+/// | `Reinterpret` | a float, or an `int32` or `int64` | the other type of that size |
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     Cast,
@@ -62,6 +64,21 @@ pub(crate) enum Op {
     IsInf,
     IsFinite,
     Math(Math),
+    Whole(Whole),
+    Reinterpret,
+}
+
+/// What only arrays do with integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Whole {
+    /// Rounds down, and is 0 for the divisor 0.
+    Quotient,
+    And,
+    Or,
+    Xor,
+    /// A negative count shifts all bits out, as one that is too large does.
+    ShiftLeft,
+    ShiftRight,
 }
 
 macro_rules! math_functions {

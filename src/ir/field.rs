@@ -48,7 +48,6 @@ pub(crate) enum Role {
     /// A temporary of the compiler's own: a mask, an argument of a function, a snapshot.
     Internal,
     /// A temporary that the runtime keeps in a storage, and passes like an argument.
-    #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
     Stored,
 }
 

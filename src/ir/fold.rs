@@ -1,6 +1,6 @@
 //! Operations on constants.
 
-use super::expr::{Expr, ExprKind, Op};
+use super::expr::{Expr, ExprKind, Op, Whole};
 use super::scalar::{DType, Scalar};
 
 impl Expr {
@@ -39,6 +39,7 @@ impl Op {
             Self::IsNan => a.float().is_nan().into(),
             Self::IsInf => a.float().is_infinite().into(),
             Self::IsFinite => a.float().is_finite().into(),
+            Self::Reinterpret => Scalar::from_device_bits(a.device_bits(), dtype),
             // Rounding an f64 result of + - * / or sqrt gives the correctly rounded f32 one.
             _ if dtype.is_float() => {
                 Scalar::from_float(self.on_floats(a.float(), b.float()), dtype)
@@ -91,7 +92,25 @@ impl Op {
                 rest if rest != 0 && (rest < 0) != (b < 0) => rest + b,
                 rest => rest,
             },
+            Self::Whole(op) => op.on_integers(a, b),
             _ => unreachable!("{self:?} does not give an integer"),
+        }
+    }
+}
+
+impl Whole {
+    fn on_integers(self, a: i64, b: i64) -> i64 {
+        let count = (b as u64).min(64) as u32;
+        match self {
+            Self::Quotient if b == 0 => 0,
+            Self::Quotient => {
+                a.wrapping_div(b) - i64::from(a.wrapping_rem(b) != 0 && (a < 0) != (b < 0))
+            }
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+            Self::ShiftLeft => a.unbounded_shl(count),
+            Self::ShiftRight => a.unbounded_shr(count),
         }
     }
 }

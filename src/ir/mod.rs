@@ -9,6 +9,7 @@ mod error;
 mod expr;
 mod field;
 mod fold;
+mod formula;
 mod levels;
 mod passing;
 mod print;
@@ -22,10 +23,11 @@ pub(crate) use axes::{AXIS_NAMES, Axes, I, J, K, Position};
 pub(crate) use boxes::{BoxSet, Cuboid};
 pub(crate) use diagnostic::{Diagnostic, did_you_mean};
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use expr::{Access, Expr, ExprKind, Level, Math, Op};
+pub(crate) use expr::{Access, Expr, ExprKind, Level, Math, Op, Whole};
 pub(crate) use field::{
     ByField, ByScalar, Field, FieldId, Fields, Parameter, Role, ScalarId, ScalarParameter,
 };
+pub(crate) use formula::{Formula, Series, Term, TermKind};
 pub(crate) use levels::Levels;
 pub use scalar::{DType, Scalar};
 pub(crate) use source::{FileId, Sources, Span};

@@ -192,9 +192,7 @@ impl Printer<'_> {
             Op::And => infix("and"),
             Op::Or => infix("or"),
             Op::Math(function) => call(function.name()),
-            Op::Abs | Op::Min | Op::Max | Op::IsNan | Op::IsInf | Op::IsFinite => {
-                call(&format!("{op:?}").to_lowercase())
-            }
+            _ => call(&format!("{op:?}").to_lowercase()),
         }
     }
 }

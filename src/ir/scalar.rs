@@ -169,6 +169,14 @@ impl Scalar {
             _ => self.bits,
         }
     }
+
+    pub(crate) fn from_device_bits(bits: u64, dtype: DType) -> Self {
+        match dtype {
+            DType::F64 => Self { dtype, bits },
+            DType::F32 => f32::from_bits(bits as u32).into(),
+            _ => Self::from_integer(bits as i64, dtype),
+        }
+    }
 }
 
 macro_rules! scalar_from {

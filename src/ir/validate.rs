@@ -209,6 +209,8 @@ impl Op {
             }
             (Self::Select, _) => operands == [DType::Bool, result, result],
             (Self::IsNan | Self::IsInf | Self::IsFinite, [a]) => is_bool && a.is_float(),
+            (Self::Whole(_), _) => operands == [result; 2] && result.is_integer(),
+            (Self::Reinterpret, &[a]) => a.size() == result.size() && a != result,
             _ => false,
         }
     }

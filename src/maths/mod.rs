@@ -58,11 +58,12 @@ macro_rules! shader {
 }
 
 /// The sources that every device shares.
-const PORTABLE: [&str; 13] = [
+const PORTABLE: [&str; 14] = [
     shader!("types/wide"),
     shader!("types/float"),
     shader!("types/guarded"),
     shader!("types/native_32"),
+    shader!("types/bits"),
     shader!("maths/division"),
     shader!("maths/coefficients"),
     shader!("maths/rounding"),

@@ -1,6 +1,6 @@
 //! What the library calls types and operations.
 
-use crate::ir::{DType, Math, Op};
+use crate::ir::{DType, Math, Op, Whole};
 
 pub(crate) fn suffix(dtype: DType) -> &'static str {
     match dtype {
@@ -40,6 +40,13 @@ pub(crate) fn function(op: Op, from: &[DType], to: DType) -> String {
         Op::IsFinite => "isfinite",
         Op::Math(Math::RoundAway) => "round_away",
         Op::Math(function) => function.name(),
+        Op::Whole(Whole::Quotient) => "floor_div",
+        Op::Whole(Whole::And) => "and",
+        Op::Whole(Whole::Or) => "or",
+        Op::Whole(Whole::Xor) => "xor",
+        Op::Whole(Whole::ShiftLeft) => "shift_left",
+        Op::Whole(Whole::ShiftRight) => "shift_right",
+        Op::Reinterpret => "reinterpret",
         Op::Not | Op::And | Op::Or | Op::Select => panic!("the maths library has no {op:?}"),
     };
     format!("{stem}_{}", suffix(from[0]))

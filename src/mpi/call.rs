@@ -49,8 +49,9 @@ pub(super) fn check(
     // Exchanges rely on the bounds.
     settings.unchecked = false;
     let device = &decomposition.device().0;
-    let call =
-        Call::new(stencil.compiled(), (list, settings), device, |given| decomposition.take(given))?;
+    let call = Call::new(stencil.compiled(), (list, settings), device, |given, _| {
+        decomposition.take(given)
+    })?;
 
     let (domain, whole) = (call.site.domain, decomposition.tiling().domain);
     let is_cut = |axis: usize| decomposition.periodic()[axis] && domain[axis] != whole[axis];

@@ -10,20 +10,6 @@ use crate::ir::{BoxSet, Cuboid, Diagnostic, ExprKind, FieldId, Fields, K, Level}
 pub(super) type Cells = BTreeMap<FieldId, BoxSet>;
 
 impl Step {
-    /// Changes where it runs, also inside a loop.
-    fn relocate(&mut self, change: &impl Fn(Cuboid) -> Cuboid) {
-        if let Action::Loop { head, body, .. } = &mut self.action {
-            head.iter_mut().chain(body).for_each(|inner| inner.relocate(change));
-        }
-        self.bounds = change(self.bounds);
-        self.points = self.points.iter().map(change).collect();
-        self.list_touches();
-    }
-
-    pub(super) fn confine(&mut self, area: Cuboid) {
-        self.relocate(&|cells| cells.intersection(area));
-    }
-
     /// Whether it would do something else if all levels were renumbered.
     fn knows_its_level(&self) -> bool {
         let mut knows = false;

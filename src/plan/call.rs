@@ -31,7 +31,9 @@ pub(crate) struct ArgumentShape {
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub name: String,
-    pub domain: [i64; 3],
+    /// `None` for a [`Formula`](crate::ir::Formula). Its points and the lengths of its buffers are
+    /// known only when it runs.
+    pub domain: Option<[i64; 3]>,
     pub options: Options,
     pub target: Target,
     pub strategy: Strategy,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 
 use super::BufferId;
-use crate::ir::{DType, Op, Scalar, ScalarId};
+use crate::ir::{DType, Formula, Op, Scalar, ScalarId};
 
 index_vec::define_index_type! {
     /// Greater than the ids of the value's operands.
@@ -45,8 +45,13 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// The levels of a loop that runs until the level `end`, in rising order, and its direction.
-    pub fn levels(&self, header: &Loop, end: i32) -> (Range<i64>, i64) {
+    /// The levels that a loop other than a `while` can have, in rising order, and its direction.
+    pub fn levels(&self, header: &Loop) -> (Range<i64>, i64) {
+        let end = match header.kind {
+            LoopKind::Levels { end } => end,
+            LoopKind::Series { .. } => Formula::MOST_STEPS as i32,
+            LoopKind::While { .. } => unreachable!("a `while` loop has no levels"),
+        };
         let Instruction::Constant(first) = self.values[header.carried[0].first].instruction else {
             unreachable!("a loop over levels starts at a constant");
         };
@@ -199,6 +204,8 @@ pub(crate) struct Loop {
 pub(crate) enum LoopKind {
     /// From a constant level, up or down by one, until the level reaches `end`.
     Levels { end: i32 },
+    /// From 0, for so many steps of a [`Formula`]'s series. `count` is a scalar.
+    Series { count: ValueId },
     /// While the condition holds, or until the passes run out, which is the fault `endless`.
     While { endless: FaultId, outermost: bool },
 }

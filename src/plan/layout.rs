@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Runs, View};
+use super::View;
 use crate::ir::{Axes, DType, I, J, K};
 
 /// Component `c` of the point `p` is element `first + p · strides + c * component_stride`.
@@ -82,28 +82,18 @@ impl Layout {
         }
     }
 
-    /// The elements of those of the J rows `rows` that exist.
+    /// Whether each J row ends before the next starts, as in those that the constructors make.
+    pub fn has_bands(&self) -> bool {
+        let row = self.view(self.size.map(|size| 0..size.max(1))).narrowed(View::ROWS, 0..1);
+        self.axes.has(J) && row.reach().len() <= self.strides[J]
+    }
+
+    /// A range that has the elements of those of the J rows `rows` that exist.
     pub fn band(&self, rows: Range<i64>) -> Range<usize> {
-        if !self.axes.has(J) {
+        if self.len == self.first || !self.has_bands() {
             return self.first..self.len;
         }
         let start = |row: i64| self.offset([0, row.clamp(0, self.size[J] as i64), 0]) as usize;
-        start(rows.start)..start(rows.end)
-    }
-
-    /// The bytes of some J rows on some levels, which are not empty, and the layout that these have
-    /// when they follow each other.
-    pub fn part(&self, rows: Range<usize>, levels: Range<usize>, dtype: DType) -> (Runs, Self) {
-        let pitch = self.component_stride / self.size[K];
-        let size = [self.size[I], rows.len(), levels.len()];
-        let part = Self::new(self.axes, size, self.components, pitch, 0);
-        let (count, length) = match levels.len() == self.size[K] {
-            true => (1, part.len),
-            false => (rows.len() * self.components, part.component_stride),
-        };
-        let first = self.offset([0, rows.start as i64, levels.start as i64]) as usize;
-        let [first, length, stride] = [first, length, self.component_stride]
-            .map(|elements| (elements * dtype.widened().size()) as u64);
-        (Runs { first, length, stride, count: count as u64 }, part)
+        start(rows.start).min(self.len)..start(rows.end).min(self.len)
     }
 }

@@ -24,4 +24,4 @@ pub(crate) use layout::Layout;
 pub(crate) use options::{Floats, Options, Pass};
 pub(crate) use strategy::{Strategy, Vectors};
 pub(crate) use target::{ALIGNMENT, Machine, Target};
-pub(crate) use view::{Runs, View};
+pub(crate) use view::View;

@@ -78,23 +78,3 @@ impl View {
         self
     }
 }
-
-/// `count` ranges of bytes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Runs {
-    pub first: u64,
-    pub length: u64,
-    pub stride: u64,
-    pub count: u64,
-}
-
-impl Runs {
-    pub fn bytes(self) -> u64 {
-        self.count * self.length
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = Range<u64>> {
-        let starts = (0..self.count).map(move |run| self.first + run * self.stride);
-        starts.map(move |start| start..start + self.length)
-    }
-}

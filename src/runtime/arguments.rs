@@ -1,16 +1,17 @@
 //! The arguments of a call, as they are given.
 
-use super::Storage;
 use super::form::Form;
-use crate::ir::Scalar;
+use super::{Array, Storage};
+use crate::ir::{Axes, Scalar};
 
-/// One argument: a storage, perhaps [with an origin](crate::Storage::at), or a scalar.
+/// One argument: a storage or an array, perhaps [with an origin](crate::Storage::at), or a scalar.
 #[derive(Clone, Copy, Debug)]
 pub struct Arg<'a>(pub(crate) Given<'a>);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Given<'a> {
     Field(&'a Storage, Option<Origin>),
+    Array(&'a Array, Option<Origin>),
     /// A field that is not on one device. Whoever owns the form knows it by its address.
     StandIn(&'a Form),
     Scalar(Scalar),
@@ -32,16 +33,17 @@ pub struct Settings {
 }
 
 impl<'a> Given<'a> {
-    /// For a field. If it is none, this says what it is instead.
-    pub fn storage(self) -> Result<&'a Storage, &'static str> {
+    /// For a field with `axes`. If it is none, this says what it is instead.
+    pub fn storage(self, axes: Axes) -> Result<&'a Storage, &'static str> {
         match self {
             Self::Field(storage, _) => Ok(storage),
+            Self::Array(array, _) => Ok(array.field(axes)),
             _ => Err("divided among ranks, so only a `GlobalProgram` takes it"),
         }
     }
 
     pub fn origin(self) -> Option<Origin> {
-        if let Self::Field(_, origin) = self { origin } else { None }
+        if let Self::Field(_, origin) | Self::Array(_, origin) = self { origin } else { None }
     }
 
     pub fn scalar(self) -> Option<Scalar> {

@@ -62,7 +62,7 @@ impl<'d> Batch<'d> {
     }
 
     pub fn compile(self) -> Result<Vec<Variant>> {
-        let mut executables = self.device.0.clone().compile(self.operations)?.into_iter();
+        let mut executables = self.device.backend().compile(self.operations)?.into_iter();
         let variant = |order| match order {
             Order::Known(variant) => variant,
             Order::New { traffic, call } => {

@@ -11,7 +11,7 @@ use super::scalars::Scalars;
 use super::storage::Operand;
 use super::{Arg, Call, Device, Given, Origin, Settings};
 use crate::backend::lock;
-use crate::ir::Result;
+use crate::ir::{Axes, ByField, Result};
 
 /// Different domains, origins and kinds of storage that one stencil remembers.
 const CACHED_CALLS: usize = 64;
@@ -23,6 +23,7 @@ struct CachedCall {
     arguments: Vec<Key>,
     settings: Settings,
     matching: Matching,
+    axes: ByField<Axes>,
     /// Kept between calls, so that they allocate nothing.
     state: Mutex<(Bindings, Scalars)>,
 }
@@ -41,20 +42,24 @@ enum Kind {
 
 impl Key {
     fn new((name, Arg(given)): &(&str, Arg)) -> Self {
-        let kind = match *given {
-            Given::Field(storage, origin) => {
-                Kind::Field(storage.device().clone(), storage.spec().clone(), origin)
+        let kind = match (given, given.storage(Axes::IJK)) {
+            (_, Ok(storage)) => {
+                Kind::Field(storage.device().clone(), storage.spec().clone(), given.origin())
             }
-            Given::StandIn(_) => Kind::StandIn,
-            Given::Scalar(_) => Kind::Scalar,
+            (Given::Scalar(_), _) => Kind::Scalar,
+            _ => Kind::StandIn,
         };
         Self { name: Box::from(*name), kind }
     }
 
     fn matches(&self, (name, Arg(given)): &(&str, Arg)) -> bool {
         let is_same_kind = match (given, &self.kind) {
-            (Given::Field(storage, origin), Kind::Field(device, spec, known_origin)) => {
-                storage.device() == device && storage.spec() == spec && origin == known_origin
+            (_, Kind::Field(device, spec, origin)) => {
+                given.storage(Axes::IJK).is_ok_and(|storage| {
+                    storage.device() == device
+                        && storage.spec() == spec
+                        && given.origin() == *origin
+                })
             }
             (Given::StandIn(_), Kind::StandIn) | (Given::Scalar(_), Kind::Scalar) => true,
             _ => false,
@@ -68,8 +73,8 @@ fn fingerprint(list: &[(&str, Arg)], settings: Settings) -> u64 {
     settings.hash(&mut hasher);
     for (name, Arg(given)) in list {
         hasher.write(name.as_bytes());
-        if let Given::Field(storage, origin) = given {
-            (storage.spec().hash, storage.device().id(), origin).hash(&mut hasher);
+        if let Ok(storage) = given.storage(Axes::IJK) {
+            (storage.spec().hash, storage.device().id(), given.origin()).hash(&mut hasher);
         }
     }
     hasher.finish()
@@ -99,9 +104,9 @@ impl Calls {
         };
         let (bindings, scalars) = &mut *lock(&call.state);
         scalars.set(|id| call.matching.scalar(list, id))?;
-        let storage = |id| match call.matching.field(list, id) {
-            Some(Given::Field(storage, _)) => storage,
-            _ => unreachable!("a field that is used is given"),
+        let storage = |id| {
+            let given = call.matching.field(list, id).and_then(|it| it.storage(call.axes[id]).ok());
+            given.expect("a field that is used is given")
         };
         bindings.run(storage, &scalars.values.raw)
     }
@@ -122,6 +127,7 @@ impl CachedCall {
             arguments: list.iter().map(Key::new).collect(),
             settings,
             matching: Matching::new(&site.stencil.checked, list)?,
+            axes: site.stencil.checked.ir.arguments().iter().map(|field| field.axes).collect(),
             state: Mutex::new((Bindings::new(site), scalars)),
         })
     }

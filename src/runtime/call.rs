@@ -8,7 +8,7 @@ use super::scalars::Scalars;
 use super::site::Site;
 use super::storage::Operand;
 use super::{Arg, Compiled, Device, Given, Settings, Storage};
-use crate::ir::{ByField, Diagnostic, ErrorKind, FieldId, Parameter, Result};
+use crate::ir::{Axes, ByField, Diagnostic, ErrorKind, FieldId, Parameter, Result};
 
 #[derive(Clone)]
 pub(crate) struct Call<S = Storage> {
@@ -25,7 +25,7 @@ impl Call {
         arguments: (&[(&str, Arg)], Settings),
         otherwise: &Device,
     ) -> Result<Self> {
-        Self::new(stencil, arguments, otherwise, |given| given.storage().cloned())
+        Self::new(stencil, arguments, otherwise, |given, axes| given.storage(axes).cloned())
     }
 }
 
@@ -36,7 +36,7 @@ impl<S: Operand> Call<S> {
         compiled: &Arc<Compiled>,
         (list, settings): (&[(&str, Arg)], Settings),
         otherwise: &Device,
-        take: impl Fn(Given) -> Result<S, &'static str>,
+        take: impl Fn(Given, Axes) -> Result<S, &'static str>,
     ) -> Result<Self> {
         let stencil = &compiled.checked;
         let matching = Matching::new(stencil, list)?;
@@ -55,7 +55,7 @@ impl<S: Operand> Call<S> {
             let refuse = |kind, what: &str| {
                 stencil.error(kind, Diagnostic::error(field.span, format!("`{name}` is {what}")))
             };
-            let operand = take(given).map_err(|what| refuse(ErrorKind::Call, what))?;
+            let operand = take(given, field.axes).map_err(|what| refuse(ErrorKind::Call, what))?;
             let device = operand.device();
             let (other, its_device) = first.get_or_insert_with(|| (name, device.clone()));
             if device != its_device {

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use rustc_hash::FxBuildHasher;
 
 use super::cache::Cache;
+use super::strided::Strided;
 use super::{Axis, Dim};
 use crate::backend::lock;
 use crate::ir::{Axes, DType, Error, ErrorKind, I, Result};
@@ -55,6 +56,15 @@ pub(crate) struct Spec {
     /// In the storage's own order.
     pub shape: Vec<usize>,
     pub order: Vec<Axis>,
+    /// Where the elements are, if it stands for an array in a call.
+    pub view: Option<View>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct View {
+    pub place: Strided,
+    /// Whether the layout says the same. If not, a call works on a copy.
+    pub is_laid_out: bool,
 }
 
 impl Spec {
@@ -69,8 +79,25 @@ impl Spec {
         }
     }
 
-    /// For each dimension, in elements, if the elements are in `layout`.
-    pub fn strides(&self, layout: &Layout) -> Vec<usize> {
+    /// In a frozen call. Nobody chooses the strides of an array, so they need not agree.
+    pub fn can_replace(&self, other: &Self) -> bool {
+        let field = |it: &Self| (it.dtype, it.layout.axes, it.layout.size);
+        let is_alike = field(self) == field(other) && self.data_shape == other.data_shape;
+        self == other || is_alike && (self.view.is_some() || other.view.is_some())
+    }
+
+    /// With its dimensions in the storage's own order.
+    pub fn place(&self) -> Strided {
+        if let Some(view) = &self.view {
+            return view.place.clone();
+        }
+        let strides = self.strides().into_iter().map(|stride| stride as isize).collect();
+        Strided { first: self.layout.first as isize, shape: self.shape[..].into(), strides }
+    }
+
+    /// For each dimension, in elements.
+    pub fn strides(&self) -> Vec<usize> {
+        let layout = &self.layout;
         let stride = |axis: &Axis| match (*axis, axis.spatial()) {
             (Axis::Data(n), _) => {
                 layout.component_stride * self.data_shape[n + 1..].iter().product::<usize>()
@@ -84,26 +111,31 @@ impl Spec {
 impl Blueprint {
     /// Along I, J, K and then data dimensions.
     pub fn new(shape: &[usize]) -> Self {
-        let axes = Axis::SPATIAL.into_iter().chain((0..).map(Axis::Data));
+        Self::along(Axes::IJK, shape)
+    }
+
+    /// Along `axes`, as far as it has dimensions, and then data dimensions.
+    pub fn along(axes: Axes, shape: &[usize]) -> Self {
+        let axes = axes.iter().map(|axis| Axis::SPATIAL[axis]).chain((0..).map(Axis::Data));
         let dims = axes.take(shape.len()).map(Dim::from).collect();
         Self { shape: shape.to_vec(), dims, origin: None, aligned_index: None }
     }
 
     /// `padded` is whether rows start alike in memory.
     pub fn form(self: &Arc<Self>, dtype: DType, padded: bool) -> Result<Form> {
-        self.laid_out(
-            dtype,
-            |dense @ Layout { axes, size, components, .. }, aligned| match padded {
+        self.laid_out(dtype, None, |dense @ Layout { axes, size, components, .. }, aligned| {
+            match padded {
                 true => Layout::padded(axes, size, components, aligned, dtype),
                 false => dense,
-            },
-        )
+            }
+        })
     }
 
     /// `lay_out` is given the dense layout, and the index along I that is best aligned.
     pub(super) fn laid_out(
         self: &Arc<Self>,
         dtype: DType,
+        view: Option<View>,
         lay_out: impl FnOnce(Layout, usize) -> Layout,
     ) -> Result<Form> {
         let Self { shape, dims, .. } = &**self;
@@ -123,13 +155,7 @@ impl Blueprint {
                  and number data dimensions from 0"
             ));
         }
-        // The limit of ndarray, which ignores the dimensions of size 0.
-        let elements =
-            shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
-        if elements > isize::MAX as usize {
-            let message = format!("the shape {shape:?} has too many elements to address");
-            return Err(Error::new(ErrorKind::TooLarge, message));
-        }
+        check_count(shape)?;
 
         let size = sizes.map(|size| size.unwrap_or(1));
         let index = |what: &str, given: &[usize]| match axes.spread(given) {
@@ -149,11 +175,21 @@ impl Blueprint {
         };
         let components = data_shape.iter().product();
         let layout = lay_out(Layout::dense(axes, size, components), aligned[I]);
-        let hash = FxBuildHasher.hash_one((dtype, layout, origin, shape, &order));
+        let hash = FxBuildHasher.hash_one((dtype, layout, origin, shape, &order, &view));
         let shape = shape.clone();
-        let spec = Spec { hash, dtype, layout, origin, data_shape, shape, order };
+        let spec = Spec { hash, dtype, layout, origin, data_shape, shape, order, view };
         Ok(Form { spec: spec.shared(), blueprint: self.clone() })
     }
+}
+
+/// The limit of ndarray, which ignores the dimensions of size 0.
+pub(super) fn check_count(shape: &[usize]) -> Result<()> {
+    let elements = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
+    if elements > isize::MAX as usize {
+        let message = format!("the shape {shape:?} has too many elements to address");
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(())
 }
 
 fn refuse<T>(message: String) -> Result<T> {

@@ -6,7 +6,7 @@ use super::bindings::Bindings;
 use super::matching::Matching;
 use super::site::Site;
 use super::storage::Operand;
-use super::task::{Task, in_slot};
+use super::task::{Binding, Task, in_slot};
 use super::variant::Variant;
 use super::work::Work;
 use super::{Arg, Call, Given, Settings, Storage};
@@ -58,23 +58,32 @@ impl Frozen {
                 self.check_replacement(id, in_slot(&task.storages, id), given)?;
             }
         }
-        let storage = |id| match matching.field(list, id) {
-            Some(Given::Field(replacement, _)) => replacement,
-            _ => in_slot(&task.storages, id),
+        let fields = &self.site.stencil.checked.ir.fields;
+        let storage = |id: FieldId| {
+            let replacement =
+                matching.field(list, id).and_then(|it| it.storage(fields[id].axes).ok());
+            replacement.unwrap_or_else(|| in_slot(&task.storages, id))
         };
-        others.run(storage, &scalars.values.raw)
+        if self.site.used.iter().all(|&id| *storage(id).spec() == self.site.placed(id).spec) {
+            return others.run(storage, &scalars.values.raw);
+        }
+        let mut site = Site::clone(&self.site);
+        for &id in &self.site.used {
+            site.fields[id].iter_mut().for_each(|placed| placed.spec = storage(id).spec().clone());
+        }
+        Binding::of_call(&site, storage)?.run(storage, &scalars.values.raw)
     }
 
     fn check_replacement(&self, id: FieldId, original: &Storage, given: Given) -> Result<()> {
         let stencil = &self.site.stencil.checked;
-        let Field { name, span, .. } = &stencil.ir.fields[id];
+        let Field { name, span, axes, .. } = &stencil.ir.fields[id];
         let refuse = |what| stencil.refuse(Diagnostic::error(*span, format!("`{name}` is {what}")));
-        let replacement = given.storage().map_err(refuse)?;
+        let replacement = given.storage(*axes).map_err(refuse)?;
         let kind = if given.origin().is_some() {
             return Err(settled());
         } else if replacement.device() != original.device() {
             ErrorKind::WrongDevice
-        } else if replacement.spec() != original.spec() {
+        } else if !replacement.spec().can_replace(original.spec()) {
             ErrorKind::Call
         } else {
             return Ok(());

@@ -1,15 +1,16 @@
-//! Copies between parts of a storage and arrays on the host.
+//! Copies between arrays on a device and on the host.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use ndarray::{ArrayD, ArrayViewD, ArrayViewMutD};
+use ndarray::{
+    ArrayBase, ArrayD, ArrayViewD, ArrayViewMutD, Axis, IxDyn, RawData, ShapeBuilder, StrideShape,
+    Zip,
+};
 
-use super::selection::Part;
-use super::storage::Operand;
-use super::work::Work;
-use super::{Blueprint, Device, Element, Selection, Storage};
-use crate::backend::{Activity, Contents, Label, Move, Pending, Source};
+use super::launch::Input;
+use super::strided::Strided;
+use super::{Array, Device, Element};
+use crate::backend::{Activity, Contents, Label, Life, Pending};
 use crate::ir::{Error, Result};
-use crate::plan::View;
 
 /// `len` times `value`. Unlike `vec!`, this survives a lack of memory.
 fn host_vec<T: Copy>(len: usize, value: T) -> Result<Vec<T>> {
@@ -28,122 +29,156 @@ pub(crate) fn new_array<T: Element>(shape: &[usize]) -> Result<ArrayD<T>> {
 /// An array that is on its way to the host.
 pub(crate) enum Download<T> {
     Done(ArrayD<T>),
-    Underway(Device, Selection, Box<dyn Pending>),
+    Underway(Arrival),
+}
+
+pub(crate) struct Arrival {
+    device: Device,
+    /// Of the elements among the bytes that arrive.
+    place: Strided,
+    bytes: Box<dyn Pending>,
 }
 
 impl<T: Element> Download<T> {
     pub fn is_ready(&self) -> bool {
         match self {
             Self::Done(_) => true,
-            Self::Underway(.., pending) => pending.is_ready(),
+            Self::Underway(arrival) => arrival.bytes.is_ready(),
         }
     }
 
     pub fn wait(self) -> Result<ArrayD<T>> {
         match self {
             Self::Done(array) => Ok(array),
-            Self::Underway(device, selection, pending) => {
-                let mut array = new_array(&selection.shape)?;
-                receive(&device, &selection, pending, array.view_mut()).map(|()| array)
+            Self::Underway(arrival) => {
+                let mut array = new_array(&arrival.place.shape)?;
+                arrival.receive(array.view_mut()).map(|()| array)
             }
         }
     }
 }
 
-fn receive<T: Element>(
+impl Arrival {
+    fn receive<T: Element>(self, mut array: ArrayViewMutD<T>) -> Result<()> {
+        let Self { device, place, bytes } = self;
+        bytes.wait(&mut |bytes| unpack(&device, &place, cast_slice(bytes), array.view_mut()))
+    }
+}
+
+/// How ndarray sees the elements of `place` from the lowest on, in rising order.
+fn shape_of(place: &Strided) -> StrideShape<IxDyn> {
+    let strides: Vec<_> = place.strides.iter().map(|stride| stride.unsigned_abs()).collect();
+    IxDyn(&place.shape).strides(IxDyn(&strides))
+}
+
+/// `array` with its dimensions as those of `place` lie in memory. In this order a transposition
+/// stays in the cache.
+fn as_stored<S: RawData>(mut array: ArrayBase<S, IxDyn>, place: &Strided) -> ArrayBase<S, IxDyn> {
+    for dimension in (0..place.rank()).filter(|&dimension| place.strides[dimension] < 0) {
+        array.invert_axis(Axis(dimension));
+    }
+    array.permuted_axes(&place.order()[..])
+}
+
+fn unpack<T: Element>(
     device: &Device,
-    selection: &Selection,
-    pending: Box<dyn Pending>,
-    mut array: ArrayViewMutD<T>,
-) -> Result<()> {
-    pending.wait(&mut |bytes| {
-        unpack(device, || {
-            selection.gather(cast_slice(bytes), &selection.part().1, array.view_mut())
-        });
-    })
+    place: &Strided,
+    elements: &[T::Wide],
+    array: ArrayViewMutD<T>,
+) {
+    let stored =
+        ArrayViewD::from_shape(shape_of(&place.select(place.order())), &elements[place.span()]);
+    let pairs = Zip::from(as_stored(array, place)).and(stored.expect("a place spans its elements"));
+    let label = Label::new(Activity::Download, "unpack", 0);
+    device.journal().time(label, || pairs.for_each(|to, &from| *to = T::narrow(from)));
 }
 
-fn unpack(device: &Device, work: impl FnOnce()) {
-    device.journal().time(Label::new(Activity::Download, "unpack", 0), work);
+fn pack<T: Element>(
+    device: &Device,
+    place: &Strided,
+    array: ArrayViewD<T>,
+    elements: &mut [T::Wide],
+) {
+    let stored = ArrayViewMutD::from_shape(
+        shape_of(&place.select(place.order())),
+        &mut elements[place.span()],
+    );
+    let pairs =
+        Zip::from(stored.expect("no element is written twice")).and(as_stored(array, place));
+    let label = Label::new(Activity::Upload, "pack", 0);
+    device.journal().time(label, || pairs.for_each(|to, &from| *to = from.widen()));
 }
 
-fn pack(device: &Device, work: impl FnOnce()) {
-    device.journal().time(Label::new(Activity::Upload, "pack", 0), work);
-}
+/// Each array of the host here has the same shape, and elements that are held like this one's.
+impl Array {
+    /// Like it but without gaps, for one transfer.
+    fn compact(&self) -> Result<Self> {
+        let place = Strided::dense(self.shape(), self.place.order().into_iter());
+        Self::allocate(self.device(), self.dtype(), place, Life::Brief)
+    }
 
-/// Each array here has the shape of the selection, and elements that are held like those of the
-/// storage.
-impl Storage {
+    /// `None` if there is nothing to wait for.
+    fn send(&self) -> Result<Option<Arrival>> {
+        let Contents::Remote(memory) = self.allocation.memory.contents() else { return Ok(None) };
+        if self.place.is_empty() {
+            return Ok(None);
+        }
+        let (span, size) = (self.place.span(), self.allocation.element_bytes());
+        if span.len() / 2 > self.place.len() {
+            let compact = self.compact()?;
+            return compact.assign(Input::Elements(self)).and_then(|()| compact.send());
+        }
+        let bytes = memory.read((span.start * size) as u64..(span.end * size) as u64)?;
+        self.device().journal().count_download(span.len() * size);
+        let (device, place) = (self.device().clone(), self.place.moved(-(span.start as isize)));
+        Ok(Some(Arrival { device, place, bytes }))
+    }
+
     /// Later work does not change the result.
-    pub fn download<T: Element>(&self, selection: &Selection) -> Result<Download<T>> {
-        if let Contents::Remote(memory) = self.memory().contents()
-            && !selection.is_empty()
-        {
-            let pending = memory.read(selection.part().0)?;
-            return Ok(Download::Underway(self.device().clone(), selection.clone(), pending));
+    pub fn download<T: Element>(&self) -> Result<Download<T>> {
+        if let Some(arrival) = self.send()? {
+            return Ok(Download::Underway(arrival));
         }
-        let mut array = new_array(&selection.shape)?;
-        self.download_into(selection, array.view_mut()).map(|()| Download::Done(array))
+        let mut array = new_array(self.shape())?;
+        self.download_into(array.view_mut()).map(|()| Download::Done(array))
     }
 
-    pub fn download_into<T: Element>(
-        &self,
-        selection: &Selection,
-        array: ArrayViewMutD<T>,
-    ) -> Result<()> {
-        match self.memory().contents() {
-            _ if selection.is_empty() => Ok(()),
-            Contents::Here(words) => {
-                let all = Part::all(self.spec());
-                unpack(self.device(), || selection.gather(cast_slice(&words), &all, array));
-                Ok(())
-            }
-            Contents::Remote(memory) => {
-                receive(self.device(), selection, memory.read(selection.part().0)?, array)
-            }
+    pub fn download_into<T: Element>(&self, array: ArrayViewMutD<T>) -> Result<()> {
+        if let Some(arrival) = self.send()? {
+            return arrival.receive(array);
         }
-    }
-
-    pub fn upload<T: Element>(&self, selection: &Selection, array: ArrayViewD<T>) -> Result<()> {
-        match self.memory().contents() {
-            _ if selection.is_empty() => return Ok(()),
-            Contents::Here(mut words) => {
-                let all = Part::all(self.spec());
-                pack(self.device(), || selection.scatter(array, cast_slice_mut(&mut words), &all));
-            }
-            Contents::Remote(memory) => {
-                let (runs, part) = selection.part();
-                if !selection.covers(&part) {
-                    return self.upload_and_spread(selection, array);
-                }
-                let mut elements = host_vec(part.layout.len, T::default().widen())?;
-                pack(self.device(), || selection.scatter(array, &mut elements, &part));
-                memory.write(runs, cast_slice(&elements))?;
-            }
+        if let (Contents::Here(words), 1..) = (self.allocation.memory.contents(), array.len()) {
+            self.device().journal().count_download(array.len() * size_of::<T::Wide>());
+            unpack(self.device(), &self.place, cast_slice(&words), array);
         }
-        self.mark_written();
         Ok(())
     }
 
-    /// Goes through a storage of the selection's size, so that the rest of its rows stays as it is.
-    fn upload_and_spread<T: Element>(
-        &self,
-        selection: &Selection,
-        array: ArrayViewD<T>,
-    ) -> Result<()> {
-        let dims = self.form().blueprint.dims.clone();
-        let blueprint = Blueprint { dims, ..Blueprint::new(&selection.counts()) };
-        let compact = Self::brief(self.device(), blueprint, T::DTYPE)?;
-        compact.upload(&selection.compacted(compact.spec()), array)?;
-
-        let layout = compact.spec().layout;
-        let (all, mut done) = (layout.view(layout.size.map(|size| 0..size)), 0);
-        let fill = |to: View| {
-            let components = done..done + to.size[View::COMPONENTS];
-            done = components.end;
-            Move { from: Source::View(all.narrowed(View::COMPONENTS, components)), to }
-        };
-        let moves = selection.views().into_iter().map(fill).collect();
-        Work::moves("(assign)", size_of::<T::Wide>(), moves, [&compact, self]).run_once()
+    /// It is not broadcast.
+    pub fn upload<T: Element>(&self, array: ArrayViewD<T>) -> Result<()> {
+        let (device, count, size) = (self.device(), array.len(), size_of::<T::Wide>());
+        match self.allocation.memory.contents() {
+            _ if count == 0 => return Ok(()),
+            Contents::Here(mut words) => {
+                pack(device, &self.place, array, cast_slice_mut(&mut words));
+                device.journal().count_upload(count * size);
+            }
+            // Its gaps may be overwritten only if they are padding.
+            Contents::Remote(_)
+                if ![self.place.span().len(), self.allocation.count].contains(&count) =>
+            {
+                let compact = self.compact()?;
+                return compact.upload(array).and_then(|()| self.assign(Input::Elements(&compact)));
+            }
+            Contents::Remote(memory) => {
+                let span = self.place.span();
+                let mut elements = host_vec(span.len(), T::default().widen())?;
+                pack(device, &self.place.moved(-(span.start as isize)), array, &mut elements);
+                memory.write((span.start * size) as u64, cast_slice(&elements))?;
+                device.journal().count_upload(span.len() * size);
+            }
+        }
+        self.allocation.mark_written();
+        Ok(())
     }
 }

@@ -8,9 +8,15 @@
 //! Three things are remembered, each for longer than the one before: what is bound to a set of
 //! storages ([`Bindings`]), the domain and origins of a kind of call ([`Site`]), and the code for a
 //! shape of call ([`Compiled`]).
+//!
+//! An [`Array`] is a view of any memory. A [`Launch`] runs a formula on arrays, and in a call an
+//! array is a storage over the same memory.
 
+mod allocation;
 mod arguments;
+mod array;
 mod batch;
+mod binding;
 mod bindings;
 mod bounds;
 mod cache;
@@ -18,6 +24,7 @@ mod cache_dir;
 mod cached;
 mod call;
 mod compiled;
+mod detour;
 mod device;
 mod dimension;
 mod element;
@@ -25,7 +32,10 @@ mod form;
 mod frozen;
 mod halo;
 mod host;
+mod launch;
 mod matching;
+mod nest;
+mod overlap;
 mod program;
 mod reduction;
 mod scalars;
@@ -33,6 +43,7 @@ mod selection;
 mod site;
 mod step;
 mod storage;
+mod strided;
 mod task;
 mod tuner;
 mod turns;
@@ -42,6 +53,7 @@ mod work;
 
 pub use arguments::{Arg, Settings};
 pub(crate) use arguments::{Given, Origin};
+pub(crate) use array::Array;
 pub(crate) use bounds::checked_domain;
 pub(crate) use cache_dir::cache_dir;
 pub(crate) use cached::Calls;
@@ -54,11 +66,13 @@ pub(crate) use form::Blueprint;
 pub(crate) use frozen::Frozen;
 pub use halo::{Boundary, Halo};
 pub(crate) use host::Download;
+pub(crate) use launch::{Input, Launch, Shifts};
 pub(crate) use program::Program;
 pub(crate) use reduction::PendingReduction;
 pub(crate) use selection::Selection;
 pub(crate) use step::Step;
 pub(crate) use storage::{Operand, Storage};
+pub(crate) use strided::{Numbers, Strided};
 pub use tuner::Tuning;
 pub(crate) use tuner::tune;
 #[cfg_attr(not(feature = "mpi"), expect(unused_imports))]

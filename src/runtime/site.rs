@@ -38,11 +38,11 @@ impl Site {
     }
 
     /// Parameters that are given one storage become one field: the one that is written, if any is.
-    pub fn aliases(&self, address: impl Fn(FieldId) -> u64) -> Result<Vec<Alias>> {
+    pub fn aliases<A: Ord>(&self, address: impl Fn(FieldId) -> A) -> Result<Vec<Alias>> {
         let (stencil, is_written) =
             (&self.stencil.checked, |id| self.written.binary_search(&id).is_ok());
         let mut used: Vec<_> = used(&self.fields).map(|(id, placed)| (id, placed.origin)).collect();
-        used.sort_by_key(|&(id, _)| (address(id), !is_written(id)));
+        used.sort_by_cached_key(|&(id, _)| (address(id), !is_written(id)));
         let mut aliases = Vec::new();
         for group in used.chunk_by(|a, b| address(a.0) == address(b.0)) {
             let (same_as, base) = group[0];
@@ -65,9 +65,31 @@ impl Site {
         Ok(aliases)
     }
 
+    pub(super) fn aliases_among<'a>(
+        &self,
+        storage: impl Fn(FieldId) -> &'a Storage,
+    ) -> Result<Vec<Alias>> {
+        self.aliases(|id| {
+            let (storage, spec) = (storage(id), storage(id).spec());
+            // A storage is the same as a view of all of it, in the order I, J, K.
+            let mut dimensions: Vec<_> = spec
+                .order
+                .iter()
+                .zip(spec.place().dimensions())
+                .map(|(&axis, (size, stride))| (axis, size, if size > 1 { stride } else { 0 }))
+                .collect();
+            dimensions.sort_unstable();
+            (storage.address(), storage.start() as isize + spec.place().first, dimensions)
+        })
+    }
+
+    pub(super) fn placed(&self, id: FieldId) -> &Placed {
+        self.fields[id].as_ref().expect("a field that is used is placed")
+    }
+
     /// The shape of the call with these storages.
     pub(super) fn key<'a>(&self, storage: impl Fn(FieldId) -> &'a Storage) -> Result<Key> {
-        let aliases = self.aliases(|id| storage(id).address())?;
+        let aliases = self.aliases_among(&storage)?;
         let argument = |placed: &Option<Placed>| {
             placed
                 .as_ref()

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Device;
+use super::allocation::Allocation;
 use super::form::{Blueprint, Form, Spec};
-use crate::backend::{Life, Loan, Memory};
+use crate::backend::{Life, Loan, Memory, Tail};
 use crate::ir::{DType, Error, ErrorKind, Result, Scalar};
 use crate::plan::Layout;
 
@@ -16,7 +16,7 @@ pub(crate) trait Operand: Clone + fmt::Debug {
 
     fn device(&self) -> &Device;
 
-    /// Equal for two that are alive on one device only if they are the same.
+    /// Equal for two that are alive on one device only if they are in the same memory.
     fn address(&self) -> u64;
 
     /// Fails unless each can take the contents of the other. `action` is what the user asked for,
@@ -30,33 +30,22 @@ pub(crate) struct Storage(Arc<Inner>);
 
 struct Inner {
     form: Form,
-    device: Device,
-    /// Of the memory, at hand for every call.
-    address: u64,
-    memory: Box<dyn Memory>,
-    version: AtomicU64,
+    allocation: Arc<Allocation>,
+    /// The element of it from which the form counts; 0 unless that is a [view](Spec::view).
+    start: usize,
 }
 
 impl Storage {
     /// With arbitrary elements.
     pub fn new(device: &Device, blueprint: &Arc<Blueprint>, dtype: DType) -> Result<Self> {
-        Self::allocate(device, blueprint, dtype, Life::Lasting)
+        Self::allocate(device, blueprint.form(dtype, device.info().pads_rows)?, Life::Lasting)
     }
 
-    /// The same, for the runtime's own use in one operation.
-    pub(super) fn brief(device: &Device, blueprint: Blueprint, dtype: DType) -> Result<Self> {
-        Self::allocate(device, &Arc::new(blueprint), dtype, Life::Brief)
-    }
-
-    fn allocate(
-        device: &Device,
-        blueprint: &Arc<Blueprint>,
-        dtype: DType,
-        life: Life,
-    ) -> Result<Self> {
-        let form = blueprint.form(dtype, device.info().pads_rows)?;
-        let memory = device.0.clone().allocate(form.spec.layout.bytes(dtype), life)?;
-        Ok(Self::of(device, form, memory))
+    pub(super) fn allocate(device: &Device, form: Form, life: Life) -> Result<Self> {
+        let Spec { dtype, layout, shape, .. } = &*form.spec;
+        let allocation =
+            Allocation::new(device, *dtype, [shape.iter().product(), layout.len], life)?;
+        Ok(Self::of(form, allocation, 0))
     }
 
     /// On the memory of `loan`, for calls alone. `None` if the device cannot work there. The
@@ -68,26 +57,39 @@ impl Storage {
         (loan, [i, j, k, component_stride]): (Loan, [usize; 4]),
     ) -> Result<Option<Self>> {
         let (strides, len) = ([i, j, k], loan.addresses().len() / dtype.size());
-        let form = blueprint.laid_out(dtype, |dense, _| Layout {
-            strides,
-            component_stride,
-            len,
-            ..dense
-        })?;
-        Ok(device.accept(loan).map(|memory| Self::of(device, form, memory)))
+        let lay_out = |dense, _| Layout { strides, component_stride, len, ..dense };
+        let form = blueprint.laid_out(dtype, None, lay_out)?;
+        let hold = |memory| Self::of(form, Allocation::of(device, dtype, len, memory), 0);
+        Ok(device.accept(loan).map(hold))
     }
 
-    fn of(device: &Device, form: Form, memory: Box<dyn Memory>) -> Self {
-        let (device, address, version) = (device.clone(), memory.address(), AtomicU64::new(0));
-        Self(Arc::new(Inner { form, device, address, memory, version }))
+    pub(super) fn of(form: Form, allocation: Arc<Allocation>, start: usize) -> Self {
+        Self(Arc::new(Inner { form, allocation, start }))
+    }
+
+    /// The same part of the memory of `other`, which is as large as its own.
+    pub(super) fn within(&self, other: &Self) -> Self {
+        Self::of(self.0.form.clone(), other.0.allocation.clone(), self.0.start)
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
         &self.0.form.spec
     }
 
+    pub(super) fn allocation(&self) -> &Arc<Allocation> {
+        &self.0.allocation
+    }
+
     pub fn memory(&self) -> &dyn Memory {
-        &*self.0.memory
+        &*self.0.allocation.memory
+    }
+
+    pub(super) fn start(&self) -> usize {
+        self.0.start
+    }
+
+    pub(super) fn tail(&self) -> Tail<'_> {
+        self.0.allocation.tail(self.0.start)
     }
 
     /// `value` has the type of the storage.
@@ -95,17 +97,12 @@ impl Storage {
         let bits = value.device_bits();
         let word = if value.dtype().widened().size() == 8 { bits } else { bits << 32 | bits };
         self.memory().fill(word)?;
-        self.mark_written();
+        self.0.allocation.mark_written();
         Ok(())
     }
 
     pub fn version(&self) -> u64 {
-        self.0.version.load(Ordering::Acquire)
-    }
-
-    /// Comes after the write, so that whoever sees the new version also reads the new elements.
-    pub(super) fn mark_written(&self) {
-        self.0.version.fetch_add(1, Ordering::Release);
+        self.0.allocation.version()
     }
 }
 
@@ -115,11 +112,11 @@ impl Operand for Storage {
     }
 
     fn device(&self) -> &Device {
-        &self.0.device
+        &self.0.allocation.device
     }
 
     fn address(&self) -> u64 {
-        self.0.address
+        self.0.allocation.address
     }
 
     fn check_alike(&self, other: &Self, action: &str) -> Result<()> {

@@ -5,46 +5,40 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 
 use super::batch::Batch;
+use super::binding::Direct;
+use super::detour::Detour;
 use super::scalars::Scalars;
 use super::site::Site;
 use super::variant::Variant;
 use super::work::Work;
 use super::{Device, Storage};
-use crate::backend::{Bound, DESTINATION, Operation, SOURCE, Slot};
+use crate::backend::{DESTINATION, Operation, SOURCE, Slot};
 use crate::ir::{Result, Scalar};
 
-/// An operation that is bound to storages, which it does not keep alive.
-pub(super) struct Binding {
-    bound: Box<dyn Bound>,
-    pub written: Arc<[Slot]>,
+/// Work that is bound to storages, which it does not keep alive.
+pub(super) enum Binding {
+    Direct(Direct),
+    Detour(Detour),
 }
 
 impl Binding {
-    pub fn new<'a>(
-        variant: &Variant,
-        written: Arc<[Slot]>,
-        storage: impl Fn(Slot) -> &'a Storage,
-    ) -> Result<Self> {
-        let bound = variant.executable.clone().bind(&|slot| storage(slot).memory())?;
-        Ok(Self { bound, written })
-    }
-
     /// For a call at `site`, which is compiled unless its stencil has the code.
     pub fn of_call<'a>(site: &Site, storage: impl Fn(Slot) -> &'a Storage) -> Result<Self> {
-        let mut batch = Batch::new(&site.device);
-        let ticket = batch.add_call(site, &storage)?;
-        Self::new(&batch.compile()?[ticket], site.written.clone(), storage)
+        match Detour::plan(site, &|slot| storage(slot))? {
+            Some(detour) => detour.compile(&storage).map(|_| Self::Detour(detour)),
+            None => Direct::of_call(site, storage).map(Self::Direct),
+        }
     }
 
-    /// Everything runs through here.
     pub fn run<'a>(
         &mut self,
         storage: impl Fn(Slot) -> &'a Storage,
         scalars: &[Scalar],
     ) -> Result<()> {
-        let outcome = self.bound.run(&|slot| storage(slot).memory(), scalars);
-        self.written.iter().for_each(|&slot| storage(slot).mark_written());
-        outcome
+        match self {
+            Self::Direct(direct) => direct.run(storage, scalars),
+            Self::Detour(detour) => detour.run(&storage, scalars),
+        }
     }
 }
 
@@ -78,33 +72,46 @@ impl Work {
     }
 }
 
+/// Work whose code is on order.
+enum Order {
+    /// With its ticket, and the slots that it writes.
+    Direct(usize, Arc<[Slot]>),
+    Detour(Detour),
+}
+
 /// A task for each item of `list`, whose storages are all on `device`.
 pub(crate) fn prepare(device: &Device, list: Vec<Work>) -> Result<Vec<Task>> {
     let (mut batch, mut waiting) = (Batch::new(device), Vec::new());
     for work in list {
         waiting.push(match work {
             Work::Call(call) => {
-                let ticket = batch.add_call(&call.site, |id| call.field(id))?;
-                (ticket, call.site.written.clone(), call.fields, Some(call.scalars))
+                let (site, storage) = (&call.site, |id| call.field(id));
+                let order = match Detour::plan(site, &storage)? {
+                    Some(detour) => Order::Detour(detour),
+                    None => Order::Direct(batch.add_call(site, storage)?, site.written.clone()),
+                };
+                (order, call.fields, Some(call.scalars))
             }
             Work::Routine(operation, storages) => {
                 let written: &[Slot] = match &operation {
                     Operation::Transfer(transfer) if transfer.exchanges => &[SOURCE, DESTINATION],
                     _ => &[DESTINATION],
                 };
-                (
-                    batch.add(operation, None),
-                    written.into(),
-                    storages.into_iter().map(Some).collect(),
-                    None,
-                )
+                let order = Order::Direct(batch.add(operation, None), written.into());
+                (order, storages.into_iter().map(Some).collect(), None)
             }
         });
     }
     let variants = batch.compile()?;
-    let task = |(ticket, written, storages, scalars): (usize, _, _, _)| {
-        let variant: Variant = variants[ticket].clone();
-        let binding = Binding::new(&variant, written, |slot| in_slot(&storages, slot))?;
+    let task = |(order, storages, scalars)| {
+        let storage = |slot| in_slot(&storages, slot);
+        let (variant, binding) = match order {
+            Order::Direct(ticket, written) => {
+                let direct = Direct::new(&variants[ticket], written, storage)?;
+                (variants[ticket].clone(), Binding::Direct(direct))
+            }
+            Order::Detour(detour) => (detour.compile(&storage)?, Binding::Detour(detour)),
+        };
         Ok(Task { variant, binding, storages, scalars })
     };
     waiting.into_iter().map(task).collect()

@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use ndarray::{ArrayD, Zip};
 
+use super::launch::Input;
 use super::site::Site;
 use super::storage::Operand;
 use super::task::Task;
 use super::work::Work;
-use super::{Call, Compiled, Selection, Storage};
+use super::{Call, Compiled, Storage};
+use crate::analysis::Alias;
 use crate::ir::{DType, ErrorKind, FieldId, Result};
 
 /// A wait costs as much as a small kernel, so calls are timed in batches of about this length.
@@ -97,12 +99,12 @@ enum Values {
 
 impl Values {
     fn of(storage: &Storage) -> Result<Self> {
-        let all = &Selection::whole(storage.spec());
+        let all = storage.array();
         Ok(match storage.spec().dtype.widened() {
-            DType::F64 => Self::Floats(storage.download(all)?.wait()?, 1e-11),
-            DType::F32 => Self::Floats(storage.download::<f32>(all)?.wait()?.mapv(f64::from), 1e-4),
-            DType::I64 => Self::Integers(storage.download(all)?.wait()?),
-            _ => Self::Integers(storage.download::<i32>(all)?.wait()?.mapv(i64::from)),
+            DType::F64 => Self::Floats(all.download()?.wait()?, 1e-11),
+            DType::F32 => Self::Floats(all.download::<f32>()?.wait()?.mapv(f64::from), 1e-4),
+            DType::I64 => Self::Integers(all.download()?.wait()?),
+            _ => Self::Integers(all.download::<i32>()?.wait()?.mapv(i64::from)),
         })
     }
 
@@ -151,6 +153,24 @@ fn contenders(rehearsal: &mut Rehearsal, count: usize) -> Result<Vec<(usize, Tas
     Ok(found)
 }
 
+/// The call on copies of its fields. The winner does not depend on layouts.
+fn without_views(call: &Call) -> Result<Call> {
+    let (mut site, mut fields) = (Site::clone(&call.site), call.fields.clone());
+    for &id in &call.site.used {
+        let original = call.field(id);
+        let copy = Storage::new(&site.device, &original.form().blueprint, original.spec().dtype)?;
+        copy.array().assign(Input::Elements(&original.array()))?;
+        fields[id] = Some(copy);
+    }
+    for Alias { field, same_as, .. } in call.site.aliases_among(|id| call.field(id))? {
+        fields[field] = fields[same_as].clone();
+    }
+    for (placed, storage) in site.fields.iter_mut().flatten().zip(fields.iter().flatten()) {
+        placed.spec = storage.spec().clone();
+    }
+    Ok(Call { site: Arc::new(site), fields, scalars: call.scalars.clone() })
+}
+
 pub(crate) fn tune(call: Call) -> Result<Tuning> {
     call.scalars.require_all()?;
     let Site { stencil, device, .. } = &*call.site;
@@ -158,6 +178,9 @@ pub(crate) fn tune(call: Call) -> Result<Tuning> {
     if stencil.options.strategy.is_some() || strategies.len() == 1 {
         let strategy = stencil.options.choose_strategy(strategies.len(), || None);
         return Ok(Tuning { strategy, times: Vec::new() });
+    }
+    if call.fields.iter().flatten().any(|storage| storage.spec().view.is_some()) {
+        return tune(without_views(&call)?);
     }
     let key = call.site.key(|id| call.field(id))?;
     let entry = stencil.entry(&key);

@@ -18,9 +18,10 @@ fn same(a: &Storage, b: &Storage) -> bool {
 }
 
 impl Places {
+    /// `name` may be a view of one that is swapped.
     pub fn holder(&self, name: &Storage) -> Storage {
         let place = self.0.iter().find(|place| same(&place.name, name));
-        place.map_or(name, |place| &place.holder).clone()
+        place.map_or_else(|| name.clone(), |place| name.within(&place.holder))
     }
 
     pub fn swap(&mut self, a: &Storage, b: &Storage) {

@@ -1,7 +1,7 @@
 //! The cost model, in units of about one addition.
 
 use crate::analysis::{Action, Demand, Step};
-use crate::ir::{Cuboid, DType, ExprKind, I, J, K, Math, Op};
+use crate::ir::{Cuboid, DType, ExprKind, I, J, K, Math, Op, Whole};
 use crate::plan::{Code, Instruction, LoopKind, Statement, Target};
 
 /// A load that hits the cache.
@@ -21,7 +21,7 @@ pub(super) fn operation(op: Op) -> u64 {
         Op::Math(Math::Floor | Math::Ceil | Math::Trunc) => 1,
         Op::Div | Op::Math(Math::Sqrt | Math::Round | Math::RoundAway) => 6,
         Op::Pow | Op::Math(Math::Gamma | Math::Erf | Math::Erfc) => 80,
-        Op::Mod | Op::Math(_) => 35,
+        Op::Mod | Op::Math(_) | Op::Whole(Whole::Quotient) => 35,
         _ => 1,
     }
 }
@@ -43,7 +43,9 @@ pub(crate) fn time_of(statements: &[Statement], code: &Code) -> u64 {
             time_of(then, code).saturating_add(time_of(otherwise, code))
         }
         Statement::Loop(header, body) => time_of(body, code).saturating_mul(match header.kind {
-            LoopKind::Levels { end } => code.levels(header, end).0.count() as u64,
+            LoopKind::Levels { .. } => code.levels(header).0.count() as u64,
+            // Whoever runs it knows how many steps there are.
+            LoopKind::Series { .. } => 1,
             LoopKind::While { .. } => SERIAL_FACTOR,
         }),
     };

@@ -3,6 +3,7 @@
 mod components;
 mod cost;
 mod draft;
+mod formula;
 mod free_space;
 mod graph;
 mod group;
@@ -21,6 +22,7 @@ use crate::ir::Order;
 use crate::plan::{Kernel, Pass, Plan, Round};
 pub(crate) use cost::time_of;
 use draft::Phase;
+pub(crate) use formula::{Pace, plan as plan_formula};
 use planner::Planner;
 pub(crate) use request::{Request, TooLarge};
 
@@ -49,7 +51,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
     let (name, scalars) = (stencil.name.clone(), stencil.scalars.clone());
     let plan = Plan {
         name,
-        domain: request.shape.domain,
+        domain: Some(request.shape.domain),
         options,
         target,
         strategy,

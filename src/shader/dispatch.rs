@@ -7,6 +7,7 @@ use std::ops::{Range, RangeInclusive};
 use rustc_hash::FxHashMap;
 
 use super::bind::{Bindings, Seat, bound};
+use super::parameters::Header;
 use crate::ir::J;
 use crate::plan::{ALIGNMENT, Buffer, Kernel, Pass, Patch, Plan, Use, Width};
 
@@ -27,6 +28,20 @@ pub(crate) struct Dispatch {
     /// More than one if a field exceeds a binding, or is staged.
     pub bands: Vec<Band>,
     pub can_fault: bool,
+}
+
+impl Dispatch {
+    /// The workgroups that `invocations` take, at `most` so many along a dimension. It tells the
+    /// uniform `block` of them.
+    pub fn spread(&self, invocations: Range<u32>, most: u32, block: &mut [u8]) -> [u32; 2] {
+        let groups = (invocations.len() as u32).div_ceil(self.workgroup_size);
+        let rows = groups.div_ceil(most);
+        let per_row = groups.div_ceil(rows);
+        Header::First.put(block, invocations.start);
+        Header::End.put(block, invocations.end);
+        Header::Width.put(block, per_row * self.workgroup_size);
+        [per_row, rows]
+    }
 }
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::{DType, ScalarId};
+use crate::ir::{DType, Scalar, ScalarId};
 use crate::plan::{BufferId, Instruction, Plan};
 
 /// Offsets are in bytes.
@@ -39,9 +39,13 @@ pub(crate) enum Header {
 impl Header {
     pub const NAMES: [&str; 6] = ["first", "end", "width", "level", "faults", "zero"];
 
-    pub fn offset(self) -> usize {
-        4 * self as usize
+    pub fn put(self, block: &mut [u8], word: u32) {
+        put(block, 4 * self as usize, word.to_le_bytes());
     }
+}
+
+fn put<const N: usize>(block: &mut [u8], offset: usize, bytes: [u8; N]) {
+    block[offset..offset + N].copy_from_slice(&bytes);
 }
 
 impl Parameters {
@@ -64,5 +68,19 @@ impl Parameters {
         };
         let scalars = BTreeSet::from_iter(read).into_iter().map(slot).collect();
         Self { bases, scalars, size: size.next_multiple_of(16) }
+    }
+
+    pub fn put_bases(&self, block: &mut [u8], base: impl Fn(BufferId) -> i32) {
+        self.bases.iter().for_each(|&(id, offset)| put(block, offset, base(id).to_le_bytes()));
+    }
+
+    pub fn put_scalars(&self, block: &mut [u8], scalars: &[Scalar]) {
+        for slot in &self.scalars {
+            let bits = scalars[slot.id.index()].device_bits();
+            match slot.dtype.size() {
+                8 => put(block, slot.offset, bits.to_le_bytes()),
+                _ => put(block, slot.offset, (bits as u32).to_le_bytes()),
+            }
+        }
     }
 }

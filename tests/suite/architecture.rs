@@ -21,9 +21,10 @@ const MAY_USE: &[(&str, &str)] = &[
     ("backend::cpu", "backend analysis plan schedule maths"),
     ("backend::wgpu", "backend analysis plan schedule shader"),
     ("runtime", "backend analysis plan"),
+    ("array", "runtime"),
     (
         "api",
-        "front transform analysis plan schedule maths shader \
+        "front transform analysis plan schedule maths shader array \
          backend backend::reference backend::cpu backend::wgpu runtime",
     ),
     ("mpi", "analysis plan backend runtime api"),

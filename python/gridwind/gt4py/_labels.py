@@ -1,11 +1,11 @@
 """xarray's dimensions, which gridwind reads by name and GT4Py's own backends by position."""
 
 from .._dimensions import axis_name
-from .._host import HostField
+from .._host import ArrayField
 from .._notices import warn
 
 
-def warn_of_other_order(name: str, field: HostField) -> None:
+def warn_of_other_order(name: str, field: ArrayField) -> None:
     """Warns if GT4Py's own backends would take the dimensions of `field` for other axes."""
     if tuple(field.named.values()) in ((), field.axes):
         return

@@ -18,14 +18,16 @@ from .. import _native
 from .._buffer import Storage
 from .._device import synchronize
 from .._dimensions import axis_name
-from .._host import HostField
+from .._host import ArrayField
 from .._numbers import require_numbers
 from .._source import Source, new_module_name
 from .._staging import as_field
 from .._stencil import Placement, Stencil, Tuning
+from ..array import Array
 from ._labels import warn_of_other_order
 
 _CACHED_CALLS = 256
+_Field = Storage | Array | ArrayField
 
 
 class GridwindStencilObject(StencilObject):
@@ -82,18 +84,18 @@ class GridwindStencilObject(StencilObject):
         if exec_info is not None:
             exec_info["call_run_end_time"] = time.perf_counter()
 
-    def _as_field(self, name: str, value: Any) -> Storage | HostField | None:
-        if value is None or isinstance(value, (Storage, HostField)):
+    def _as_field(self, name: str, value: Any) -> _Field | None:
+        if value is None or isinstance(value, _Field):
             return value
         parameter = self._gridwind_.fields[name]
         field = as_field(parameter, value)
-        if isinstance(field, HostField) and (parameter.read or parameter.written):
+        if isinstance(field, ArrayField) and (parameter.read or parameter.written):
             warn_of_other_order(name, field)
         return field
 
     def _resolve(
         self,
-        fields: Mapping[str, Storage | HostField | None],
+        fields: Mapping[str, _Field | None],
         scalars: dict[str, Any],
         domain: Any,
         origin: Any,
@@ -196,10 +198,12 @@ class _FrozenStencil(FrozenStencil):
         return type(self), (self.stencil_object, self.origin, self.domain)
 
 
-def _kind(field: Storage | HostField | None) -> Hashable:
+def _kind(field: _Field | None) -> Hashable:
     """All of a field that decides how a call resolves, and whether it is valid."""
     if isinstance(field, Storage):
         return field._shape, field._dtype, field._axes, field._origin
+    if isinstance(field, Array):
+        return field.shape, field.dtype
     return field and (field.array.shape, field.array.dtype, field.axes, field.origin)
 
 
@@ -209,11 +213,18 @@ def _hashable(value: Any) -> Hashable:
     return tuple(value) if isinstance(value, list | np.ndarray) else value
 
 
-def _info(field: Storage | HostField) -> ArgsInfo:
+def _info(field: _Field) -> ArgsInfo:
     """What GT4Py's checks look at."""
-    if isinstance(field, HostField):
-        names = tuple(map(axis_name, field.axes)) if field.named else None
-        return ArgsInfo("cpu", field.array, field.source, field.origin, names)
+    if isinstance(field, Array):
+        return ArgsInfo("cpu", _stand_in(field.dtype, field.shape), field, None, None)
+    if isinstance(field, ArrayField):
+        names, array = tuple(map(axis_name, field.axes)) if field.named else None, field.array
+        array = _stand_in(array.dtype, array.shape) if field.is_on_device else array
+        return ArgsInfo("cpu", array, field.source, field.origin, names)
     axes, shape = zip(*sorted(zip(field._axes, field.shape, strict=True)), strict=True)
-    stand_in = np.broadcast_to(field.dtype.type(0), shape)
-    return ArgsInfo("cpu", stand_in, field, field.__gt_origin__, tuple(map(axis_name, axes)))
+    names = tuple(map(axis_name, axes))
+    return ArgsInfo("cpu", _stand_in(field.dtype, shape), field, field.__gt_origin__, names)
+
+
+def _stand_in(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
+    return np.broadcast_to(dtype.type(0), shape)

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::device::Device;
-use crate::backend::{Activity, Event, Label};
+use crate::backend::{Activity, Event, Label, Transfers};
 use crate::ir::{Error, ErrorKind, Result};
 pub use timings::{KernelTime, Timings};
 
@@ -46,6 +46,7 @@ pub use timings::{KernelTime, Timings};
 pub struct Profiler {
     device: Device,
     is_running: bool,
+    before: Transfers,
 }
 
 impl Device {
@@ -58,7 +59,8 @@ impl Device {
             let message = format!("the device ({self}) is being profiled already");
             return Err(Error::new(ErrorKind::Option, message));
         }
-        let profiler = Profiler { device: self.clone(), is_running: true };
+        let profiler =
+            Profiler { device: self.clone(), is_running: true, before: self.transfers() };
         self.0.start_timer()?;
         Ok(profiler)
     }
@@ -81,7 +83,12 @@ impl Profiler {
     pub fn finish(mut self) -> Result<Timings> {
         let (events, copy_bandwidth) = self.stop(true)?;
         let has_timestamps = self.device.0.info().has_timestamps;
-        Ok(Timings::new(self.device.to_string(), events, copy_bandwidth, has_timestamps))
+        let (before, now) = (self.before, self.device.transfers());
+        let transfers = Transfers {
+            uploaded: now.uploaded - before.uploaded,
+            downloaded: now.downloaded - before.downloaded,
+        };
+        Ok(Timings::new(self.device.to_string(), events, transfers, copy_bandwidth, has_timestamps))
     }
 
     /// The journal closes last, so that no other profiler starts while the timer is in use.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::backend::{Activity, Event};
+use crate::backend::{Activity, Event, Transfers};
 
 /// What a [`Profiler`](crate::Profiler) measured. It prints as a table.
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub struct Timings {
     pub(super) events: Vec<Event>,
     kernels: Vec<KernelTime>,
     totals: FxHashMap<Activity, Duration>,
+    transfers: Transfers,
     copy_bandwidth: Option<f64>,
     /// `None` on the reference device.
     has_timestamps: Option<bool>,
@@ -89,12 +90,13 @@ impl Timings {
     pub(super) fn new(
         device: String,
         mut events: Vec<Event>,
+        transfers: Transfers,
         copy_bandwidth: Option<f64>,
         has_timestamps: Option<bool>,
     ) -> Self {
         events.sort_by_key(|event| (event.start, Reverse(event.duration)));
         let (kernels, totals) = (kernels(&events), totals(&events));
-        Self { device, events, kernels, totals, copy_bandwidth, has_timestamps }
+        Self { device, events, kernels, totals, transfers, copy_bandwidth, has_timestamps }
     }
 
     /// The kernels, the slowest first.
@@ -105,6 +107,11 @@ impl Timings {
     /// The time that the host and the device have spent on `activity`, added up.
     pub fn time(&self, activity: Activity) -> Duration {
         self.totals.get(&activity).copied().unwrap_or_default()
+    }
+
+    /// The bytes of field data that have crossed meanwhile.
+    pub fn transfers(&self) -> Transfers {
+        self.transfers
     }
 
     /// The bytes per second, read plus written, of a large copy on the device. `None` on the
@@ -171,6 +178,11 @@ impl fmt::Display for Timings {
         for activity in [Kernel, Compile, Upload, Download, File] {
             let milliseconds = self.time(activity).as_secs_f64() * 1e3;
             write!(f, "\n  {:8} {milliseconds:12.3} ms", activity_name(activity))?;
+            match activity {
+                Upload => write!(f, " {:12.3} MB", self.transfers.uploaded as f64 / 1e6)?,
+                Download => write!(f, " {:12.3} MB", self.transfers.downloaded as f64 / 1e6)?,
+                _ => {}
+            }
         }
         if self.has_timestamps == Some(false) {
             f.write_str(

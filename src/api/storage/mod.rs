@@ -6,6 +6,6 @@ mod slice;
 
 pub use builder::StorageBuilder;
 pub use handle::Storage;
-#[cfg(feature = "mpi")]
 pub(crate) use slice::check_array;
 pub use slice::{PendingArray, StorageSlice};
+pub(in crate::api) use slice::{check_shaped, misfit};

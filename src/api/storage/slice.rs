@@ -8,7 +8,7 @@ use super::Storage;
 use crate::ir::{DType, Error, ErrorKind, Result};
 use crate::runtime::{Download, Element, Selection};
 
-/// A part of a [`Storage`], to read or to write. Only the rows that it touches are transferred.
+/// A part of a [`Storage`], to copy to or from the host. [`Storage::view`] works on the device.
 ///
 /// ```
 /// use gridwind::{Device, ndarray::{Array2, s}};
@@ -28,6 +28,11 @@ fn refuse(message: String) -> Result<()> {
     Err(Error::new(ErrorKind::Storage, message))
 }
 
+pub(in crate::api) fn misfit(slice: &[SliceInfoElem], shape: &[usize]) -> Error {
+    let slice = Vec::from_iter(slice.iter().map(ToString::to_string)).join(", ");
+    Error::new(ErrorKind::Storage, format!("the slice [{slice}] does not fit the shape {shape:?}"))
+}
+
 /// Whether an array of `T`, with `rank` dimensions if that is known, suits `dtype` and `shape`.
 pub(crate) fn check_array<T: Element>(
     dtype: DType,
@@ -43,6 +48,20 @@ pub(crate) fn check_array<T: Element>(
             refuse(format!("the shape is {shape:?}, but the array has {rank} dimensions"))
         }
         _ => Ok(()),
+    }
+}
+
+/// The same for an array of the shape `its`.
+pub(in crate::api) fn check_shaped<T: Element>(
+    dtype: DType,
+    shape: &[usize],
+    its: &[usize],
+) -> Result<()> {
+    check_array::<T>(dtype, shape, None)?;
+    if its == shape {
+        Ok(())
+    } else {
+        refuse(format!("the shape is {shape:?}, but the array's is {its:?}"))
     }
 }
 
@@ -85,30 +104,21 @@ impl Storage {
 
 impl<'a> StorageSlice<'a> {
     pub(in crate::api) fn whole(storage: &'a Storage) -> Self {
-        Self { storage, selection: Selection::whole(storage.held.spec()) }
+        Self { storage, selection: Selection::whole(&storage.held) }
     }
 
     fn new(storage: &'a Storage, slice: &[SliceInfoElem]) -> Result<Self> {
-        let selection = Selection::new(storage.held.spec(), slice).ok_or_else(|| {
-            let spelled: Vec<_> = slice.iter().map(ToString::to_string).collect();
-            let (slice, shape) = (spelled.join(", "), storage.shape());
-            let message = format!("the slice [{slice}] does not fit the shape {shape:?}");
-            Error::new(ErrorKind::Storage, message)
-        })?;
-        Ok(Self { storage, selection })
+        let selection = Selection::new(&storage.held, slice);
+        Ok(Self { storage, selection: selection.ok_or_else(|| misfit(slice, storage.shape()))? })
     }
 
     /// The shape of the arrays that it gives and takes.
     pub fn shape(&self) -> &[usize] {
-        &self.selection.shape
+        self.selection.array.shape()
     }
 
     fn check<T: Element>(&self, shape: &[usize]) -> Result<()> {
-        check_array::<T>(self.storage.dtype(), self.shape(), None)?;
-        if shape == self.shape() {
-            return Ok(());
-        }
-        refuse(format!("the shape is {:?}, but the array's is {shape:?}", self.shape()))
+        check_shaped::<T>(self.storage.dtype(), self.shape(), shape)
     }
 
     /// Copies the elements to a new array, after the calls so far.
@@ -141,7 +151,7 @@ impl<'a> StorageSlice<'a> {
     ) -> Result<()> {
         let array = array.into().into_dyn();
         self.check::<T>(array.shape())?;
-        self.storage.held.download_into(&self.selection, array)
+        self.selection.array.download_into(array)
     }
 
     /// Starts to copy the elements as they are after the calls so far. Later calls neither wait
@@ -152,10 +162,7 @@ impl<'a> StorageSlice<'a> {
     /// memory.
     pub fn read_later<T: Element, D: ndarray::Dimension>(&self) -> Result<PendingArray<T, D>> {
         check_array::<T>(self.storage.dtype(), self.shape(), D::NDIM)?;
-        Ok(PendingArray {
-            download: self.storage.held.download(&self.selection)?,
-            dimension: PhantomData,
-        })
+        Ok(PendingArray { download: self.selection.array.download()?, dimension: PhantomData })
     }
 
     /// Replaces the elements with those of `array`, which may have any strides, after the calls
@@ -170,7 +177,7 @@ impl<'a> StorageSlice<'a> {
     ) -> Result<()> {
         let array = array.into().into_dyn();
         self.check::<T>(array.shape())?;
-        self.storage.held.upload(&self.selection, array)
+        self.selection.array.upload(array)
     }
 }
 

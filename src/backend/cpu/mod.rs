@@ -1,10 +1,11 @@
 //! Machine code for the host's processor, and threads to run it.
 //!
-//! A [`stencil`] is scheduled as for a GPU. Each [`kernel`] becomes a function of a [`unit`],
-//! written in [`lanes`] and with its maths from the [`library`]. Cranelift makes that [`native`],
-//! and [`threads`] call it on [`tiles`] of points.
+//! A [`stencil`] or a [`formula`] is scheduled as for a GPU. Each [`kernel`] becomes a function of
+//! a [`unit`], written in [`lanes`] and with its maths from the [`library`]. Cranelift makes that
+//! [`native`], and [`threads`] call it on [`tiles`] of points.
 
 mod bandwidth;
+mod formula;
 mod kernel;
 mod lanes;
 mod library;
@@ -14,15 +15,14 @@ mod threads;
 mod tiles;
 mod unit;
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::host::{self, Block, Loan, Words};
+use super::host::{self, Block, Loan, Pool, Words};
 use super::{
     Activity, Backend, Executable, Info, Journal, Label, Life, Memory, MemoryUse, Operation,
     Request, lock,
 };
-use crate::ir::Result;
+use crate::ir::{Formula, Result};
 use crate::plan::{Strategy, Target};
 use stencil::{Processor, Stencil};
 use threads::Threads;
@@ -34,8 +34,7 @@ pub(crate) const IS_AVAILABLE: bool =
 struct Cpu {
     info: Info,
     journal: Journal,
-    /// The bytes of all storages.
-    in_use: Arc<AtomicU64>,
+    pool: Arc<Pool>,
     processor: Arc<Processor>,
     copy_bandwidth: OnceLock<Option<f64>>,
 }
@@ -59,9 +58,9 @@ pub(crate) fn open(ranks: usize) -> Result<Option<Arc<dyn Backend>>> {
         row_bytes: u64::MAX,
         has_timestamps: None,
     };
-    let (journal, in_use, stack, copy_bandwidth) = Default::default();
+    let (journal, pool, stack, copy_bandwidth) = Default::default();
     let processor = Arc::new(Processor { isa, threads, stack });
-    Ok(Some(Arc::new(Cpu { info, journal, in_use, processor, copy_bandwidth })))
+    Ok(Some(Arc::new(Cpu { info, journal, pool, processor, copy_bandwidth })))
 }
 
 /// The bytes of machine code that `request` has for another processor.
@@ -82,6 +81,18 @@ pub(crate) fn code_size_for(request: Request, triple: &str, preset: Option<&str>
     Ok(unit.functions.into_iter().map(size).sum())
 }
 
+impl host::Host for Cpu {
+    fn stencil(&self, request: Request) -> Result<Box<dyn host::Stencil>> {
+        let name = request.stencil.ir.name.clone();
+        let label = Label::new(Activity::Compile, &name, 0);
+        Ok(Box::new(self.journal.time(label, || Stencil::new(self.processor.clone(), request))?))
+    }
+
+    fn evaluator(&self, formula: Formula) -> Box<dyn host::Evaluator> {
+        Box::new(formula::Variants::new(self.processor.clone(), formula))
+    }
+}
+
 impl Backend for Cpu {
     fn info(&self) -> &Info {
         &self.info
@@ -91,37 +102,26 @@ impl Backend for Cpu {
         &self.journal
     }
 
-    fn allocate(self: Arc<Self>, bytes: u64, _: Life) -> Result<Box<dyn Memory>> {
-        Ok(Words::hold(Block::zeros(bytes)?, self.in_use.clone()))
+    fn allocate(self: Arc<Self>, bytes: u64, life: Life) -> Result<Box<dyn Memory>> {
+        Words::allocate(&self.pool, bytes, life)
     }
 
     fn accept(&self, loan: Loan) -> Option<Box<dyn Memory>> {
-        Some(Words::hold(Block::Lent(loan), self.in_use.clone()))
+        Some(Words::lent(&self.pool, Block::Lent(loan)))
     }
 
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {
-        let prepare =
-            |request: Request| {
-                let name = request.stencil.ir.name.clone();
-                let label = Label::new(Activity::Compile, &name, 0);
-                Ok(Box::new(
-                    self.journal.time(label, || Stencil::new(self.processor.clone(), request))?,
-                ) as _)
-            };
-        operations
-            .into_iter()
-            .map(|operation| host::compile(self.clone(), operation, prepare))
-            .collect()
+        host::compile(&self, operations)
     }
 
     fn usage(&self) -> MemoryUse {
-        let (used, stack) =
-            (self.in_use.load(Ordering::Relaxed), lock(&self.processor.stack).bytes());
-        MemoryUse { used, reserved: used, slabs: 0, stack }
+        let (used, stack) = (self.pool.used(), lock(&self.processor.stack).bytes());
+        MemoryUse { used, reserved: used + self.pool.idle(), slabs: 0, stack }
     }
 
     fn trim(&self) -> Result<()> {
         *lock(&self.processor.stack) = Block::default();
+        self.pool.trim();
         Ok(())
     }
 

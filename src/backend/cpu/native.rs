@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::sync::Mutex;
@@ -17,12 +18,18 @@ use cranelift_module::{Module, ModuleError, default_libcall_names};
 use smallvec::SmallVec;
 
 use super::kernel::Entry;
-use crate::backend::host::Span;
+use super::tiles::cut;
+use crate::backend::host::{Block, Span};
 use crate::backend::lock;
 use crate::ir::{Cuboid, Error, ErrorKind, I, J, Result, Scalar};
-use crate::plan::{Buffer, Buffers, FaultId};
+use crate::plan::{Buffer, Buffers, FaultId, Plan};
 
 type Function = unsafe extern "C" fn(*const u64, *mut u64, *const [[i64; 3]; 2], i64) -> u32;
+
+thread_local! {
+    /// Column temporaries, and what a sweep keeps for its next level.
+    static SCRATCH: RefCell<Block> = RefCell::default();
+}
 
 /// How to compile for the kind of processor that `processor` describes.
 pub(super) fn configure(processor: isa::Builder) -> OwnedTargetIsa {
@@ -61,6 +68,22 @@ impl<'m> Frame<'m> {
         let scalars = scalars.iter().map(|scalar| scalar.device_bits());
         Self { words: buffers.iter().map(address).chain(scalars).collect(), memory: PhantomData }
     }
+
+    /// For a formula, whose code learns the length of each buffer from further words. Each comes
+    /// with the size of its elements.
+    pub fn with_lengths(
+        buffers: impl Iterator<Item = (Span<'m>, usize)>,
+        scalars: &[Scalar],
+    ) -> Self {
+        let (mut words, mut lengths) = (SmallVec::new(), SmallVec::<[u64; 8]>::new());
+        for (span, size) in buffers {
+            words.push(span.address(0, size as u64).expect("an array has an element"));
+            lengths.push((span.len() >> size.ilog2()).min(i32::MAX as u64));
+        }
+        words.extend(scalars.iter().map(|scalar| scalar.device_bits()));
+        words.extend_from_slice(&lengths);
+        Self { words, memory: PhantomData }
+    }
 }
 
 /// The functions of a unit.
@@ -75,11 +98,9 @@ pub(super) struct Native {
 }
 
 impl Native {
-    pub fn new(
-        isa: OwnedTargetIsa,
-        functions: Vec<ir::Function>,
-        frame_words: usize,
-    ) -> Result<Self> {
+    pub fn new(isa: OwnedTargetIsa, functions: Vec<ir::Function>, plan: &Plan) -> Result<Self> {
+        let per_buffer = if plan.domain.is_some() { 1 } else { 2 };
+        let frame_words = per_buffer * plan.buffers.len() + plan.scalars.len();
         let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         let module = Mutex::new(Some(module));
         let mut native = Self { module, addresses: Vec::new(), frame_words, fingerprint: 0 };
@@ -113,7 +134,20 @@ impl Native {
     }
 
     /// Runs `entry`, which is of this unit, on `points`. Other threads may run it on others.
-    pub fn call(
+    pub fn run(
+        &self,
+        entry: &Entry,
+        frame: &Frame,
+        (points, level): (Cuboid, i64),
+    ) -> Result<Result<(), FaultId>> {
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.reserve(entry.scratch_bytes)?;
+            let mut strips = cut(points, I, entry.strip);
+            Ok(strips.try_for_each(|strip| self.call(entry, frame, scratch, (strip, level))))
+        })
+    }
+
+    fn call(
         &self,
         entry: &Entry,
         frame: &Frame,

@@ -1,29 +1,22 @@
 //! Compiles stencils, and runs them.
 
-use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use index_vec::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use smallvec::SmallVec;
 
 use super::kernel::{self, Entry};
 use super::native::{Frame, Native};
 use super::threads::Threads;
-use super::tiles::{Tiles, cut};
+use super::tiles::Tiles;
 use super::unit::Unit;
-use crate::backend::host::{self, Block, lock_all};
+use crate::backend::host::{self, Block, Locked};
 use crate::backend::{Journal, Label, Request, Schedule, Slot, Slots, fault, lock};
-use crate::ir::{BoxSet, Cuboid, Error, I, Result, Scalar};
+use crate::ir::{BoxSet, Cuboid, Error, Result, Scalar};
 use crate::plan::{Buffer, Buffers, FaultId, Home, Plan, Round, Target};
 use crate::schedule;
-
-thread_local! {
-    /// Column temporaries, and what a sweep keeps for its next level.
-    static SCRATCH: RefCell<Block> = RefCell::default();
-}
 
 /// What the stencils of a device share.
 pub(super) struct Processor {
@@ -82,8 +75,7 @@ impl Stencil {
         let (plan, mut schedule) = plan(request)?;
         let mut unit = Unit::new(&*processor.isa);
         let entries = generate(&mut unit, &plan);
-        let frame_words = plan.buffers.len() + plan.scalars.len();
-        let native = Native::new(processor.isa.clone(), unit.functions, frame_words)?;
+        let native = Native::new(processor.isa.clone(), unit.functions, &plan)?;
 
         let kernel = |(index, (planned, entries))| Kernel {
             entries,
@@ -107,19 +99,14 @@ impl Stencil {
     }
 
     fn run_tile(&self, kernel: &Kernel, frame: &Frame, tile: Cuboid, level: i64) -> Result<()> {
-        SCRATCH.with_borrow_mut(|scratch| {
-            for (entry, boxes) in &kernel.entries {
-                scratch.reserve(entry.scratch_bytes)?;
-                let parts = boxes.iter().map(|points| points.intersection(tile));
-                for strip in
-                    parts.filter(|part| !part.is_empty()).flat_map(|part| cut(part, I, entry.strip))
-                {
-                    let outcome = self.native.call(entry, frame, scratch, (strip, level));
-                    outcome.map_err(|fault| self.faults[fault].clone())?;
-                }
+        for (entry, boxes) in &kernel.entries {
+            let parts = boxes.iter().map(|points| points.intersection(tile));
+            for part in parts.filter(|part| !part.is_empty()) {
+                let outcome = self.native.run(entry, frame, (part, level))?;
+                outcome.map_err(|fault| self.faults[fault].clone())?;
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 }
 
@@ -129,18 +116,14 @@ impl host::Stencil for Stencil {
     }
 
     fn run(&self, slots: Slots, scalars: &[Scalar], journal: &Journal) -> Result<()> {
-        let mut locked = lock_all(slots, self.given.iter().copied());
-        let mut fields: SmallVec<[_; 16]> =
-            locked.iter_mut().map(|(slot, block)| (*slot, block.span())).collect();
-        fields.sort_unstable_by_key(|&(slot, _)| slot);
+        let mut locked = Locked::new(slots, self.given.iter().copied());
+        let span = locked.spans();
         let mut stack = (self.schedule.stack_bytes > 0).then(|| lock(&self.processor.stack));
         stack.iter_mut().try_for_each(|stack| stack.reserve(self.schedule.stack_bytes))?;
         let stack = stack.as_mut().map(|stack| stack.span()).unwrap_or_default();
 
         let place = |buffer: &Buffer| match buffer.home {
-            Home::Argument(field) => {
-                Some((fields[fields.partition_point(|it| it.0 < field)].1.clone(), 0))
-            }
+            Home::Argument(field) => Some((span(field), 0)),
             Home::Stack { offset, .. } => Some((stack.clone(), offset)),
             Home::Private => None,
         };

@@ -23,18 +23,37 @@ pub(super) struct Tiles {
 impl Tiles {
     pub fn new(plan: &Plan, kernel: &Kernel, threads: usize) -> Self {
         let each = time_of(&kernel.code.body, &kernel.code).max(1);
+        let patches = kernel.patches.iter().map(|patch| (patch.points, patch.rows_each));
         let total = each.saturating_mul(kernel.invocations().into());
+        Self::cut(patches, [each, total], levels(plan, kernel), threads)
+    }
+
+    /// For a box whose points take this time `each`, if it is worth several threads.
+    pub fn of_box(points: Cuboid, each: u64, threads: usize) -> Option<Self> {
+        let total = each.saturating_mul(points.volume() as u64);
+        (threads > 1 && total >= LEAST_SHARED_TIME)
+            .then(|| Self::cut([(points, 1)].into_iter(), [each, total], i64::MAX, threads))
+    }
+
+    /// Each of `patches` is a box, with the J rows of its invocations. The times are those of one
+    /// invocation and of all.
+    fn cut(
+        patches: impl Iterator<Item = (Cuboid, i64)>,
+        [each, total]: [u64; 2],
+        most_levels: i64,
+        threads: usize,
+    ) -> Self {
         let threads = threads.min((2 * (total / LEAST_SHARED_TIME)).max(1) as usize);
         let most_time = |tiles: u64| match threads {
             1 => u64::MAX,
             _ => (total / (threads as u64 * tiles)).max(LEAST_TILE_TIME),
         };
         let mut boxes = Vec::new();
-        for patch in &kernel.patches {
-            let (points, units) = (patch.points, [MOST_LANES, patch.rows_each, 1]);
-            let mut size = [points.len(I), points.len(J), levels(plan, kernel).min(points.len(K))];
+        for (points, rows_each) in patches {
+            let units = [MOST_LANES, rows_each, 1];
+            let mut size = [points.len(I), points.len(J), most_levels.min(points.len(K))];
             let time = |size: [i64; 3]| {
-                each.saturating_mul((Cuboid::of_size(size).volume() / patch.rows_each) as u64)
+                each.saturating_mul((Cuboid::of_size(size).volume() / rows_each) as u64)
             };
             for (axis, tiles) in CUTS {
                 while time(size) > most_time(tiles) && size[axis] > units[axis] {

@@ -27,9 +27,18 @@ pub(crate) enum Block {
 pub(crate) struct Span<'m>(Range<usize>, PhantomData<&'m mut Block>);
 
 impl Span<'_> {
+    pub fn len(&self) -> u64 {
+        self.0.len() as u64
+    }
+
+    /// From the byte `start` on.
+    pub fn tail(&self, start: u64) -> Self {
+        Self(self.0.start + start.min(self.len()) as usize..self.0.end, PhantomData)
+    }
+
     /// The address of the byte `offset`, if so many `bytes` follow it.
     pub fn address(&self, offset: u64, bytes: u64) -> Option<u64> {
-        (offset.checked_add(bytes)? <= self.0.len() as u64).then(|| self.0.start as u64 + offset)
+        (offset.checked_add(bytes)? <= self.len()).then(|| self.0.start as u64 + offset)
     }
 }
 

@@ -1,18 +1,22 @@
 //! What the backends that run on the host have in common: their memory, and all operations but
-//! stencils. They do their work at once.
+//! stencils and formulas. They do their work at once.
 
 mod block;
 mod loan;
+mod pool;
 mod routines;
 mod words;
 
 use std::sync::Arc;
 
-use super::{Backend, Bound, Executable, Journal, Label, Operation, Request, Schedule, Slots};
-use crate::ir::{Result, Scalar};
+use super::{
+    Backend, Bound, Executable, Journal, Label, Operation, Request, Schedule, Slot, Slots,
+};
+use crate::ir::{DType, Formula, Result, Scalar};
 pub(crate) use block::{Block, Span};
 pub(crate) use loan::Loan;
-pub(super) use words::{Words, lock_all};
+pub(super) use pool::Pool;
+pub(super) use words::{Locked, Shared, Words};
 
 /// A stencil that is ready for one shape of call.
 pub(super) trait Stencil: Send + Sync {
@@ -24,6 +28,18 @@ pub(super) trait Stencil: Send + Sync {
     fn run(&self, slots: Slots, scalars: &[Scalar], journal: &Journal) -> Result<()>;
 }
 
+/// A formula that is ready for any geometry.
+pub(super) trait Evaluator: Send + Sync {
+    fn run(&self, memory: &mut Locked, scalars: &[Scalar], journal: &Journal) -> Result<()>;
+}
+
+/// How a backend readies what it does not share.
+pub(super) trait Host: Backend + Sized {
+    fn stencil(&self, request: Request) -> Result<Box<dyn Stencil>>;
+
+    fn evaluator(&self, formula: Formula) -> Box<dyn Evaluator>;
+}
+
 struct Job {
     backend: Arc<dyn Backend>,
     action: Action,
@@ -31,22 +47,30 @@ struct Job {
 
 enum Action {
     Stencil(Box<dyn Stencil>),
+    /// With its name in a profile, and its arrays.
+    Formula(Box<dyn Evaluator>, String, Vec<(Slot, DType)>),
     /// With its name in a profile, and its traffic.
     Routine(Routine, String, u64),
 }
 
 type Routine = Box<dyn Fn(Slots) + Send + Sync>;
 
-/// Readies `operation` for `backend`, which has its own way to `prepare` a stencil.
 pub(super) fn compile(
-    backend: Arc<dyn Backend>,
-    operation: Operation,
-    prepare: impl FnOnce(Request) -> Result<Box<dyn Stencil>>,
-) -> Result<Arc<dyn Executable>> {
+    backend: &Arc<impl Host>,
+    operations: Vec<Operation>,
+) -> Result<Vec<Arc<dyn Executable>>> {
+    operations.into_iter().map(|operation| ready(backend.clone(), operation)).collect()
+}
+
+fn ready(backend: Arc<impl Host>, operation: Operation) -> Result<Arc<dyn Executable>> {
     let traffic = operation.traffic();
     let routine = |name: &str, routine: Routine| Action::Routine(routine, name.to_owned(), traffic);
     let action = match operation {
-        Operation::Stencil(request) => Action::Stencil(prepare(*request)?),
+        Operation::Stencil(request) => Action::Stencil(backend.stencil(*request)?),
+        Operation::Formula(formula) => {
+            let (name, arrays) = (format!("({})", formula.name), formula.arrays().collect());
+            Action::Formula(backend.evaluator(formula), name, arrays)
+        }
         Operation::Moves(moves) => {
             routine(moves.name, Box::new(move |slots| routines::copy_boxes(&moves, slots)))
         }
@@ -64,7 +88,7 @@ impl Executable for Job {
     fn schedule(&self) -> Option<&Schedule> {
         match &self.action {
             Action::Stencil(stencil) => stencil.schedule(),
-            Action::Routine(..) => None,
+            Action::Formula(..) | Action::Routine(..) => None,
         }
     }
 
@@ -78,6 +102,12 @@ impl Bound for Arc<Job> {
         let journal = self.backend.journal();
         match &self.action {
             Action::Stencil(stencil) => stencil.run(slots, scalars, journal)?,
+            Action::Formula(evaluator, name, arrays) => {
+                let traffic = || Formula::traffic(arrays.iter().copied(), scalars);
+                let label = Label::kernel(name, if journal.is_open() { traffic() } else { 0 });
+                let memory = &mut Locked::new(slots, arrays.iter().map(|&(slot, _)| slot));
+                journal.time(label, || evaluator.run(memory, scalars, journal))?;
+            }
             Action::Routine(routine, name, traffic) => {
                 journal.time(Label::kernel(name, *traffic), || routine(slots));
             }

@@ -1,10 +1,10 @@
-//! The operations other than stencils.
+//! The operations other than stencils and formulas.
 
 use std::cell::Cell;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::words::{lock_all, locked};
+use super::words::Locked;
 use crate::backend::{
     DESTINATION, Move, Moves, Partial, Reduction, SOURCE, Slots, Source, Transfer,
 };
@@ -40,8 +40,9 @@ fn copy_elements<T: Pod>(moves: &[Move], slots: Slots, from_bits: impl Fn(u64) -
             }
         }
     };
-    if slots(SOURCE).address() == slots(DESTINATION).address() {
-        let mut words = locked(slots(SOURCE));
+    if slots(SOURCE).memory.address() == slots(DESTINATION).memory.address() {
+        let locked = Locked::new(slots, [SOURCE]);
+        let mut words = locked.words(SOURCE).write();
         let both = cells(&mut words);
         copy(both, both);
     } else {
@@ -51,11 +52,8 @@ fn copy_elements<T: Pod>(moves: &[Move], slots: Slots, from_bits: impl Fn(u64) -
 
 /// Calls `work` with the source and the destination, which are distinct.
 fn with_both(slots: Slots, work: impl FnOnce(&mut [u64], &mut [u64])) {
-    let mut both = lock_all(slots, [SOURCE, DESTINATION]);
-    both.sort_by_key(|&(slot, _)| slot);
-    if let [(_, source), (_, destination)] = &mut both[..] {
-        work(source, destination);
-    }
+    let locked = Locked::new(slots, [SOURCE, DESTINATION]);
+    work(&mut locked.words(SOURCE).write(), &mut locked.words(DESTINATION).write());
 }
 
 pub(super) fn transfer(transfer: Transfer, slots: Slots) {

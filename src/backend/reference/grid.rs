@@ -1,7 +1,9 @@
 //! The elements of a field, with their place on the grid.
 
+use std::cell::{Ref, RefCell, RefMut};
+
 use super::row::Row;
-use crate::backend::host::Block;
+use crate::backend::host::{Block, Shared};
 use crate::ir::{Cuboid, DType, Field, FieldId, I, J, K, Result};
 use crate::plan::{ArgumentShape, Layout};
 
@@ -36,42 +38,47 @@ impl Index {
     }
 }
 
-enum Words<'a> {
-    Argument(&'a mut [u64]),
-    Temporary(Block),
+enum Words<'a, 'm> {
+    Argument(Shared<'a, 'm>),
+    Temporary(RefCell<Block>),
 }
 
 /// Elements of a [widened](DType::widened) type.
-pub(super) struct Grid<'a> {
-    words: Words<'a>,
+pub(super) struct Grid<'a, 'm> {
+    words: Words<'a, 'm>,
     layout: Layout,
     origin: [i64; 3],
 }
 
-impl<'a> Grid<'a> {
-    pub fn borrowed(words: &'a mut [u64], ArgumentShape { layout, origin }: ArgumentShape) -> Self {
+impl<'a, 'm> Grid<'a, 'm> {
+    pub fn borrowed(
+        words: Shared<'a, 'm>,
+        ArgumentShape { layout, origin }: ArgumentShape,
+    ) -> Self {
         Self { words: Words::Argument(words), layout, origin }
     }
 
     pub fn temporary(field: &Field, extent: Cuboid) -> Result<Self> {
         let size = [I, J, K].map(|axis| extent.len(axis) as usize);
         let layout = Layout::dense(field.axes, size, field.components());
-        let words = Words::Temporary(Block::zeros(layout.bytes(field.dtype))?);
+        let words = Words::Temporary(Block::zeros(layout.bytes(field.dtype))?.into());
         Ok(Self { words, layout, origin: extent.start.map(|start| -start) })
     }
 
-    fn elements<T: bytemuck::Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(match &self.words {
-            Words::Argument(words) => words,
-            Words::Temporary(words) => &words[..],
-        })
+    fn elements<T: bytemuck::Pod>(&self) -> Ref<'_, [T]> {
+        match &self.words {
+            Words::Argument(words) => words.read(),
+            Words::Temporary(words) => Ref::map(words.borrow(), |it| bytemuck::cast_slice(it)),
+        }
     }
 
-    fn elements_mut<T: bytemuck::Pod>(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(match &mut self.words {
-            Words::Argument(words) => words,
-            Words::Temporary(words) => &mut words[..],
-        })
+    fn elements_mut<T: bytemuck::Pod>(&self) -> RefMut<'_, [T]> {
+        match &self.words {
+            Words::Argument(words) => words.write(),
+            Words::Temporary(words) => {
+                RefMut::map(words.borrow_mut(), |it| bytemuck::cast_slice_mut(it))
+            }
+        }
     }
 
     /// The element nearest to the one that `lane` addresses, and whether it is that one.
@@ -146,8 +153,9 @@ impl<'a> Grid<'a> {
         narrow: impl Fn(U) -> T,
     ) {
         let (len, active) = (values.len(), store.active.as_deref());
+        let mut elements = self.elements_mut();
         if let Some(first) = self.contiguous(field, &store.address, len) {
-            let row = self.elements_mut()[first..first + len].iter_mut().zip(values);
+            let row = elements[first..first + len].iter_mut().zip(values);
             return match active {
                 None => row.for_each(|(cell, &value)| *cell = narrow(value)),
                 Some(active) => row.zip(active).for_each(|((cell, &value), &on)| {
@@ -159,7 +167,7 @@ impl<'a> Grid<'a> {
             values.iter().enumerate().filter(|(lane, _)| active.is_none_or(|active| active[*lane]))
         {
             if let (index, true) = self.locate(field, &store.address, lane) {
-                self.elements_mut()[index] = narrow(value);
+                elements[index] = narrow(value);
             }
         }
     }

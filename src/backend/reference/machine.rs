@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::grid::{Address, Grid, Index, Store};
 use super::row::{self, Row};
 use crate::analysis::{Action, Body, Step};
+use crate::backend::host::Locked;
 use crate::backend::{Request, fault};
 use crate::ir::{
     Access, ByField, Cuboid, Expr, ExprKind, Field, FieldId, Fields, I, J, K, Level, Order, Result,
@@ -14,7 +15,7 @@ use crate::ir::{
 use crate::plan::Fault;
 
 /// Long enough to amortise the interpreter, short enough to stay in the first-level cache.
-const ROW_POINTS: i64 = 512;
+pub(super) const ROW_POINTS: i64 = 512;
 
 /// A stencil on one domain, ready to run.
 pub(super) struct Interpreter {
@@ -45,16 +46,12 @@ impl Interpreter {
         Self { traffic: body.least_traffic(), request, extents, last_use }
     }
 
-    /// `arguments` are the words of those that the call's shape has.
-    pub fn interpret<'a>(
-        &'a self,
-        arguments: impl Iterator<Item = (FieldId, &'a mut [u64])>,
-        scalars: &'a [Scalar],
-    ) -> Result<()> {
+    /// `arguments` are those that the call's shape has.
+    pub fn interpret(&self, arguments: &Locked, scalars: &[Scalar]) -> Result<()> {
         let Request { body: body @ Body { fields, .. }, shape, .. } = &self.request;
         let mut grids: ByField<_> = fields.iter().map(|_| None).collect();
-        for (id, words) in arguments {
-            grids[id] = shape.arguments[id].map(|shape| Grid::borrowed(words, shape));
+        for id in shape.given() {
+            grids[id] = shape.arguments[id].map(|shape| Grid::borrowed(arguments.words(id), shape));
         }
         let mut machine = Machine { request: &self.request, fields, grids, scalars };
         for (unit, (stage, steps)) in body.units().enumerate() {
@@ -86,14 +83,14 @@ struct Strip {
     len: usize,
 }
 
-struct Machine<'a> {
+struct Machine<'a, 'm> {
     request: &'a Request,
     fields: &'a Fields,
-    grids: ByField<Option<Grid<'a>>>,
+    grids: ByField<Option<Grid<'a, 'm>>>,
     scalars: &'a [Scalar],
 }
 
-impl Machine<'_> {
+impl Machine<'_, '_> {
     fn step(&mut self, step: &Step, levels: std::ops::Range<i64>) -> Result<()> {
         // A statement reads everything before it stores anything.
         let elsewhere = step.reads().filter(|read| read.is_sideways() || read.level != Some(0));

@@ -2,21 +2,23 @@
 //!
 //! This is the oracle for the other backends, so it fuses, recomputes and reorders nothing.
 
+mod formula;
 mod grid;
 mod machine;
 mod row;
 
 use std::sync::{Arc, LazyLock};
 
-use super::host::{self, Block, Words, lock_all};
-use super::{Backend, Executable, Info, Journal, Label, Life, Memory, Operation, Slots};
-use crate::ir::{Result, Scalar};
+use super::host::{self, Locked, Pool, Words};
+use super::{Backend, Executable, Info, Journal, Label, Life, Memory, Operation, Request, Slots};
+use crate::ir::{Formula, Result, Scalar};
 use crate::plan::Strategy;
 use machine::Interpreter;
 
 struct Reference {
     info: Info,
     journal: Journal,
+    pool: Arc<Pool>,
 }
 
 static REFERENCE: LazyLock<Arc<Reference>> = LazyLock::new(|| {
@@ -31,7 +33,7 @@ static REFERENCE: LazyLock<Arc<Reference>> = LazyLock::new(|| {
         row_bytes: u64::MAX,
         has_timestamps: None,
     };
-    Arc::new(Reference { info, journal: Journal::default() })
+    Arc::new(Reference { info, journal: Journal::default(), pool: Arc::default() })
 });
 
 /// There is only one.
@@ -49,23 +51,28 @@ impl Backend for Reference {
     }
 
     fn allocate(self: Arc<Self>, bytes: u64, _: Life) -> Result<Box<dyn Memory>> {
-        Ok(Words::hold(Block::zeros(bytes)?, Arc::default()))
+        Words::allocate(&self.pool, bytes, Life::Lasting)
     }
 
     fn compile(self: Arc<Self>, operations: Vec<Operation>) -> Result<Vec<Arc<dyn Executable>>> {
-        let prepare = |request| Ok(Box::new(Interpreter::new(request)) as _);
-        operations
-            .into_iter()
-            .map(|operation| host::compile(self.clone(), operation, prepare))
-            .collect()
+        host::compile(&self, operations)
+    }
+}
+
+impl host::Host for Reference {
+    fn stencil(&self, request: Request) -> Result<Box<dyn host::Stencil>> {
+        Ok(Box::new(Interpreter::new(request)))
+    }
+
+    fn evaluator(&self, formula: Formula) -> Box<dyn host::Evaluator> {
+        Box::new(formula)
     }
 }
 
 impl host::Stencil for Interpreter {
     fn run(&self, slots: Slots, scalars: &[Scalar], journal: &Journal) -> Result<()> {
-        let mut locked = lock_all(slots, self.request.shape.given());
-        let arguments = locked.iter_mut().map(|(id, words)| (*id, &mut words[..]));
+        let arguments = Locked::new(slots, self.request.shape.given());
         let label = Label::kernel(&self.request.stencil.ir.name, self.traffic);
-        journal.time(label, || self.interpret(arguments, scalars))
+        journal.time(label, || self.interpret(&arguments, scalars))
     }
 }

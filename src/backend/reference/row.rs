@@ -3,6 +3,7 @@
 use crate::ir::{DType, Op, Scalar};
 
 /// Bools and integers of every width are held as `i64`.
+#[derive(Clone)]
 pub(super) enum Row {
     Integers(Vec<i64>),
     Singles(Vec<f32>),
@@ -29,6 +30,24 @@ impl Row {
 
     pub fn truths(&self) -> impl Iterator<Item = bool> {
         self.integers().iter().map(|&value| value != 0)
+    }
+
+    /// From the [bits](Scalar::device_bits) of each value.
+    pub fn from_bits(bits: impl Iterator<Item = u64>, dtype: DType) -> Self {
+        match dtype.widened() {
+            DType::F64 => Doubles(bits.map(f64::from_bits).collect()),
+            DType::F32 => Singles(bits.map(|bits| f32::from_bits(bits as u32)).collect()),
+            wide => wrapped(bits.map(|bits| bits as i64).collect(), wide),
+        }
+    }
+
+    /// Those of a 32-bit value are the low ones.
+    pub fn into_bits(self) -> Vec<u64> {
+        match self {
+            Integers(values) => values.into_iter().map(|n| n as u64).collect(),
+            Singles(values) => values.into_iter().map(|x| x.to_bits().into()).collect(),
+            Doubles(values) => values.into_iter().map(f64::to_bits).collect(),
+        }
     }
 
     fn cast(self, dtype: DType) -> Self {
@@ -113,6 +132,7 @@ pub(super) fn apply(op: Op, dtype: DType, mut operands: impl Iterator<Item = Row
         (_, Singles(a), Some(Singles(b)), Some(condition)) => Singles(select(&condition, a, &b)),
         (_, Doubles(a), Some(Doubles(b)), Some(condition)) => Doubles(select(&condition, a, &b)),
         (Op::Cast, a, ..) => a.cast(dtype),
+        (Op::Reinterpret, a, ..) => Row::from_bits(a.into_bits().into_iter(), dtype),
         (Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual, a, Some(b), _) => match (a, b) {
             (Singles(a), Singles(b)) => compare(op, &a, &b),
             (Doubles(a), Doubles(b)) => compare(op, &a, &b),

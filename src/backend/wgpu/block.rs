@@ -1,23 +1,21 @@
 //! The memory of one storage, and copies between it and the host.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::context::Mapping;
 use super::fault::{self, Check};
 use super::fork::Unforked;
 use super::pool::Extent;
+use super::staging::PIECE_BYTES;
 use super::{Gpu, error};
 use crate::backend::{Activity, Contents, Label, Life, Memory, Pending, Remote, lock};
 use crate::ir::Result;
-use crate::plan::{ALIGNMENT, Runs};
+use crate::plan::ALIGNMENT;
 
 /// The bits of an address that hold the place within the slab.
 const PLACE_BITS: u32 = 32;
-/// The most in one upload buffer.
-const UPLOAD_BYTES: usize = 8 << 20;
-/// A fill repeats a pattern of at most this size.
-const PATTERN_BYTES: u64 = 1 << 20;
 
 /// A range of a slab. Dropping it frees it at once: whatever uses the range next is queued after
 /// all work that is already recorded.
@@ -46,6 +44,10 @@ impl Block {
     pub fn offset(&self) -> u64 {
         self.extent.bytes.start
     }
+
+    pub(super) fn slab_id(&self) -> u64 {
+        self.extent.slab
+    }
 }
 
 impl Drop for Block {
@@ -73,16 +75,20 @@ impl Memory for Block {
                 encoder.clear_buffer(&self.buffer, self.offset(), Some(size));
             });
         }
-        let words = vec![word; size.min(PATTERN_BYTES) as usize / size_of::<u64>()];
-        let pattern = context.upload_buffer(bytemuck::cast_slice(&words))?;
-        let mut recorder = self.gpu.record()?;
-        recorder.encode(context, label, |encoder| {
-            for at in (0..size).step_by(PATTERN_BYTES as usize) {
-                let bytes = PATTERN_BYTES.min(size - at);
-                encoder.copy_buffer_to_buffer(&pattern, 0, &self.buffer, self.offset() + at, bytes);
+        let words = vec![word; PIECE_BYTES.min(size as usize) / size_of::<u64>()];
+        let (device, pattern) = ((context, &self.gpu.journal), bytemuck::cast_slice(&words));
+        self.gpu.record()?.upload(device, label, pattern, |encoder, source, from| {
+            for at in (0..size).step_by(PIECE_BYTES) {
+                let bytes = (size - at).min(PIECE_BYTES as u64);
+                encoder.copy_buffer_to_buffer(
+                    source,
+                    from,
+                    &self.buffer,
+                    self.offset() + at,
+                    bytes,
+                );
             }
-        })?;
-        recorder.count_upload(context, pattern.size())
+        })
     }
 
     fn contents(&self) -> Contents<'_> {
@@ -91,41 +97,27 @@ impl Memory for Block {
 }
 
 impl Remote for Block {
-    fn write(&self, runs: Runs, bytes: &[u8]) -> Result<()> {
-        let (context, mut recorder) = (&self.gpu.context, self.gpu.record()?);
-        let (mut runs, mut run) = (runs.iter(), 0..0);
-        for chunk in bytes.chunks(UPLOAD_BYTES) {
-            let staging = Label::new(Activity::Upload, "stage", 0);
-            let source = self.gpu.journal.time(staging, || context.upload_buffer(chunk))?;
-            let size = source.size();
-            recorder.encode(context, Label::new(Activity::Upload, "upload", size), |encoder| {
-                let mut from = 0;
-                while from < size {
-                    if run.is_empty() {
-                        run = runs.next().expect("the runs are as long as the data");
-                    }
-                    let bytes = (run.end - run.start).min(size - from);
-                    let to = self.offset() + run.start;
-                    encoder.copy_buffer_to_buffer(&source, from, &self.buffer, to, bytes);
-                    from += bytes;
-                    run.start += bytes;
-                }
+    fn write(&self, start: u64, bytes: &[u8]) -> Result<()> {
+        let (device, mut recorder) = ((&self.gpu.context, &self.gpu.journal), self.gpu.record()?);
+        let places = (self.offset() + start..).step_by(PIECE_BYTES);
+        for (piece, to) in bytes.chunks(PIECE_BYTES).zip(places) {
+            let size = piece.len() as u64;
+            let label = Label::new(Activity::Upload, "upload", size);
+            recorder.upload(device, label, piece, |encoder, source, from| {
+                encoder.copy_buffer_to_buffer(source, from, &self.buffer, to, size);
             })?;
-            recorder.count_upload(context, size)?;
         }
         Ok(())
     }
 
-    fn read(&self, runs: Runs) -> Result<Box<dyn Pending>> {
+    fn read(&self, bytes: Range<u64>) -> Result<Box<dyn Pending>> {
         let (context, mut recorder) = (&self.gpu.context, self.gpu.recorder()?);
-        let target = context.download_buffer(runs.bytes())?;
-        let label = Label::new(Activity::Download, "download", runs.bytes());
+        let (from, size) = (self.offset() + bytes.start, bytes.end - bytes.start);
+        let target = context.download_buffer(size)?;
+        let label = Label::new(Activity::Download, "download", size);
         let data = recorder.encode(context, label, |encoder| {
-            for (run, number) in runs.iter().zip(0..) {
-                let (from, to) = (self.offset() + run.start, number * runs.length);
-                encoder.copy_buffer_to_buffer(&self.buffer, from, &target, to, runs.length);
-            }
-            Mapping::after(encoder, target)
+            encoder.copy_buffer_to_buffer(&self.buffer, from, &target, 0, size);
+            Mapping::after(context, encoder, target, size)
         })?;
         let (submission, checks) = recorder.submit_checked(context)?;
         Ok(Box::new(Unforked::new(Readback { gpu: self.gpu.clone(), checks, data, submission })))

@@ -1,16 +1,20 @@
 //! wgpu's handles, with its errors turned into values.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use wgpu::BufferUsages;
 
 use super::error;
 use super::fork::Unforked;
+use crate::backend::lock;
 use crate::ir::{Error, Result};
 
 pub(super) const STORAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
+
+/// The most that download buffers hold between downloads.
+const IDLE_DOWNLOAD_BYTES: u64 = 256 << 20;
 
 pub(super) struct Context {
     pub device: Unforked<wgpu::Device>,
@@ -18,12 +22,20 @@ pub(super) struct Context {
     pub limits: wgpu::Limits,
     /// Set once, when the device can no longer be trusted.
     pub broken: Arc<OnceLock<Error>>,
+    /// The download buffers that wait for their next use, oldest first.
+    pub downloads: Unforked<Arc<Mutex<Vec<wgpu::Buffer>>>>,
 }
 
 impl Context {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let (device, queue) = (Unforked::new(device), Unforked::new(queue));
-        Self { limits: device.limits(), device, queue, broken: Arc::default() }
+        let (broken, downloads) = (Arc::default(), Unforked::new(Arc::default()));
+        Self { limits: device.limits(), device, queue, broken, downloads }
+    }
+
+    /// Along one dimension of a dispatch.
+    pub fn most_groups(&self) -> u32 {
+        self.limits.max_compute_workgroups_per_dimension
     }
 
     /// Comes before any lock is taken, which a forked child may have inherited as held.
@@ -94,13 +106,15 @@ impl Context {
 
     fn keeps_a_word(&self, buffer: &wgpu::Buffer) -> Result<bool> {
         const WORD: [u8; 4] = *b"kept";
-        let (source, target) = (self.upload_buffer(&WORD)?, self.download_buffer(4)?);
+        let (source, target) = (self.upload_buffer(4)?, self.download_buffer(4)?);
+        self.write_mapped(&source, 0, &WORD)?;
         let echo = self.guarded(0, || {
+            source.unmap();
             let mut encoder = self.encoder();
             encoder.copy_buffer_to_buffer(&source, 0, buffer, 0, 4);
             encoder.copy_buffer_to_buffer(buffer, 0, &target, 0, 4);
             encoder.clear_buffer(buffer, 0, Some(4));
-            let echo = Mapping::after(&encoder, target);
+            let echo = Mapping::after(self, &encoder, target, 4);
             self.queue.submit([encoder.finish()]).map(|submission| (echo, submission))
         })?;
         let (echo, submission) = echo.ok_or_else(|| self.fail(error::refused_submission()))?;
@@ -108,18 +122,29 @@ impl Context {
         Ok(*echo.view()? == WORD)
     }
 
-    /// A buffer to copy `data` from. Unlike `Queue::write_buffer`, such a copy keeps its place in
+    /// A mapped buffer to copy from. Unlike `Queue::write_buffer`, such a copy keeps its place in
     /// program order, and does not lose the device if memory is short.
-    pub fn upload_buffer(&self, data: &[u8]) -> Result<wgpu::Buffer> {
-        let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-        let buffer = self.buffer("upload", data.len() as u64, usage)?;
-        let view = buffer.get_mapped_range_mut(..);
-        view.map_err(|error| self.explain(error::driver(error)))?.copy_from_slice(data);
-        self.guarded(0, || buffer.unmap())?;
-        Ok(buffer)
+    pub fn upload_buffer(&self, size: u64) -> Result<wgpu::Buffer> {
+        self.buffer("upload", size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)
     }
 
+    pub fn write_mapped(&self, buffer: &wgpu::Buffer, start: u64, data: &[u8]) -> Result<()> {
+        let view = buffer.get_mapped_range_mut(start..start + data.len() as u64);
+        view.map_err(|error| self.explain(error::driver(error)))?.copy_from_slice(data);
+        Ok(())
+    }
+
+    /// Of at least this size. A [`Mapping`] gives it back.
     pub fn download_buffer(&self, size: u64) -> Result<wgpu::Buffer> {
+        let size = match size.next_power_of_two() {
+            rounded @ ..=IDLE_DOWNLOAD_BYTES => rounded,
+            _ => size,
+        };
+        let mut idle = lock(&self.downloads);
+        if let Some(at) = idle.iter().rposition(|buffer| buffer.size() == size) {
+            return Ok(idle.remove(at));
+        }
+        drop(idle);
         self.buffer("download", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
     }
 
@@ -150,16 +175,24 @@ impl Context {
 /// A download buffer that the host can read once its batch has finished.
 pub(super) struct Mapping {
     buffer: wgpu::Buffer,
+    bytes: u64,
+    idle: Arc<Mutex<Vec<wgpu::Buffer>>>,
     outcome: Arc<OnceLock<std::result::Result<(), wgpu::BufferAsyncError>>>,
 }
 
 impl Mapping {
-    pub fn after(encoder: &wgpu::CommandEncoder, buffer: wgpu::Buffer) -> Self {
+    /// Of the first so many `bytes`.
+    pub fn after(
+        context: &Context,
+        encoder: &wgpu::CommandEncoder,
+        buffer: wgpu::Buffer,
+        bytes: u64,
+    ) -> Self {
         let outcome = Arc::new(OnceLock::new());
         let slot = outcome.clone();
         let notify = move |result| drop(slot.set(result));
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., notify);
-        Self { buffer, outcome }
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, ..bytes, notify);
+        Self { buffer, bytes, idle: Arc::clone(&context.downloads), outcome }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -170,6 +203,19 @@ impl Mapping {
     pub fn view(&self) -> Result<wgpu::BufferView> {
         // Another thread's poll may be about to run the callback.
         self.outcome.wait().clone().map_err(error::lost)?;
-        self.buffer.get_mapped_range(..).map_err(error::lost)
+        self.buffer.get_mapped_range(..self.bytes).map_err(error::lost)
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        if self.outcome.get() == Some(&Ok(())) && self.buffer.size() <= IDLE_DOWNLOAD_BYTES {
+            self.buffer.unmap();
+            let mut idle = lock(&self.idle);
+            idle.push(self.buffer.clone());
+            while idle.iter().map(wgpu::Buffer::size).sum::<u64>() > IDLE_DOWNLOAD_BYTES {
+                idle.remove(0);
+            }
+        }
     }
 }

@@ -86,7 +86,10 @@ impl Faults {
         encoder.clear_buffer(&self.word, 0, None);
         let callers = std::mem::take(&mut self.exposed);
         let audience = Mutex::new(Audience { callers, is_reported: false });
-        self.checks.push(Arc::new(Check { word: Mapping::after(encoder, copy), audience }));
+        self.checks.push(Arc::new(Check {
+            word: Mapping::after(context, encoder, copy, WORD_BYTES),
+            audience,
+        }));
         Ok(())
     }
 

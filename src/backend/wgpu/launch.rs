@@ -12,12 +12,11 @@ use super::pipeline::entry;
 use super::recorder::Recorder;
 use super::stack::Stack;
 use super::stencil::Stencil;
-use crate::backend::{Bound, Executable, Label, Schedule, Slots};
+use crate::backend::{Bound, Executable, Label, Schedule, Slots, Tail};
 use crate::ir::{Result, Scalar};
 use crate::plan::{ALIGNMENT, BufferId, Home};
 use crate::shader::{
-    Band, FAULT_BINDING, FIRST_FIELD_BINDING, Header, PARAMETERS_BINDING, Parameters, Shader,
-    Window,
+    Band, FAULT_BINDING, FIRST_FIELD_BINDING, Header, PARAMETERS_BINDING, Shader, Window,
 };
 
 /// The launches of each dispatch, for one set of arguments.
@@ -64,8 +63,9 @@ impl Placement {
         for window in windows {
             let (memory, start) = match shader.plan.buffers[window.buffer].home {
                 Home::Argument(field) => {
-                    let block = Block::of(slots(field));
-                    (&block.buffer, block.offset())
+                    let Tail { memory, start } = slots(field);
+                    let block = Block::of(memory);
+                    (&block.buffer, block.offset() + start)
                 }
                 Home::Stack { segment, offset } => (stack.segment(segment), offset),
                 Home::Private => continue,
@@ -116,10 +116,6 @@ impl Placement {
     }
 }
 
-fn put<const N: usize>(block: &mut [u8], offset: usize, bytes: [u8; N]) {
-    block[offset..offset + N].copy_from_slice(&bytes);
-}
-
 impl Executable for Stencil {
     fn schedule(&self) -> Option<&Schedule> {
         Some(&self.schedule)
@@ -154,24 +150,14 @@ impl Stencil {
         let placement =
             Placement::new(shader, &shader.windows(dispatch, band), &recorder.stack, slots);
 
-        let groups = (band.invocations.len() as u32).div_ceil(dispatch.workgroup_size);
-        let rows = groups.div_ceil(context.limits.max_compute_workgroups_per_dimension);
-        let workgroups = [groups.div_ceil(rows), rows];
-
         let mut block = vec![0; shader.parameters.size];
-        for (header, word) in [
-            (Header::First, band.invocations.start),
-            (Header::End, band.invocations.end),
-            (Header::Width, workgroups[0] * dispatch.workgroup_size),
-            (Header::Faults, self.first_fault),
-        ] {
-            put(&mut block, header.offset(), word.to_le_bytes());
-        }
-        for &(id, offset) in &shader.parameters.bases {
-            // A base outside a narrow window may wrap. The index that is added wraps it back.
-            let base = placement.base(shader, id).unwrap_or(0) as i32;
-            put(&mut block, offset, base.to_le_bytes());
-        }
+        let workgroups =
+            dispatch.spread(band.invocations.clone(), context.most_groups(), &mut block);
+        Header::Faults.put(&mut block, self.first_fault);
+        // A base outside a narrow window may wrap. The index that is added wraps it back.
+        shader
+            .parameters
+            .put_bases(&mut block, |id| placement.base(shader, id).unwrap_or(0) as i32);
 
         let parameters = entry(PARAMETERS_BINDING, &recorder.parameters, 0..block.len() as u64);
         let fault = entry(FAULT_BINDING, &recorder.faults.word, 0..WORD_BYTES);
@@ -212,7 +198,8 @@ impl Bound for Launches {
                             launch.workgroups,
                             &launch.block,
                         )?;
-                        complete(block, &shader.parameters, level as i32, scalars);
+                        Header::Level.put(block, level as u32);
+                        shader.parameters.put_scalars(block, scalars);
                         stage(context, recorder, &launch.after)?;
                     }
                 }
@@ -232,16 +219,4 @@ fn stage(context: &Context, recorder: &mut Recorder, transfers: &[Transfer]) -> 
             encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes);
         }
     })
-}
-
-/// Writes what differs from one use of a launch to the next.
-fn complete(block: &mut [u8], parameters: &Parameters, level: i32, scalars: &[Scalar]) {
-    put(block, Header::Level.offset(), level.to_le_bytes());
-    for slot in &parameters.scalars {
-        let bits = scalars[slot.id.index()].device_bits();
-        match slot.dtype.size() {
-            8 => put(block, slot.offset, bits.to_le_bytes()),
-            _ => put(block, slot.offset, (bits as u32).to_le_bytes()),
-        }
-    }
 }

@@ -10,6 +10,7 @@ mod context;
 mod error;
 mod fault;
 mod fork;
+mod formula;
 mod gpu;
 mod launch;
 mod passthrough;
@@ -19,6 +20,7 @@ mod pool;
 mod recorder;
 mod routine;
 mod stack;
+mod staging;
 mod stencil;
 mod timer;
 
@@ -31,6 +33,10 @@ pub(crate) use block::Block;
 pub(crate) use error::driver as driver_error;
 pub(crate) use gpu::Gpu;
 pub(crate) use stencil::preview;
+
+fn erased(executable: impl Executable + 'static) -> Arc<dyn Executable> {
+    Arc::new(executable)
+}
 
 impl Backend for Gpu {
     fn info(&self) -> &Info {
@@ -54,17 +60,16 @@ impl Backend for Gpu {
                     requests.push(*request);
                     None
                 }
-                Operation::Moves(moves) => Some(routine::copy_boxes(&self, &moves)?),
-                Operation::Transfer(transfer) => Some(routine::transfer(&self, transfer)?),
-                Operation::Reduction(reduction) => Some(routine::reduce(&self, &reduction)?),
+                Operation::Formula(formula) => Some(erased(formula::Kernel::new(&self, &formula)?)),
+                Operation::Moves(moves) => Some(erased(routine::copy_boxes(&self, &moves)?)),
+                Operation::Transfer(transfer) => Some(erased(routine::transfer(&self, transfer)?)),
+                Operation::Reduction(reduction) => {
+                    Some(erased(routine::reduce(&self, &reduction)?))
+                }
             });
         }
-        let stencils = stencil::compile(&self, requests)?.into_iter();
-        let mut stencils = stencils.map(|stencil| Arc::new(stencil) as Arc<dyn Executable>);
-        let next = |routine: Option<_>| {
-            routine.map(|jobs| Arc::new(jobs) as _).or_else(|| stencils.next())
-        };
-        Ok(routines.into_iter().filter_map(next).collect())
+        let mut stencils = stencil::compile(&self, requests)?.into_iter().map(erased);
+        Ok(routines.into_iter().filter_map(|routine| routine.or_else(|| stencils.next())).collect())
     }
 
     fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
@@ -101,7 +106,10 @@ impl Backend for Gpu {
         for slab in lock(&self.pool).trim() {
             slab.destroy();
         }
-        self.context.wait(submission)
+        self.context.wait(submission)?;
+        recorder.uploads = <_>::default();
+        lock(&self.context.downloads).clear();
+        Ok(())
     }
 
     fn start_timer(&self) -> Result<()> {

@@ -58,7 +58,7 @@ impl<B: Clone> Pool<B> {
         let allowed = |size: u64| size.max(LEAST_SLAB_BYTES).min(self.largest);
         // Doubling keeps slabs few. Most fields have one size, so a multiple of it wastes nothing.
         let roomy = match life {
-            Life::Lasting => (allowed(self.reserved()) / bytes).max(1) * bytes,
+            Life::Lasting | Life::Recurring => (allowed(self.reserved()) / bytes).max(1) * bytes,
             Life::Brief => allowed(bytes.next_power_of_two()).max(bytes),
         };
         let (buffer, size) = match create(roomy) {

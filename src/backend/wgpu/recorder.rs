@@ -8,8 +8,9 @@ use super::context::Context;
 use super::error;
 use super::fault::{Check, Faults};
 use super::stack::Stack;
+use super::staging::Uploads;
 use super::timer::{Command, Timer};
-use crate::backend::{Event, Label};
+use crate::backend::{Activity, Event, Journal, Label};
 use crate::ir::{ErrorKind, Result};
 use crate::plan::ALIGNMENT;
 
@@ -34,7 +35,8 @@ pub(super) struct Recorder {
     blocks: Vec<u8>,
     pub parameters: wgpu::Buffer,
     /// The last batch that was submitted to free upload buffers, and the bytes uploaded since.
-    uploads: (Option<wgpu::SubmissionIndex>, u64),
+    uploaded: (Option<wgpu::SubmissionIndex>, u64),
+    pub uploads: Uploads,
     pub faults: Faults,
     pub stack: Stack,
     /// Only while the device is profiled.
@@ -52,7 +54,8 @@ impl Recorder {
             in_flight: VecDeque::with_capacity(BATCHES_IN_FLIGHT + 1),
             blocks: Vec::with_capacity(PARAMETER_BYTES),
             parameters: context.buffer("parameters", PARAMETER_BYTES as u64, usage)?,
-            uploads: (None, 0),
+            uploaded: (None, 0),
+            uploads: Uploads::default(),
             faults: Faults::new(context)?,
             stack: Stack::default(),
             timer: None,
@@ -93,13 +96,22 @@ impl Recorder {
         record: impl FnOnce(&mut wgpu::CommandEncoder) -> T,
     ) -> Result<T> {
         self.make_room(context, Command::Copy, 0)?;
+        Ok(self.timed(context, label, record))
+    }
+
+    fn timed<T>(
+        &mut self,
+        context: &Context,
+        label: Label,
+        record: impl FnOnce(&mut wgpu::CommandEncoder) -> T,
+    ) -> T {
         let stamps = self.timer.as_mut().and_then(|timer| timer.add(Command::Copy, label));
         let encoder = self.encoder(context);
-        let Some((queries, first)) = stamps else { return Ok(record(encoder)) };
+        let Some((queries, first)) = stamps else { return record(encoder) };
         encoder.write_timestamp(&queries, first);
         let result = record(encoder);
         encoder.write_timestamp(&queries, first + 1);
-        Ok(result)
+        result
     }
 
     /// Records a dispatch, and returns its copy of `block` for the last changes.
@@ -140,14 +152,26 @@ impl Recorder {
         self.pass = Some(self.encoder(context).begin_compute_pass(&descriptor).forget_lifetime());
     }
 
-    /// Bounds the memory in upload buffers, of which the batch now holds `bytes` more.
-    pub fn count_upload(&mut self, context: &Context, bytes: u64) -> Result<()> {
-        self.uploads.1 += bytes;
-        if self.uploads.1 < UPLOAD_BYTES_IN_FLIGHT {
+    /// Records commands that copy from `piece`, which they are given as a buffer and a start. It
+    /// bounds the memory in such buffers.
+    pub fn upload(
+        &mut self,
+        (context, journal): (&Context, &Journal),
+        label: Label,
+        piece: &[u8],
+        record: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer, u64),
+    ) -> Result<()> {
+        // The piece must be in the same batch as the commands.
+        self.make_room(context, Command::Copy, 0)?;
+        let staging = Label::new(Activity::Upload, "stage", 0);
+        let (source, start) = journal.time(staging, || self.uploads.stage(context, piece))?;
+        self.timed(context, label, |encoder| record(encoder, &source, start));
+        self.uploaded.1 += piece.len() as u64;
+        if self.uploaded.1 < UPLOAD_BYTES_IN_FLIGHT {
             return Ok(());
         }
         let submission = self.submit(context)?;
-        let (previous, _) = std::mem::replace(&mut self.uploads, (Some(submission), 0));
+        let (previous, _) = std::mem::replace(&mut self.uploaded, (Some(submission), 0));
         previous.map_or(Ok(()), |previous| context.wait(previous))
     }
 
@@ -232,6 +256,7 @@ impl Recorder {
             if !self.blocks.is_empty() {
                 context.queue.write_buffer(&self.parameters, 0, &self.blocks);
             }
+            self.encoder.iter().for_each(|encoder| self.uploads.close(encoder));
             let commands = self.encoder.take().map(wgpu::CommandEncoder::finish);
             (alone.is_some().then(Instant::now), context.queue.submit(commands))
         })?;

@@ -1,4 +1,4 @@
-//! The operations other than stencils, on the kernels that are written by hand.
+//! The operations other than stencils and formulas, on the kernels that are written by hand.
 //!
 //! Even a plain copy is a kernel, because wgpu copies nothing within one buffer, and storages share
 //! slabs.
@@ -192,7 +192,7 @@ struct BoundJobs {
 impl Executable for Jobs {
     fn bind(self: Arc<Self>, slots: Slots) -> Result<Box<dyn Bound>> {
         let (context, uniforms) = (&self.gpu.context, self.gpu.recorder()?.parameters.clone());
-        let blocks = [SOURCE, DESTINATION].map(|slot| Block::of(slots(slot)));
+        let blocks = [SOURCE, DESTINATION].map(|slot| Block::of(slots(slot).memory));
         let bind_group = |(job, (_, layout)): &(Job, Pipeline)| {
             let mut entries = vec![entry(0, &uniforms, 0..job.block_bytes())];
             for ((block, bytes), binding) in blocks.iter().zip(&job.spans).zip(1..) {

@@ -10,7 +10,7 @@ use super::Gpu;
 use super::pipeline::{Compiled, Module};
 use crate::backend::{Activity, Label, Request, Schedule, fault, lock};
 use crate::ir::Result;
-use crate::plan::Target;
+use crate::plan::{Plan, Target};
 use crate::schedule;
 use crate::shader::{Shader, wgsl};
 
@@ -57,9 +57,7 @@ pub(super) fn compile(gpu: &Arc<Gpu>, requests: Vec<Request>) -> Result<Vec<Sten
         let label = Label::new(Activity::Compile, &checked.ir.name, 0);
         let (shader, schedule) = gpu.journal.time(label, || lower(request, gpu.target))?;
         let plan = &shader.plan;
-        if plan.kernels.iter().any(|kernel| plan.emulates_f64(kernel)) {
-            tell_of_emulation(gpu);
-        }
+        tell_of_emulation(gpu, plan);
         let explain = |&fault| fault::explain(fault, &checked, plan.options);
         let errors: Vec<_> = plan.faults.iter().map(explain).collect();
         let first_fault = lock(&gpu.faults).register(&errors);
@@ -93,8 +91,9 @@ pub(super) fn compile(gpu: &Arc<Gpu>, requests: Vec<Request>) -> Result<Vec<Sten
     Ok(stencils)
 }
 
-fn tell_of_emulation(gpu: &Gpu) {
-    if !gpu.has_emulated.swap(true, Ordering::Relaxed) {
+pub(super) fn tell_of_emulation(gpu: &Gpu, plan: &Plan) {
+    let emulates = plan.kernels.iter().any(|kernel| plan.emulates_f64(kernel));
+    if emulates && !gpu.has_emulated.swap(true, Ordering::Relaxed) {
         log::warn!(
             "{} has no native float64, so it is emulated: the accuracy is the same, \
              but stencils are slow to compile and to run; avoid it with float32 fields and \

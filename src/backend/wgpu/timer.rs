@@ -115,7 +115,7 @@ impl Timer {
         for event in &mut batch {
             event.start = now;
         }
-        stamps.pending.push_back((Mapping::after(encoder, copy), batch));
+        stamps.pending.push_back((Mapping::after(context, encoder, copy, bytes), batch));
         Ok(())
     }
 

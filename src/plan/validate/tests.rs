@@ -61,7 +61,7 @@ fn valid() -> Plan {
         caps_loops: false,
     };
     Plan {
-        domain: [1; 3],
+        domain: Some([1; 3]),
         name: "copy".to_owned(),
         options: Options::default(),
         target,

@@ -287,10 +287,15 @@ impl Function<'_> {
         let control = self.carriers[&header.carried[0].value].clone();
         let unfinished = match header.kind {
             LoopKind::Levels { end } => {
-                let rises = self.code.levels(header, end).1 > 0;
+                let rises = self.code.levels(header).1 > 0;
                 line!(self, "while {control} {} {end} {{", if rises { "<" } else { ">" });
                 self.indented(|this| this.pass(header, body));
                 format!("({control} != {end})")
+            }
+            LoopKind::Series { count } => {
+                line!(self, "while {control} < {} {{", self.value(count).text);
+                self.indented(|this| this.pass(header, body));
+                return line!(self, "}}");
             }
             // With the test at the end, lanes that run in step make no pass in which all are idle.
             LoopKind::While { outermost, .. } => {

@@ -12,14 +12,17 @@ use super::affine::{Affine, Term};
 use super::generator::{Generator, Row};
 use super::values::{scalar, slope};
 use crate::backend::cpu::lanes::{Lanes, Stability};
-use crate::plan::Place;
+use crate::plan::{Place, Plan};
 
 /// An element of an array, for each lane.
 pub(super) struct Access {
     /// The array starts `offset` bytes after this.
     base: Value,
     offset: i64,
+    /// It has at least so many elements.
     pub len: i64,
+    /// How many it has, in a 64-bit scalar, if that is known only now. It fits an `i32`.
+    given_len: Option<Value>,
     pub scalar: Scalar,
     index: Affine,
 }
@@ -50,19 +53,30 @@ impl Generator<'_, '_> {
             Some(&offset) => {
                 let strip = self.setting.strip;
                 let index = Affine::from(Term::Column).plus(strip as i32, &index);
-                Access { base: self.scratch, offset, len: len * strip, scalar, index }
+                Access {
+                    base: self.scratch,
+                    offset,
+                    len: len * strip,
+                    given_len: None,
+                    scalar,
+                    index,
+                }
             }
             None => {
-                let word = (self.frame, 8 * id.index() as i32);
-                let base = self.builder.function.load(types::I64, word, Stability::Stable);
-                Access { base, offset: 0, len, scalar, index }
+                let Plan { buffers, scalars, domain, .. } = self.plan;
+                let mut word = |at: usize| {
+                    let address = (self.frame, 8 * (at + id.index()) as i32);
+                    self.builder.function.load(types::I64, address, Stability::Stable)
+                };
+                let given_len = domain.is_none().then(|| word(buffers.len() + scalars.len()));
+                Access { base: word(0), offset: 0, len, given_len, scalar, index }
             }
         }
     }
 
     pub(super) fn row_access(&self, Row { start, scalar }: Row) -> Access {
         let (len, index) = (self.setting.strip, Term::Column.into());
-        Access { base: self.scratch, offset: start, len, scalar, index }
+        Access { base: self.scratch, offset: start, len, given_len: None, scalar, index }
     }
 
     /// Of the element `first` plus the products of `terms`.
@@ -95,13 +109,13 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn pattern(&mut self, access: &Access) -> Pattern {
-        let Access { index, len, .. } = access;
+        let Access { index, len, given_len, .. } = access;
         let (mut counted, computed) = self.terms(index);
         let last_start = len - self.setting.lanes;
         if slope(index) == 0 && computed.is_empty() && self.is_proven(access) {
             return Pattern::Single(self.address(access, index.constant.into(), counted));
         }
-        if slope(index) != 1 || last_start < 0 {
+        if slope(index) != 1 || last_start < 0 && given_len.is_none() {
             return Pattern::Scattered;
         }
         if computed.iter().any(|(x, _)| x.is_varying()) {
@@ -123,15 +137,29 @@ impl Generator<'_, '_> {
         let constant = self.builder.function.pure().iconst(types::I64, i64::from(index.constant));
         let first = self.scalar_sum(constant, counted);
         let first = self.builder.function.pure().ireduce(types::I32, first);
-        let at_most = IntCC::UnsignedLessThanOrEqual;
-        let fits = self.builder.function.pure().icmp_imm_u(at_most, first, last_start);
+        let function = &mut self.builder.function;
+        let fits = match *given_len {
+            None => function.pure().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, first, last_start),
+            Some(len) => {
+                let last_start = function.pure().iadd_imm_s(len, -self.setting.lanes);
+                let first = function.pure().uextend(types::I64, first);
+                function.pure().icmp(IntCC::SignedLessThanOrEqual, first, last_start)
+            }
+        };
         Pattern::Tested(self.element(access, first), fits)
     }
 
     /// The index of each lane, so that a negative one is too large; and the last that exists.
     pub(super) fn indices(&mut self, access: &Access) -> [Lanes; 2] {
         let indices = self.sum(&access.index);
-        let last = Lanes::constant(Scalar::U32, access.len as u64 - 1);
+        let last = match access.given_len {
+            None => Lanes::constant(Scalar::U32, access.len as u64 - 1),
+            Some(len) => {
+                let last = self.builder.function.pure().iadd_imm_s(len, -1);
+                let last = self.builder.function.pure().ireduce(types::I32, last);
+                self.builder.splat(Scalar::U32, last)
+            }
+        };
         [self.builder.reinterpret(&indices, Scalar::U32), last]
     }
 }

@@ -61,7 +61,8 @@ pub(super) struct Generator<'a, 'u> {
     pub code: &'a Code,
     pub uses: Uses<'a>,
     pub setting: Setting,
-    /// A word for the address of each buffer of the plan, and then one for each scalar.
+    /// A word for the address of each buffer of the plan, and then one for each scalar. A
+    /// formula's has the length of each buffer after those.
     pub frame: Value,
     pub scratch: Value,
     scratch_bytes: i64,

@@ -20,18 +20,22 @@ use crate::plan::{Loop, LoopKind, Statement};
 /// The first coordinate along an axis, and the one after the last.
 type Span = [Value; 2];
 
-/// A loop over levels, with the level at which it ends.
-fn as_sweep(statement: &Statement) -> Option<(&Loop, i32, &[Statement])> {
+/// A loop over levels, or over the steps of a series.
+fn as_sweep(statement: &Statement) -> Option<(&Loop, &[Statement])> {
     match statement {
-        Statement::Loop(header @ Loop { kind: LoopKind::Levels { end }, .. }, body) => {
-            Some((header, *end, body))
-        }
+        Statement::Loop(Loop { kind: LoopKind::While { .. }, .. }, _) => None,
+        Statement::Loop(header, body) => Some((header, body)),
         _ => None,
     }
 }
 
-fn first_level(levels: &Range<i64>, direction: i64) -> i64 {
-    if direction > 0 { levels.start } else { levels.end - 1 }
+/// The first of `levels` in this `direction`, and the one after the last.
+fn ends(levels: &Range<i64>, direction: i64) -> [i64; 2] {
+    if direction > 0 { [levels.start, levels.end] } else { [levels.end - 1, levels.start - 1] }
+}
+
+fn before(direction: i64) -> IntCC {
+    if direction > 0 { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan }
 }
 
 impl Generator<'_, '_> {
@@ -63,8 +67,7 @@ impl Generator<'_, '_> {
         pass(self, counter);
         let function = &mut self.builder.function;
         let next = function.pure().iadd_imm_s(counter, stride);
-        let before = if stride > 0 { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan };
-        let again = function.pure().icmp(before, next, end);
+        let again = function.pure().icmp(before(stride), next, end);
         function.close_loop(again, &[next]);
     }
 
@@ -116,7 +119,7 @@ impl Generator<'_, '_> {
         let neither_sweeps = |a: &Statement, b: &Statement| as_sweep(a).or(as_sweep(b)).is_none();
         for piece in self.code.body.chunk_by(neither_sweeps) {
             match as_sweep(&piece[0]) {
-                Some((header, end, body)) => self.sweep(span, header, end, body),
+                Some((header, body)) => self.sweep(span, header, body),
                 None => self.steps(span, |this| this.piece(piece)),
             }
         }
@@ -134,7 +137,19 @@ impl Generator<'_, '_> {
         }
     }
 
-    fn sweep(&mut self, span: Span, header: &Loop, end: i32, body: &[Statement]) {
+    /// Within the [levels](crate::plan::Code::levels) of the loop, whatever a scalar says.
+    fn span_of(&mut self, header: &Loop) -> Span {
+        let (levels, direction) = self.code.levels(header);
+        let [first, end] =
+            ends(&levels, direction).map(|k| self.builder.function.pure().iconst(types::I64, k));
+        let LoopKind::Series { count } = header.kind else { return [first, end] };
+        let count = self.value(count);
+        let count = self.builder.lane(&count, 0);
+        let count = self.builder.function.pure().sextend(types::I64, count);
+        [first, self.builder.function.pure().smin(count, end)]
+    }
+
+    fn sweep(&mut self, span: Span, header: &Loop, body: &[Statement]) {
         let carried = &header.carried[1..];
         let rows: Vec<_> =
             carried.iter().map(|it| self.row(scalar(self.code.values[it.value].dtype))).collect();
@@ -150,10 +165,7 @@ impl Generator<'_, '_> {
         for (it, &row) in carried.iter().zip(&rows) {
             self.held[it.value] = Some(Held::Row(row));
         }
-        let (levels, direction) = self.code.levels(header, end);
-        let first = first_level(&levels, direction);
-        let bounds =
-            [first, end.into()].map(|k| self.builder.function.pure().iconst(types::I64, k));
+        let ((levels, direction), bounds) = (self.code.levels(header), self.span_of(header));
         self.count(bounds, direction, |this, value| {
             let level = Counter { value, range: levels.start..=levels.end - 1 };
             this.counters.insert(Term::Value(header.carried[0].value), level);
@@ -163,14 +175,13 @@ impl Generator<'_, '_> {
                 keep(this, nexts);
             });
         });
-        self.end_levels(header, end);
+        self.end_levels(header);
     }
 
     /// A loop over levels within one step.
-    pub(super) fn walk(&mut self, header: &Loop, end: i32, body: &[Statement]) {
-        let (carried, (levels, direction)) = (&header.carried[1..], self.code.levels(header, end));
-        let first = first_level(&levels, direction);
-        let first = self.builder.function.pure().iconst(types::I64, first);
+    pub(super) fn walk(&mut self, header: &Loop, body: &[Statement]) {
+        let (carried, (levels, direction)) = (&header.carried[1..], self.code.levels(header));
+        let [first, end] = self.span_of(header);
         let firsts: Vec<_> = carried.iter().map(|it| self.first(it)).collect();
         let (counters, values) = self.builder.open_loop(&[first], &firsts);
         let level = Counter { value: counters[0], range: levels.start..=levels.end - 1 };
@@ -180,15 +191,15 @@ impl Generator<'_, '_> {
 
         let nexts: Vec<_> = carried.iter().map(|it| self.value(it.next)).collect();
         let next = self.builder.function.pure().iadd_imm_s(counters[0], direction);
-        let again = self.builder.function.pure().icmp_imm_s(IntCC::NotEqual, next, i64::from(end));
+        let again = self.builder.function.pure().icmp(before(direction), next, end);
         let finals = self.builder.close_loop(again, &[next], &values, &nexts);
         self.hold(carried.iter().map(|it| it.value), finals);
-        self.end_levels(header, end);
+        self.end_levels(header);
     }
 
-    fn end_levels(&mut self, header: &Loop, end: i32) {
-        let level = header.carried[0].value;
+    fn end_levels(&mut self, header: &Loop) {
+        let (level, (levels, direction)) = (header.carried[0].value, self.code.levels(header));
         self.counters.remove(&Term::Value(level));
-        self.hold([level], [Lanes::index(end)]);
+        self.hold([level], [Lanes::index(ends(&levels, direction)[1] as i32)]);
     }
 }

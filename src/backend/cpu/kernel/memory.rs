@@ -124,10 +124,11 @@ impl Generator<'_, '_> {
     fn may_rewrite(&self, Buffer { home, layout, origin, .. }: &Buffer) -> bool {
         let Range { start, end } = self.setting.points.range(I);
         let is_in_row = 0 <= origin[I] + start && origin[I] + end <= layout.size[I] as i64;
-        match home {
-            Home::Private => true,
-            Home::Stack { .. } => is_in_row,
-            Home::Argument(_) => is_in_row && 0 <= start && end <= self.plan.domain[I],
+        match (home, self.plan.domain) {
+            (_, None) => false,
+            (Home::Private, _) => true,
+            (Home::Stack { .. }, _) => is_in_row,
+            (Home::Argument(_), Some(domain)) => is_in_row && 0 <= start && end <= domain[I],
         }
     }
 

@@ -44,6 +44,14 @@ pub(super) fn generate(
     entries
 }
 
+/// The function of a formula's plan, which is for any box.
+pub(super) fn generate_open(unit: &mut Unit, plan: &Plan) -> Entry {
+    let (kernel, points) = (&plan.kernels[0], plan.kernels[0].hull());
+    let (lanes, strip) = (lanes(plan, kernel), strip(plan, kernel, points));
+    let setting = Setting { points, lanes, rows: 1, is_even: false, strip };
+    Generator::run(unit, plan, &plan.rounds[0], kernel, setting)
+}
+
 /// Four registers to a value hide the latency of the maths library's long chains. Other code needs
 /// its registers for more values.
 fn lanes(plan: &Plan, kernel: &Kernel) -> i64 {

@@ -34,7 +34,7 @@ impl Generator<'_, '_> {
                     self.branch((test, !expected), otherwise);
                 }
                 Statement::Loop(header, body) => match header.kind {
-                    LoopKind::Levels { end } => self.walk(header, end, body),
+                    LoopKind::Levels { .. } | LoopKind::Series { .. } => self.walk(header, body),
                     LoopKind::While { endless, outermost } => {
                         let passes = self.passes_for(outermost, body);
                         let needed = self.uses.escaping(std::slice::from_ref(statement));

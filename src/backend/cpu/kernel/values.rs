@@ -146,7 +146,7 @@ impl Generator<'_, '_> {
             Op::LessEqual => builder.compare(Comparison::LessEqual, a, b),
             Op::Equal => builder.compare(Comparison::Equal, a, b),
             Op::NotEqual => builder.compare(Comparison::NotEqual, a, b),
-            Op::Mod | Op::Pow | Op::IsNan | Op::IsInf | Op::IsFinite | Op::Math(_) => {
+            _ => {
                 let from: Vec<_> = operands.iter().map(|&id| self.code.values[id].dtype).collect();
                 let name = maths::function(op, &from, dtype);
                 match is_called(op) {

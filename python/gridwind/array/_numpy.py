@@ -1,0 +1,78 @@
+"""NumPy's functions, when they are given an array on a device. They run there, or not at all."""
+
+import sys
+from collections.abc import Callable, Collection
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .._errors import ArgumentError
+from .._native import ArrayBase, Buffer
+
+#: The reduction that repeats each function.
+_REDUCTIONS = {
+    "add": "sum",
+    "multiply": "prod",
+    "minimum": "min",
+    "maximum": "max",
+    "logical_and": "all",
+    "logical_or": "any",
+}
+#: Other libraries spell these defaults out.
+_IDLE = {"out": None, "dtype": None, "subok": False, "casting": "unsafe", "where": True}
+
+
+def namespace() -> ModuleType:
+    """`gridwind.array`, which imports this module."""
+    return sys.modules[__package__]
+
+
+def _ours(name: str, full_name: str) -> Callable[..., Any]:
+    if name not in namespace().__all__:
+        raise ArgumentError(
+            f"`{full_name}` does not run on a device; `x.get()` copies an array to the host"
+        )
+    found: Callable[..., Any] = getattr(namespace(), name)
+    return found
+
+
+def call(ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """Calls one of our functions with the arguments of NumPy's."""
+    if not kwargs:
+        return ours(*args)
+    out = kwargs.pop("out", None)
+    given = {key: value for key, value in kwargs.items() if _IDLE.get(key, _IDLE) is not value}
+    result = ours(*args, **given)
+    if out is None:
+        return result
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise ArgumentError(f"the result is {result.dtype}, which `out` of {out.dtype} cannot take")
+    out[...] = result
+    return out
+
+
+def ufunc(function: np.ufunc, method: str, args: Any, kwargs: dict[str, Any]) -> Any:
+    outs = kwargs.pop("out", (None,))
+    if any(_overrides(type(value), "__array_ufunc__") for value in (*args, *outs)):
+        return NotImplemented
+    name = function.__name__
+    if method == "reduce":
+        ours, kwargs = _ours(_REDUCTIONS.get(name, ""), f"{name}.reduce"), {"axis": 0} | kwargs
+    else:
+        ours = _ours(
+            name if method == "__call__" else "", f"{name}.{method}".removesuffix(".__call__")
+        )
+    return call(ours, args, kwargs if outs[0] is None else kwargs | {"out": outs[0]})
+
+
+def function(numpys: Any, types: Collection[type], args: Any, kwargs: dict[str, Any]) -> Any:
+    if any(_overrides(kind, "__array_function__") for kind in types):
+        return NotImplemented
+    name = numpys.__name__ if numpys.__module__ == "numpy" else ""
+    return call(_ours(name, f"{numpys.__module__}.{numpys.__name__}"), args, dict(kwargs))
+
+
+def _overrides(kind: type, protocol: str) -> bool:
+    """Whether another library, such as xarray, should answer."""
+    return hasattr(kind, protocol) and not issubclass(kind, ArrayBase | Buffer | np.ndarray)
