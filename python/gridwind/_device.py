@@ -1,6 +1,5 @@
 """The devices of this process. Each is opened once, when it is first needed."""
 
-import os
 import threading
 
 from ._errors import ArgumentError
@@ -23,7 +22,7 @@ def device(name: Device | str | None = None) -> Device:
     if isinstance(name, Device):
         return name
     asker = "" if name else ", which GRIDWIND_DEVICE names"
-    name = name or os.environ.get("GRIDWIND_DEVICE", "")
+    name = name or Device._variable()
     if name in _opened:
         return _opened[name]
     if name not in ("", "gpu", "cpu", "reference"):

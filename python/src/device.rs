@@ -20,6 +20,12 @@ impl Device {
         library::run(py, || crate::Device::named(name)).map(Self)
     }
 
+    /// `GRIDWIND_DEVICE`. `os.environ` takes as long to say so as an operation on arrays.
+    #[staticmethod]
+    fn _variable() -> String {
+        std::env::var_os("GRIDWIND_DEVICE").unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// Whether stencils run through wgpu, as opposed to on the host.
     #[getter]
     fn is_gpu(&self) -> bool {

@@ -7,8 +7,8 @@ use super::elementwise::{compute, compute_into};
 use super::function::Elementwise;
 use super::promotion::{Value, common_shape, spelled};
 use super::reduce::{Reduce, accumulate_into, reduce};
-use crate::ir::{DType, Error, ErrorKind, Result, Whole};
-use crate::runtime::{Array, Element, Input, Launch, Numbers, Shifts, Strided};
+use crate::ir::{DType, Error, ErrorKind, Op, Result, Whole};
+use crate::runtime::{Array, Download, Element, Input, Launch, Numbers, Shifts, Strided};
 
 fn refuse<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::Index, message))
@@ -18,13 +18,24 @@ fn index(number: impl TryInto<i32>) -> Input<'static> {
     Input::Scalar(number.try_into().unwrap_or(0).into())
 }
 
-/// The only element of `array`, after the work so far.
-fn item<T: Element>(array: &Array) -> Result<T> {
-    Ok(array.download::<T>()?.wait()?.into_iter().next().unwrap_or_default())
+/// The first element that has arrived, if there is any.
+fn item<T: Element>(download: Download<T>) -> Result<T> {
+    Ok(download.wait()?.into_iter().next().unwrap_or_default())
 }
 
-fn extreme(array: &Array, how: Reduce) -> Result<Array> {
-    reduce(array, how, &Numbers::from_iter(0..array.place.rank()))
+fn check_range(indices: &Array, axis: usize, size: usize) -> Result<()> {
+    let extreme = |how| {
+        let all = Numbers::from_iter(0..indices.place.rank());
+        reduce(indices, how, &all)?.copy(DType::I64)?.download()
+    };
+    let extremes = indices.extremes(|| {
+        let (least, greatest) = (extreme(Reduce::Min)?, extreme(Reduce::Max)?);
+        Ok([item(least)?, item(greatest)?])
+    })?;
+    let outside = extremes.into_iter().find(|at| !(-(size as i64)..size as i64).contains(at));
+    outside.map_or(Ok(()), |at| {
+        refuse(format!("the index {at} is outside the {size} elements of dimension {axis}"))
+    })
 }
 
 /// The shifts of `indices` along a dimension of this size and stride, if all are within it.
@@ -33,26 +44,15 @@ fn shifts_of_integers(
     axis: usize,
     (size, stride): (usize, isize),
 ) -> Result<Array> {
-    let (shifts, outside) = (indices.like(DType::I32)?, indices.like(DType::Bool)?);
-    let inputs = [Input::Elements(indices), index(size), index(if size > 1 { stride } else { 0 })];
-    Launch::new("check_indices", &outside, &inputs).run(|formula, terms| {
-        let [at, size] = [0, 1].map(|n| terms[n].cast(terms[0].dtype.max(DType::I32)));
-        formula.value = at.lt(&-&size) | !at.lt(&size);
-    })?;
-    if item(&extreme(&outside, Reduce::Any)?)? {
-        let zero = Value::Typed(0_i64.into());
-        let wrong =
-            compute(Elementwise::Where, &[Value::Array(&outside), Value::Array(indices), zero])?;
-        let (least, greatest): (i64, i64) =
-            (item(&extreme(&wrong, Reduce::Min)?)?, item(&extreme(&wrong, Reduce::Max)?)?);
-        let wrong = if least < 0 { least } else { greatest };
-        return refuse(format!(
-            "the index {wrong} is outside the {size} elements of dimension {axis}"
-        ));
+    if !indices.place.is_empty() {
+        check_range(indices, axis, size)?;
     }
+    let shifts = indices.like(DType::I32)?;
+    let inputs = [Input::Elements(indices), index(size), index(if size > 1 { stride } else { 0 })];
     Launch::new("locate", &shifts, &inputs).run(|formula, terms| {
         let (at, size) = (terms[0].cast(DType::I32), &terms[1]);
-        formula.value = at.lt(&at.like(0)).select(&(&at + size), &at) * &terms[2];
+        // Whatever another thread has made of the indices since, the shifts stay within the array.
+        formula.value = at.with(Op::Mod, size) * &terms[2];
     })?;
     Ok(shifts)
 }
@@ -65,8 +65,8 @@ fn shifts_of_mask(mask: &Array, place: &Strided) -> Result<Array> {
     let (picks, counts) = (flat(DType::Bool)?, flat(DType::I32)?);
     shaped(&picks).assign(Input::Elements(mask))?;
     accumulate_into(&counts, &picks, Reduce::Sum, 0)?;
-    let count: i32 =
-        item(&counts.view(counts.place.clone().narrowed(0, len.saturating_sub(1)..len)))?;
+    let last = counts.place.clone().narrowed(0, len.saturating_sub(1)..len);
+    let count: i32 = item(counts.view(last).download()?)?;
     let shifts = Array::new(device, DType::I32, &[count as usize], 0..1)?;
     if count > 0 {
         let (picks, counts, reach) = (shaped(&picks), shaped(&counts), 0..=count as isize - 1);

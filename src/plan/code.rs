@@ -45,11 +45,12 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// The levels that a loop other than a `while` can have, in rising order, and its direction.
+    /// The levels that a loop other than a `while` can have, in rising order, and the
+    /// distance from one pass to the next.
     pub fn levels(&self, header: &Loop) -> (Range<i64>, i64) {
         let end = match header.kind {
             LoopKind::Levels { end } => end,
-            LoopKind::Series { .. } => Formula::MOST_STEPS as i32,
+            LoopKind::Series { each, .. } => return (0..Formula::MOST_STEPS as i64, each),
             LoopKind::While { .. } => unreachable!("a `while` loop has no levels"),
         };
         let Instruction::Constant(first) = self.values[header.carried[0].first].instruction else {
@@ -204,8 +205,9 @@ pub(crate) struct Loop {
 pub(crate) enum LoopKind {
     /// From a constant level, up or down by one, until the level reaches `end`.
     Levels { end: i32 },
-    /// From 0, for so many steps of a [`Formula`]'s series. `count` is a scalar.
-    Series { count: ValueId },
+    /// Through the steps of a [`Formula`]'s series, from 0 and so many in `each` pass. `count` is a
+    /// scalar.
+    Series { count: ValueId, each: i64 },
     /// While the condition holds, or until the passes run out, which is the fault `endless`.
     While { endless: FaultId, outermost: bool },
 }

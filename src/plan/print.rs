@@ -51,8 +51,8 @@ impl Code {
                 Statement::Loop(header, body) => {
                     match header.kind {
                         LoopKind::Levels { end } => writeln!(f, "{indent}loop until level {end}:"),
-                        LoopKind::Series { count } => {
-                            writeln!(f, "{indent}loop {} times:", self.operands(&[count]))
+                        LoopKind::Series { count, .. } => {
+                            writeln!(f, "{indent}loop until step {}:", self.operands(&[count]))
                         }
                         LoopKind::While { .. } => writeln!(f, "{indent}loop while:"),
                     }?;

@@ -1,14 +1,22 @@
 //! Memory on a device, which a storage and any number of arrays may share.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::Device;
+use super::strided::Strided;
 use crate::backend::{Contents, Life, Memory, Tail};
 use crate::ir::{DType, Result};
 
 /// A [`Tail`] starts at a multiple of so many elements, which keeps vectors aligned.
 pub(super) const GRAIN: usize = 4;
+
+/// The least and the greatest of some integers, as they were at one version.
+pub(super) struct Extremes {
+    pub version: u64,
+    pub place: Strided,
+    pub values: [i64; 2],
+}
 
 pub(super) struct Allocation {
     pub device: Device,
@@ -21,6 +29,8 @@ pub(super) struct Allocation {
     version: AtomicU64,
     /// Whether something outside gridwind may write it.
     is_exposed: AtomicBool,
+    /// Those of the index that was last checked in it.
+    pub extremes: Mutex<Option<Box<Extremes>>>,
 }
 
 impl Allocation {
@@ -36,9 +46,9 @@ impl Allocation {
     }
 
     pub fn of(device: &Device, dtype: DType, count: usize, memory: Box<dyn Memory>) -> Arc<Self> {
-        let (device, address, (version, is_exposed)) =
+        let (device, address, (version, is_exposed, extremes)) =
             (device.clone(), memory.address(), Default::default());
-        Arc::new(Self { device, dtype, address, memory, count, version, is_exposed })
+        Arc::new(Self { device, dtype, address, memory, count, version, is_exposed, extremes })
     }
 
     pub fn element_bytes(&self) -> usize {

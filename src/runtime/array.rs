@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::allocation::{Allocation, GRAIN};
+use super::allocation::{Allocation, Extremes, GRAIN};
 use super::form::{Blueprint, View, check_count};
 use super::strided::Strided;
 use super::{Device, Storage};
-use crate::backend::Life;
+use crate::backend::{Life, lock};
 use crate::ir::{Axes, DType, Error, ErrorKind, I, J, Result};
 use crate::plan::Layout;
 
@@ -95,6 +95,20 @@ impl Array {
 
     pub fn shares_allocation(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.allocation, &other.allocation)
+    }
+
+    /// Its least and greatest element. A model uses one index in every step, so `find` is asked only
+    /// after a write.
+    pub fn extremes(&self, find: impl FnOnce() -> Result<[i64; 2]>) -> Result<[i64; 2]> {
+        let version = self.allocation.version();
+        if let Some(known) = &*lock(&self.allocation.extremes)
+            && (known.version, &known.place) == (version, &self.place)
+        {
+            return Ok(known.values);
+        }
+        let (place, values) = (self.place.clone(), find()?);
+        *lock(&self.allocation.extremes) = Some(Box::new(Extremes { version, place, values }));
+        Ok(values)
     }
 
     /// The address of its first element, if that is in the host's memory. Whoever has it may write

@@ -54,7 +54,7 @@ pub(crate) fn plan(
     builder.positions =
         formula.walks.indices().map(|walk| builder.position(walk, point, pace(walk))).collect();
     match formula.series {
-        Some(series) => builder.series(series),
+        Some(series) => builder.series(series, target.machine),
         None => {
             let value = builder.term(&formula.value);
             builder.store(value);
@@ -211,7 +211,10 @@ impl Builder<'_> {
         self.graph.store(place, vec![held], condition);
     }
 
-    fn series(&mut self, Series { op, start, is_cumulative }: Series) {
+    fn series(&mut self, Series { op, start, is_cumulative }: Series, machine: Machine) {
+        // A processor keeps the totals in memory between passes, and fetches several streams faster
+        // than one.
+        let each = if machine == Machine::Processor && !is_cumulative { 4 } else { 1 };
         let (dtype, [zero, back]) = (start.dtype(), [0, -1].map(|n| self.graph.index(n)));
         let before = self.advanced(zero, Formula::TARGET, Formula::SERIES, back);
         let so_far = self.load(Formula::TARGET, Some(before), dtype, Sees::Earlier);
@@ -223,21 +226,26 @@ impl Builder<'_> {
         let [step, total] = [("step", DType::I32), ("total", self.graph.dtype(first))]
             .map(|(name, dtype)| (self.graph.node(Instruction::Carried, dtype), name))
             .map(|(value, name)| self.graph.name(value, name));
-        let outside = self.positions.clone();
-        for (walk, &position) in outside.iter_enumerated() {
-            self.positions[walk] = self.advanced(position, walk, Formula::SERIES, step);
+        let (outside, mut next) = (self.positions.clone(), total);
+        let count = self.scalar(Formula::size(Formula::SERIES), DType::I32);
+        for later in 0..each {
+            let step = self.graph.with_index(Op::Add, step, later);
+            for (walk, &position) in outside.iter_enumerated() {
+                self.positions[walk] = self.advanced(position, walk, Formula::SERIES, step);
+            }
+            let value = self.term(&self.formula.value);
+            let combined = self.graph.apply(op, &[next, value], dtype);
+            let exists = self.graph.binary(Op::Less, step, count);
+            next = if later == 0 { combined } else { self.graph.select(exists, combined, next) };
         }
-        let value = self.term(&self.formula.value);
-        let next = self.graph.apply(op, &[total, value], dtype);
         if is_cumulative {
             self.store(next);
         }
         let carried = vec![
-            Carried { value: step, first: zero, next: self.graph.with_index(Op::Add, step, 1) },
+            Carried { value: step, first: zero, next: self.graph.with_index(Op::Add, step, each) },
             Carried { value: total, first, next },
         ];
-        let kind =
-            LoopKind::Series { count: self.scalar(Formula::size(Formula::SERIES), DType::I32) };
+        let kind = LoopKind::Series { count, each };
         let body = self.graph.close_loop();
         let finals = self.graph.add_loop(Loop { kind, carried, cut_short: None }, body);
         self.positions = outside;

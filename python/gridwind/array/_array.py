@@ -16,7 +16,7 @@ from . import _numpy
 
 #: DLPack's numbers for the host and for WebGPU.
 _HOST, _WEBGPU = 1, 15
-VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 def _call(name: str, /, *args: Any, **kwargs: Any) -> "Array":
@@ -112,30 +112,28 @@ class Array(ArrayBase):
             is_flat = len(index) == 1 and not isinstance(index[0], tuple)
             index = np.unravel_index(range(self.size)[index[0]], self.shape) if is_flat else index
             return self[(*_one_tuple(index), ...)].item()
-        if self.size != 1:
-            raise ArgumentError(f"an array of the shape {self.shape} is not one number")
-        return self._read().item()
+        return self._item()
 
     def tolist(self) -> Any:
         """Its elements as nested lists of Python numbers."""
         return self._read().tolist()
 
     def __bool__(self) -> bool:
-        return bool(self.item())
+        return bool(self._item())
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(self._item())
 
     def __float__(self) -> float:
-        return float(self.item())
+        return float(self._item())
 
     def __complex__(self) -> complex:
-        return complex(self.item())
+        return complex(self._item())
 
     def __index__(self) -> int:
         if self.ndim or self.dtype.kind != "i":
             raise TypeError(f"an array of {self.dtype} with the shape {self.shape} is no index")
-        return operator.index(self.item())
+        return operator.index(self._item())
 
     def __len__(self) -> int:
         if not self.ndim:

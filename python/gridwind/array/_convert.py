@@ -21,18 +21,28 @@ Shape: TypeAlias = int | Sequence[int]
 
 def as_tuple(numbers: Any) -> tuple[Any, ...]:
     """One number, or a sequence of them."""
-    is_several = isinstance(numbers, Iterable) and getattr(numbers, "ndim", 1) > 0
+    if type(numbers) is tuple:
+        return numbers
+    is_several = (
+        type(numbers) is not int
+        and isinstance(numbers, Iterable)
+        and getattr(numbers, "ndim", 1) > 0
+    )
     return tuple(numbers) if is_several else (numbers,)
 
 
 def as_shape(shape: Shape) -> tuple[int, ...]:
-    return sizes("the shape", as_tuple(shape))
+    items = as_tuple(shape)
+    for size in items:
+        if type(size) is not int or size >> 62:
+            return sizes("the shape", items)
+    return items
 
 
 def as_axis(axis: int, ndim: int) -> int:
-    if not -ndim <= operator.index(axis) < ndim:
-        raise np.exceptions.AxisError(operator.index(axis), ndim)
-    return operator.index(axis) % ndim
+    if not -ndim <= (axis := operator.index(axis)) < ndim:
+        raise np.exceptions.AxisError(axis, ndim)
+    return axis % ndim
 
 
 def as_axes(axes: int | Iterable[int] | None, ndim: int) -> tuple[int, ...]:
@@ -76,6 +86,8 @@ def allocate(
     shape: Sequence[int], dtype: DType, device: DeviceLike, order: str | None, model: Any = None
 ) -> Array:
     """With arbitrary elements. The order `"K"` is that of `model`, which has as many dimensions."""
+    if order == "C" or (len(shape) < 2 and order in ("K", None)):
+        return Array._empty(_device.device(device), shape, np.dtype(dtype))
     dimensions = list(range(len(shape)))
     if order == "F":
         dimensions.reverse()
@@ -84,7 +96,7 @@ def allocate(
         moving = [at for at in dimensions if model.shape[at] > 1 and strides[at]]
         for place, at in zip(moving, sorted(moving, key=lambda at: -abs(strides[at])), strict=True):
             dimensions[place] = at
-    elif order not in ("C", "K", "A", None):
+    elif order not in ("K", "A", None):
         raise ArgumentError(f"the order is 'C', 'F' or 'K', not {order!r}")
     stored = [shape[at] for at in dimensions]
     made = Array._empty(_device.device(device), stored, np.dtype(dtype))
@@ -111,6 +123,8 @@ def asarray(
 
     `copy=True` always copies, and `copy=False` raises `ArgumentError` instead of copying.
     """
+    if type(obj) is Array and dtype is order is device is copy is None:
+        return obj
     x = on_device(obj)
     if x is not None and (device is None or _device.device(device) == x._device):
         if not copy and (dtype is None or np.dtype(dtype) == x.dtype) and _has_order(x, order):
@@ -156,6 +170,8 @@ def as_operand(value: Any, device: Device) -> Array | np.generic | None:
 
 def as_value(value: Any, target: Array) -> Array | NDArray[Any]:
     """What to assign to some of `target`. If it is on the host, it has the type of that."""
+    if type(value) is Array:
+        return value
     if isinstance(value, list | tuple) and device_among(value):
         return asarray(value)
     array = on_device(value)

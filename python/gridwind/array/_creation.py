@@ -115,7 +115,12 @@ def _filled(x: Array, value: Any) -> Array:
 
 def count_to(count: int, device: DeviceLike) -> Array:
     """The integers from 0 up to `count`."""
-    numbers = ones((), np.bool_, device=device)._broadcast(as_shape(count))._accumulate("sum", 0)
+    (count,) = as_shape(count)
+    if count > 1024:
+        # One pass over the result, where a running sum would take several.
+        side = count_to(math.isqrt(count) + 1, device)
+        return ((side * side.size)[:, None] + side).ravel()[:count]
+    numbers = ones((), np.bool_, device=device)._broadcast([count])._accumulate("sum", 0)
     numbers -= 1
     return numbers
 
@@ -164,8 +169,14 @@ def linspace(
     return asarray(numbers // 1 if np.dtype(dtype).kind == "i" else numbers, dtype)
 
 
-def _diagonals(rows: int, columns: int, device: DeviceLike) -> Array:
-    return count_to(columns, device) - count_to(rows, device)[:, None]
+def _beyond(k: int, shape: tuple[int, ...], device: DeviceLike) -> Array:
+    """How far each element of a matrix is above its `k`-th diagonal."""
+    if len(shape) < 2:
+        raise ArgumentError(f"the shape {shape} is no matrix")
+    rows, columns = shape[-2:]
+    return count_to(columns, device) - (
+        count_to(rows, device)[:, None] + max(-rows, min(k, columns))
+    )
 
 
 def eye(
@@ -178,20 +189,20 @@ def eye(
     device: DeviceLike = None,
 ) -> Array:
     """Ones on the `k`-th diagonal, and zeros elsewhere."""
-    rows, columns = as_shape((n_rows, n_rows if n_cols is None else n_cols))
-    return asarray(_diagonals(rows, columns, device) == k, np.dtype(dtype))
+    shape = as_shape((n_rows, n_rows if n_cols is None else n_cols))
+    return asarray(_beyond(k, shape, device) == 0, np.dtype(dtype))
 
 
 def tril(x: Any, /, k: int = 0) -> Array:
     """`x` with zeros above the `k`-th diagonal of its last two dimensions."""
     x = asarray(x)
-    return where(_diagonals(x.shape[-2], x.shape[-1], x.device) <= k, x, False)
+    return where(_beyond(k, x.shape, x.device) <= 0, x, False)
 
 
 def triu(x: Any, /, k: int = 0) -> Array:
     """`x` with zeros below the `k`-th diagonal of its last two dimensions."""
     x = asarray(x)
-    return where(_diagonals(x.shape[-2], x.shape[-1], x.device) >= k, x, False)
+    return where(_beyond(k, x.shape, x.device) >= 0, x, False)
 
 
 def meshgrid(*arrays: Any, indexing: str = "xy") -> tuple[Array, ...]:

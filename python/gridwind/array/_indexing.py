@@ -78,6 +78,8 @@ class _Index:
 
 
 def gather(x: Array, index: Any) -> Array:
+    if type(index) is Array:
+        return x._take([index])
     found = _Index(x, index)
     if not found.arrays:
         return x[tuple(found.basic)]
@@ -85,6 +87,9 @@ def gather(x: Array, index: Any) -> Array:
 
 
 def scatter(x: Array, index: Any, value: Any) -> None:
+    if type(index) is Array and type(value) in (Array, float, int, bool):
+        x._put([index], value)
+        return
     found = _Index(x, index)
     if not found.arrays:
         x[tuple(found.basic)] = value

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -78,7 +78,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
 
 def reshape(x: Any, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
     """`x` in another shape, of which one size may be -1. It is a view where the strides allow."""
-    x, sizes = asarray(x), [operator.index(size) for size in as_tuple(shape)]
+    x, sizes = asarray(x), list(map(operator.index, as_tuple(shape)))
     if order == "F":
         return reshape(x.T, sizes[::-1], copy=copy).T
     if order != "C":
@@ -92,9 +92,9 @@ def reshape(x: Any, /, shape: Shape, order: str = "C", *, copy: bool | None = No
         return view
     if copy is False:
         raise ArgumentError(f"with the strides {x.strides}, only a copy has the shape {shape}")
-    made = Array._empty(x._device, x.shape, x.dtype)
-    made[...] = x
-    return reshape(made, sizes)
+    made = Array._empty(x._device, sizes, x.dtype)
+    cast(Array, made._reshaped(x.shape))[...] = x
+    return made
 
 
 def ravel(x: Any, order: str = "C") -> Array:

@@ -39,8 +39,8 @@ def _ours(name: str, full_name: str) -> Callable[..., Any]:
 
 def call(ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     """Calls one of our functions with the arguments of NumPy's."""
-    if not kwargs:
-        return ours(*args)
+    if kwargs.keys().isdisjoint(_IDLE):
+        return ours(*args, **kwargs)
     out = kwargs.pop("out", None)
     given = {key: value for key, value in kwargs.items() if _IDLE.get(key, _IDLE) is not value}
     result = ours(*args, **given)

@@ -1,5 +1,6 @@
 """Types, and what the namespace says of itself and of an array."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,10 @@ def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:
 
 def finfo(type: Any, /) -> Any:
     """The limits of a type of floats."""
-    return np.finfo(_type_of(type))
+    limits = np.finfo(_type_of(type))
+    names = ("eps", "max", "min", "smallest_normal", "tiny")
+    numbers = {name: float(getattr(limits, name)) for name in names}
+    return SimpleNamespace(bits=limits.bits, dtype=limits.dtype, **numbers)
 
 
 def iinfo(type: Any, /) -> Any:
@@ -98,8 +102,8 @@ class Info:
     def default_device(self) -> Device:
         return _device.device()
 
-    def devices(self) -> list[Device]:
-        return list(dict.fromkeys(map(_device.device, (None, "cpu", "reference"))))
+    def devices(self) -> tuple[Device, ...]:
+        return tuple(dict.fromkeys(map(_device.device, (None, "cpu", "reference"))))
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, Any]:
         return {"real floating": np.float64, "integral": np.int64, "indexing": np.int64}

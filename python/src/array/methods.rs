@@ -2,6 +2,7 @@
 
 use ndarray::IxDyn;
 use numpy::{IntoPyArray, PyArrayDescr, PyReadonlyArrayDyn};
+use pyo3::IntoPyObjectExt;
 use pyo3::basic::CompareOp;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -339,6 +340,17 @@ impl ArrayBase {
     fn _read<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         with_element!(self.0.dtype(), T => {
             Ok(library::run(py, || self.0.to_array::<T, IxDyn>())?.into_pyarray(py).into_any())
+        })
+    }
+
+    /// Its only element, as a Python number.
+    fn _item<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        if self.size() != 1 {
+            let shape = self.shape(py)?;
+            return Err(refusal(format!("an array of the shape {shape} is not one number")));
+        }
+        with_element!(self.0.dtype(), T => {
+            library::run(py, || self.0.to_array::<T, IxDyn>())?.first().copied().into_bound_py_any(py)
         })
     }
 

@@ -64,7 +64,8 @@ impl DeviceArray {
     }
 
     /// NumPy's `a[i, j, ...]` for arrays of integers and masks: a copy of the elements that they
-    /// pick along the leading dimensions. It waits for the device, to check or to count them.
+    /// pick along the leading dimensions. It waits for the device to count a mask, and to check
+    /// integers that have changed since their last use.
     ///
     /// # Errors
     /// Also [`ErrorKind::Index`](crate::ErrorKind::Index) for an index that does not suit, and

@@ -28,7 +28,7 @@ pub(super) struct Variants {
 struct Variant {
     native: Native,
     entry: Entry,
-    /// Of one step at one point, in the units of the cost model.
+    /// Of one pass at one point, in the units of the cost model.
     time: u64,
 }
 
@@ -55,8 +55,11 @@ impl Variants {
     }
 
     fn compile(&self, paces: &[Pace]) -> Result<Variant> {
-        // The totals of a strip stay in the first-level cache.
-        let strategy = Strategy { lanes: Some(8), cache_bytes: 32 << 10, ..Strategy::PLAIN };
+        // What a series comes back to stays in the first-level cache: the totals of a strip, or the
+        // lines of a few points that lie far apart.
+        let is_scattered = self.formula.series.is_some() && paces[1..].contains(&Pace::Any);
+        let cache_bytes = if is_scattered { 1 } else { 32 << 10 };
+        let strategy = Strategy { lanes: Some(8), cache_bytes, ..Strategy::PLAIN };
         let pace = |walk: FieldId| paces[walk.index()];
         let plan = plan_formula(&self.formula, pace, Target::PROCESSOR, strategy);
         let (mut unit, planned) = (Unit::new(&*self.processor.isa), &plan.kernels[0]);

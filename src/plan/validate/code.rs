@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
     fn repeat(&mut self, Loop { kind, carried, cut_short }: &Loop, body: &[Statement]) -> Validity {
         let (control, endless) = match *kind {
             LoopKind::Levels { .. } => (DType::I32, None),
-            LoopKind::Series { count } => (self.operand(count)?, None),
+            LoopKind::Series { count, .. } => (self.operand(count)?, None),
             LoopKind::While { endless, .. } => (DType::Bool, Some(endless)),
         };
         let is_known = |fault| self.kernel.can_fault && fault < self.plan.faults.next_idx();

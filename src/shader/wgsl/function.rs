@@ -292,7 +292,7 @@ impl Function<'_> {
                 self.indented(|this| this.pass(header, body));
                 format!("({control} != {end})")
             }
-            LoopKind::Series { count } => {
+            LoopKind::Series { count, .. } => {
                 line!(self, "while {control} < {} {{", self.value(count).text);
                 self.indented(|this| this.pass(header, body));
                 return line!(self, "}}");

@@ -142,7 +142,7 @@ impl Generator<'_, '_> {
         let (levels, direction) = self.code.levels(header);
         let [first, end] =
             ends(&levels, direction).map(|k| self.builder.function.pure().iconst(types::I64, k));
-        let LoopKind::Series { count } = header.kind else { return [first, end] };
+        let LoopKind::Series { count, .. } = header.kind else { return [first, end] };
         let count = self.value(count);
         let count = self.builder.lane(&count, 0);
         let count = self.builder.function.pure().sextend(types::I64, count);
