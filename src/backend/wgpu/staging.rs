@@ -48,3 +48,26 @@ impl Uploads {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Adapters, Block, Gpu};
+    use super::*;
+    use crate::backend::{Life, Remote};
+
+    #[test]
+    fn one_buffer_each_way_serves_many_transfers() -> Result<()> {
+        let gpu = Arc::new(Gpu::open(false, None, Adapters::Any, 0)?.expect("there is an adapter"));
+        let block = Block::new(gpu.clone(), 4096, Life::Lasting)?;
+        let round_trip = |byte: u8| {
+            (0..4).try_for_each(|part| block.write(part * 1000, &[byte; 1000]))?;
+            block.read(0..4000)?.wait(&mut |bytes| assert_eq!(bytes, [byte; 4000]))?;
+            let uploads = lock(&gpu.recorder()?.uploads.idle).clone();
+            Ok([uploads, lock(&gpu.context.downloads).clone()])
+        };
+        let first: Result<_> = round_trip(0);
+        let first = first?;
+        assert_eq!(first.each_ref().map(Vec::len), [1, 1]);
+        (1..5).try_for_each(|byte| round_trip(byte).map(|idle| assert_eq!(idle, first)))
+    }
+}

@@ -1,6 +1,7 @@
 //! Storages, memory, calls and faults, through the public API.
 
 mod allocations;
+mod arrays;
 mod calls;
 mod command_line;
 mod faults;
