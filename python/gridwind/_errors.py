@@ -4,7 +4,7 @@ import re
 
 
 class Error(Exception):
-    """The base of everything that gridwind raises."""
+    """The base of all that gridwind raises, but for the `IndexError` and `OverflowError` of arrays."""
 
 
 class SourceError(Error):
@@ -13,14 +13,6 @@ class SourceError(Error):
 
 class ArgumentError(Error, TypeError, ValueError):
     """A field, scalar, origin, domain, shape or option does not suit. Nothing was written."""
-
-
-class _IndexError(Error, IndexError):
-    """An index is outside its array."""
-
-
-class _OverflowError(ArgumentError, OverflowError):
-    """An integer does not fit the type of an array."""
 
 
 class DeviceError(Error, RuntimeError):
@@ -38,14 +30,14 @@ class StencilWarning(UserWarning):
 for _class in (Error, SourceError, ArgumentError, DeviceError, OutOfMemoryError, StencilWarning):
     _class.__module__ = "gridwind"
 
-_BY_KIND: dict[str, type[Error]] = {
+_BY_KIND: dict[str, type[Exception]] = {
     "Source": SourceError,
     "Option": ArgumentError,
     "Call": ArgumentError,
     "Storage": ArgumentError,
     "WrongDevice": ArgumentError,
-    "Index": _IndexError,
-    "Overflow": _OverflowError,
+    "Index": IndexError,
+    "Overflow": OverflowError,
     "OutOfMemory": OutOfMemoryError,
     "TooLarge": OutOfMemoryError,
 }
@@ -77,6 +69,6 @@ def reworded(message: str) -> str:
     return "\n".join(lines)
 
 
-def from_native(kind: str, message: str) -> Error:
+def from_native(kind: str, message: str) -> Exception:
     """The exception for an error of the Rust library, given the name of its `ErrorKind`."""
     return _BY_KIND.get(kind, DeviceError)(reworded(message))

@@ -131,7 +131,9 @@ class ProgramBuilder:
 def _on_device(storage: object) -> Storage:
     if not isinstance(storage, Storage):
         kind = type(storage).__name__
-        raise ArgumentError(f"a program works on fields from `gridwind.storage`, not on {kind}")
+        raise ArgumentError(
+            f"a program fills, copies and swaps whole fields from `gridwind.storage`, not {kind}"
+        )
     return storage
 
 

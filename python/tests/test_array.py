@@ -60,6 +60,7 @@ def test_functions_give_numpys_answers(expression):
 XARRAY = {
     "arithmetic": lambda x: np.sqrt(x) * x.isel(lev=0) - x.T,
     "mean": lambda x: x.mean("lat") + x.sum("lat") + x.std("lat") + x.max("lat") - x.min("lat"),
+    "places": lambda x: x.fillna(1).argmax("lon") - x.argmin("lon") + x.cumprod("lon"),
     "where": lambda x: x.where(x > 1, 0).fillna(3).cumsum("lon"),
     "select": lambda x: x.isel(lon=[4, 0], lat=slice(1, None, 2)).shift(lat=1),
     "concat": lambda x: xr.concat([x, x.diff("lon")], "lon").astype("f4").copy(),
@@ -95,6 +96,48 @@ def test_one_element_is_a_copy():
     a[0], a[1] = a[1], a[0]
     a[0, ...] += 10
     assert a.tolist() == [12, 1] and a[1].get() == 1 and [0, 5][a[1]] == 5
+
+
+def test_a_scalar_does_not_change_in_place():
+    v, total, history = xp.asarray([3, 1, 2]), 0, []
+    for k in range(3):
+        total += v[k]
+        history.append(total)
+    total /= 4
+    v[0] += 0.5
+    assert list(map(int, history)) == [3, 4, 6] and total == 1.5 and xp.isscalar(total)
+    assert v.tolist() == [3, 1, 2]
+
+
+def test_views_and_copies_are_numpys():
+    def scribble(m):
+        a = m.zeros((2, 3, 2))
+        a[:, m.asarray([0, 5, 1]).argmax()][0] += 1
+        a[..., 0].ravel()[:] = 7
+        a[1].ravel()[:1] = 2
+        turned = a.T.copy()
+        turned.reshape(-1)[-1] = 3
+        return turned
+
+    assert_array_equal(scribble(xp), scribble(np))
+
+
+def test_numpy_writes_to_out(on_device):
+    a, out = xp.asarray(A), xp.zeros(A.shape)
+    with on_device():
+        assert np.divide(1, a, out=out, where=a > 1) is np.add(out, a[0], out=out) is out
+    host = np.array(out)
+    host -= a[0]
+    assert_allclose(host, np.where(A > 1, 1 / A, 0))
+    with pytest.raises(ValueError, match="`out` has"):
+        np.sum(a, axis=0, out=out)
+
+
+def test_a_list_of_indices_and_a_glance_download_nothing():
+    a = xp.zeros((50, 50))
+    before = gridwind.device().transfers().downloaded
+    assert repr(a[[3, -1] * 20]).startswith("Array(shape=(40, 50)")
+    assert gridwind.device().transfers().downloaded == before
 
 
 REFUSALS = {
@@ -169,6 +212,9 @@ def test_on_cpu_other_libraries_share_the_memory():
     assert np.asarray(field)[0, 1, 0] == before[0, 1, 0] + 1
     shared[-1, 0, 0] = 9
     assert np.asarray(field)[0, 1, 0] == 9
+    want = shared.copy()
+    view[1:] = shared[:-1]
+    assert_array_equal(shared[1:], want[:-1])
     flags, narrow = xp.zeros(3, bool, device="cpu"), xp.asarray([-1, 2], "i1", device="cpu")
     np.from_dlpack(flags)[1] = True
     assert flags.tolist() == [False, True, False]

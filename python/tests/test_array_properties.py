@@ -84,7 +84,7 @@ def narrower(rng, shape):
 
 
 def same(want, got):
-    assert type(got) is xp.Array
+    assert isinstance(got, xp.Array)
     np.testing.assert_array_equal(got.get(), np.asarray(want), strict=True)
 
 

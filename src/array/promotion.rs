@@ -56,7 +56,9 @@ impl<'a> Value<'a> {
         match self {
             Self::Array(array) => Ok(Input::Elements(array)),
             Self::Number(number) if self.overflows(dtype) => {
-                Err(Error::new(ErrorKind::Overflow, format!("{number} does not fit {dtype}")))
+                let is_nan = number.float().is_nan();
+                let kind = if is_nan { ErrorKind::Storage } else { ErrorKind::Overflow };
+                Err(Error::new(kind, format!("{number} does not fit {dtype}")))
             }
             Self::Typed(scalar) | Self::Number(scalar) => Ok(Input::Scalar(scalar.cast(dtype))),
         }

@@ -12,6 +12,14 @@ use super::{Array, Device, Element};
 use crate::backend::{Activity, Contents, Label, Life, Pending};
 use crate::ir::{Error, Result};
 
+/// So few integers may well be an index, which is then checked without a wait for the device.
+const MOST_SURVEYED: usize = 1 << 12;
+
+fn extremes<T: Element>(integers: &ArrayViewD<T>) -> [i64; 2] {
+    let values = integers.iter().map(|&value| value.into().integer());
+    values.fold([i64::MAX, i64::MIN], |[least, greatest], n| [least.min(n), greatest.max(n)])
+}
+
 /// `len` times `value`. Unlike `vec!`, this survives a lack of memory.
 fn host_vec<T: Copy>(len: usize, value: T) -> Result<Vec<T>> {
     let mut elements = Vec::new();
@@ -157,8 +165,14 @@ impl Array {
     /// It is not broadcast.
     pub fn upload<T: Element>(&self, array: ArrayViewD<T>) -> Result<()> {
         let (device, count, size) = (self.device(), array.len(), size_of::<T::Wide>());
+        let extremes = (T::DTYPE.is_integer() && count <= MOST_SURVEYED).then(|| extremes(&array));
         match self.allocation.memory.contents() {
             _ if count == 0 => return Ok(()),
+            // Whoever has been given its address may have made `array` of it.
+            Contents::Here(words) if words.as_ptr_range().contains(&array.as_ptr().cast()) => {
+                drop(words);
+                return self.upload(array.to_owned().view());
+            }
             Contents::Here(mut words) => {
                 pack(device, &self.place, array, cast_slice_mut(&mut words));
                 device.journal().count_upload(count * size);
@@ -179,6 +193,6 @@ impl Array {
             }
         }
         self.allocation.mark_written();
-        Ok(())
+        extremes.map_or(Ok(()), |known| self.extremes(|| Ok(known)).map(drop))
     }
 }

@@ -14,7 +14,7 @@ Everything runs on the device, in order with the calls of stencils.
 # fmt: off
 from math import e, inf, nan, pi
 
-from numpy import bool_, broadcast_shapes, float32, float64, int8, int16, int32, int64, isscalar
+from numpy import bool_, broadcast_shapes, float32, float64, int8, int16, int32, int64
 
 from ._array import VERSIONS as _VERSIONS
 from ._array import Array
@@ -26,11 +26,11 @@ from ._creation import (
 from ._elementwise import (
     abs, acos, acosh, add, asin, asinh, atan, atan2, atanh, bitwise_and, bitwise_invert,
     bitwise_left_shift, bitwise_or, bitwise_right_shift, bitwise_xor, ceil, clip, conj, copysign,
-    cos, cosh, divide, equal, exp, expm1, floor, floor_divide, greater, greater_equal, hypot,
-    isclose, isfinite, isinf, isnan, less, less_equal, log, log10, log1p, log2, logaddexp,
+    cos, cosh, deg2rad, divide, equal, exp, expm1, floor, floor_divide, greater, greater_equal,
+    hypot, isclose, isfinite, isinf, isnan, less, less_equal, log, log1p, log2, log10, logaddexp,
     logical_and, logical_not, logical_or, logical_xor, maximum, minimum, multiply, negative,
-    nextafter, not_equal, positive, pow, real, reciprocal, remainder, rint, round, sign, signbit,
-    sin, sinh, sqrt, square, subtract, tan, tanh, trunc, where,
+    nextafter, not_equal, positive, pow, rad2deg, real, reciprocal, remainder, rint, round, sign,
+    signbit, sin, sinh, sqrt, square, subtract, tan, tanh, trunc, where,
 )
 from ._indexing import (
     nonzero, repeat, searchsorted, take, take_along_axis,
@@ -42,11 +42,12 @@ from ._manipulation import (
 )
 from ._reductions import (
     all, allclose, any, argmax, argmin, array_equal, count_nonzero, cumprod, cumsum,
-    cumulative_prod, cumulative_sum, max, mean, min, nancumsum, nanmax, nanmean, nanmin, nanprod,
-    nanstd, nansum, nanvar, prod, std, sum, var,
+    cumulative_prod, cumulative_sum, max, mean, min, nanargmax, nanargmin, nancumprod, nancumsum,
+    nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar, prod, std, sum, var,
 )
 from ._types import (
-    astype, can_cast, finfo, iinfo, isdtype, may_share_memory, ndim, result_type, shape, size,
+    astype, can_cast, finfo, iinfo, isdtype, isscalar, may_share_memory, ndim, result_type, shape,
+    size,
 )
 from ._types import Info as __array_namespace_info__
 
@@ -59,21 +60,22 @@ __all__ = [
     "bitwise_right_shift", "bitwise_xor", "bool", "bool_", "broadcast_arrays", "broadcast_shapes",
     "broadcast_to", "can_cast", "ceil", "clip", "concat", "concatenate", "conj", "copy", "copysign",
     "cos", "cosh", "count_nonzero", "cross", "cumprod", "cumsum", "cumulative_prod",
-    "cumulative_sum", "diff", "divide", "e", "empty", "empty_like", "equal", "exp", "expand_dims",
-    "expm1", "eye", "finfo", "flip", "float32", "float64", "floor", "floor_divide", "from_dlpack",
-    "full", "full_like", "greater", "greater_equal", "hypot", "iinfo", "inf", "int8", "int16",
-    "int32", "int64", "invert", "isclose", "isdtype", "isfinite", "isinf", "isnan", "isscalar",
-    "left_shift", "less", "less_equal", "linspace", "log", "log1p", "log2", "log10", "logaddexp",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "matrix_transpose", "max", "maximum",
-    "may_share_memory", "mean", "meshgrid", "min", "minimum", "mod", "moveaxis", "multiply", "nan",
-    "nancumsum", "nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar", "ndarray",
-    "ndim", "negative", "newaxis", "nextafter", "nonzero", "not_equal", "ones", "ones_like", "pad",
-    "permute_dims", "pi", "positive", "pow", "power", "prod", "ravel", "real", "reciprocal",
-    "remainder", "repeat", "reshape", "result_type", "right_shift", "rint", "roll", "rot90",
-    "round", "searchsorted", "shape", "sign", "signbit", "sin", "sinh", "size", "sqrt", "square",
-    "squeeze", "stack", "std", "subtract", "sum", "swapaxes", "take", "take_along_axis", "tan",
-    "tanh", "tile", "transpose", "tril", "triu", "true_divide", "trunc", "unstack", "var", "where",
-    "zeros", "zeros_like",
+    "cumulative_sum", "deg2rad", "diff", "divide", "e", "empty", "empty_like", "equal", "exp",
+    "expand_dims", "expm1", "eye", "finfo", "flip", "float32", "float64", "floor", "floor_divide",
+    "from_dlpack", "full", "full_like", "greater", "greater_equal", "hypot", "iinfo", "inf", "int8",
+    "int16", "int32", "int64", "invert", "isclose", "isdtype", "isfinite", "isinf", "isnan",
+    "isscalar", "left_shift", "less", "less_equal", "linspace", "log", "log1p", "log2", "log10",
+    "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "matrix_transpose",
+    "max", "maximum", "may_share_memory", "mean", "meshgrid", "min", "minimum", "mod", "moveaxis",
+    "multiply", "nan", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean",
+    "nanmin", "nanprod", "nanstd", "nansum", "nanvar", "ndarray", "ndim", "negative", "newaxis",
+    "nextafter", "nonzero", "not_equal", "ones", "ones_like", "pad", "permute_dims", "pi",
+    "positive", "pow", "power", "prod", "rad2deg", "ravel", "real", "reciprocal", "remainder",
+    "repeat", "reshape", "result_type", "right_shift", "rint", "roll", "rot90", "round",
+    "searchsorted", "shape", "sign", "signbit", "sin", "sinh", "size", "sqrt", "square", "squeeze",
+    "stack", "std", "subtract", "sum", "swapaxes", "take", "take_along_axis", "tan", "tanh", "tile",
+    "transpose", "tril", "triu", "true_divide", "trunc", "unstack", "var", "where", "zeros",
+    "zeros_like",
 ]
 # fmt: on
 

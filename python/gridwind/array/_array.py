@@ -16,6 +16,8 @@ from . import _numpy
 
 #: DLPack's numbers for the host and for WebGPU.
 _HOST, _WEBGPU = 1, 15
+#: A debugger prints whatever it meets, and should not download whole fields.
+_MOST_PRINTED = 1000
 VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
@@ -76,7 +78,7 @@ class Array(ArrayBase):
     argmax, argmin, cumsum, cumprod = map(_method, ("argmax", "argmin", "cumsum", "cumprod"))
     astype, clip, round, nonzero = map(_method, ("astype", "clip", "round", "nonzero"))
     ravel, squeeze, swapaxes = map(_method, ("ravel", "squeeze", "swapaxes"))
-    repeat, take = map(_method, ("repeat", "take"))
+    conj, repeat, take = map(_method, ("conj", "repeat", "take"))
 
     def transpose(self, *axes: Any) -> "Array":
         """A view with the dimensions in this order, or in reverse."""
@@ -90,8 +92,8 @@ class Array(ArrayBase):
         """A copy with one dimension."""
         return _call("reshape", self, -1, order, copy=True)
 
-    def copy(self, order: str = "K") -> "Array":
-        """A copy. Unlike NumPy's, it keeps the order in memory unless it is told otherwise."""
+    def copy(self, order: str = "C") -> "Array":
+        """A copy. With the order `"K"` it lies in memory as this does."""
         return _call("asarray", self, order=order, copy=True)
 
     def fill(self, value: Any) -> None:
@@ -150,22 +152,24 @@ class Array(ArrayBase):
         return self // other, self % other
 
     def __copy__(self) -> "Array":
-        return self.copy()
+        return self.copy("K")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
-        return self.copy()
+        return self.copy("K")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickled, (_restored, _device.name_of(self._device), self._read())
 
     def __str__(self) -> str:
-        return str(self._read())
+        return repr(self) if self.size > _MOST_PRINTED else str(self._read())
 
     def __format__(self, spec: str) -> str:
-        return format(self._read(), spec)
+        return format(self._item(), spec) if spec else str(self)
 
     def __repr__(self) -> str:
-        elements = np.array2string(self._read(), separator=", ", prefix="Array(")
+        elements = f"shape={self.shape}"
+        if self.size <= _MOST_PRINTED:
+            elements = np.array2string(self._read(), separator=", ", prefix="Array(")
         return f"Array({elements}, dtype={self.dtype}, device={_device.name_of(self._device)!r})"
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
@@ -185,8 +189,8 @@ class Array(ArrayBase):
         if copy is False:
             raise ArgumentError("an array is on its device, so NumPy cannot have it without a copy")
         snapshot = self._read()
-        # A write to it would be lost.
-        snapshot.flags.writeable = bool(copy)
+        if not copy:
+            snapshot.flags.writeable = False  # A write to it would be lost.
         return snapshot.astype(dtype or self.dtype, copy=False)
 
     @property
@@ -219,6 +223,20 @@ class Array(ArrayBase):
         if options.get("dl_device") != (_HOST, 0) or options.get("copy") is False:
             raise BufferError("an array on a GPU can only be copied, and only to the host")
         return self._read().__dlpack__(**options)
+
+
+class Scalar(Array):
+    """A result without dimensions. As for NumPy's scalars, `x += y` gives `x` a new value, and
+    leaves the old one as it is for whoever else has it.
+    """
+
+    __slots__ = ()
+
+    def _anew(self, other: Any) -> Any:
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = __ipow__ = _anew
+    __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _anew
 
 
 Array.__module__ = "gridwind.array"

@@ -103,7 +103,7 @@ def allocate(
     return made._permuted(inverse(dimensions))
 
 
-def _has_order(x: Array, order: str | None) -> bool:
+def has_order(x: Array, order: str | None) -> bool:
     if order not in ("C", "F"):
         return True
     flat = (x if order == "C" else x.T)._reshaped([x.size])
@@ -123,11 +123,11 @@ def asarray(
 
     `copy=True` always copies, and `copy=False` raises `ArgumentError` instead of copying.
     """
-    if type(obj) is Array and dtype is order is device is copy is None:
+    if isinstance(obj, Array) and dtype is order is device is copy is None:
         return obj
     x = on_device(obj)
     if x is not None and (device is None or _device.device(device) == x._device):
-        if not copy and (dtype is None or np.dtype(dtype) == x.dtype) and _has_order(x, order):
+        if not copy and (dtype is None or np.dtype(dtype) == x.dtype) and has_order(x, order):
             return x
         if copy is not False and order is None:
             return x._converted(np.dtype(dtype or x.dtype))
@@ -152,7 +152,7 @@ def asarray(
 def as_arrays(*values: Any) -> list[Array]:
     """Those on the host go to the device of the others."""
     device = device_among(values)
-    return [value if type(value) is Array else _beside(value, device) for value in values]
+    return [value if isinstance(value, Array) else _beside(value, device) for value in values]
 
 
 def _beside(value: Any, device: Device | None) -> Array:
@@ -170,7 +170,7 @@ def as_operand(value: Any, device: Device) -> Array | np.generic | None:
 
 def as_value(value: Any, target: Array) -> Array | NDArray[Any]:
     """What to assign to some of `target`. If it is on the host, it has the type of that."""
-    if type(value) is Array:
+    if isinstance(value, Array):
         return value
     if isinstance(value, list | tuple) and device_among(value):
         return asarray(value)

@@ -1,5 +1,6 @@
 """Functions of elements. Each takes arrays, storages, NumPy's arrays and numbers."""
 
+import math
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +21,7 @@ class _Binary(Protocol):
 def _apply(function: Function, operands: tuple[Any, ...], out: Array | None) -> Array:
     model = out
     for operand in operands:
-        if type(operand) is Array and (model is None or operand.dtype.kind == "f"):
+        if isinstance(operand, Array) and (model is None or operand.dtype.kind == "f"):
             model = operand
     if model is None:
         # Python's numbers take the type of the others, so they stay as they are if they can.
@@ -32,7 +33,7 @@ def _apply(function: Function, operands: tuple[Any, ...], out: Array | None) -> 
 
 def _describe(function: Any, name: str) -> None:
     function.__name__ = function.__qualname__ = name
-    function.__module__ = "gridwind.array"
+    function.__module__, function.takes_out = "gridwind.array", True
     function.__doc__ = f"The standard's `{name}` of each element, in `out` if that is given."
 
 
@@ -40,7 +41,7 @@ def _unary(name: str) -> _Unary:
     native = Function(name)
 
     def function(x: Any, /, out: Array | None = None) -> Array:
-        return native.apply(x, (x,), out) if type(x) is Array else _apply(native, (x,), out)
+        return native.apply(x, (x,), out) if isinstance(x, Array) else _apply(native, (x,), out)
 
     _describe(function, name)
     return function
@@ -50,7 +51,7 @@ def _binary(name: str) -> _Binary:
     native = Function(name)
 
     def function(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
-        if type(x1) is Array:
+        if isinstance(x1, Array):
             return native.apply(x1, (x1, x2), out)
         return _apply(native, (x1, x2), out)
 
@@ -130,7 +131,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     """`x1` where `condition` holds, and `x2` elsewhere. Without those, it is `nonzero`."""
     if x1 is None and x2 is None:
         return asarray(condition).nonzero()
-    if type(condition) is not Array:
+    if not isinstance(condition, Array):
         condition = asarray(condition, device=device_among((condition, x1, x2)))
     return _apply(_WHERE, (condition, x1, x2), None)
 
@@ -154,7 +155,17 @@ def clip(x: Any, /, min: Any = None, max: Any = None) -> Array:
         result = maximum(result, min)
     if max is not None:
         result = minimum(result, max)
-    return x.copy() if result is x else result
+    return x.copy("K") if result is x else result
+
+
+def deg2rad(x: Any, /) -> Array:
+    """Degrees as radians."""
+    return multiply(x, math.pi / 180)
+
+
+def rad2deg(x: Any, /) -> Array:
+    """Radians as degrees."""
+    return multiply(x, 180 / math.pi)
 
 
 def real(x: Any, /) -> Array:

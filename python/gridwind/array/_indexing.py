@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import ArgumentError
-from ._array import Array
+from ._array import Array, Scalar
 from ._convert import (
     as_arrays,
     as_axis,
@@ -26,6 +26,8 @@ def _as_item(item: Any, x: Array) -> Any:
     """One part of an index: an array on the device of `x`, or as in a basic index."""
     if item is None or item is ... or isinstance(item, slice):
         return item
+    if isinstance(item, Scalar) and item.dtype.kind == "i":
+        return operator.index(item)
     if on_device(item) is not None or device_among([item]):
         return asarray(item)
     if not isinstance(item, bool | np.bool_ | np.ndarray) and hasattr(item, "__index__"):
@@ -87,7 +89,7 @@ def gather(x: Array, index: Any) -> Array:
 
 
 def scatter(x: Array, index: Any, value: Any) -> None:
-    if type(index) is Array and type(value) in (Array, float, int, bool):
+    if type(index) is Array and isinstance(value, Array | float | int):
         x._put([index], value)
         return
     found = _Index(x, index)

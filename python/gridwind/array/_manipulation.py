@@ -19,6 +19,7 @@ from ._convert import (
     as_shape,
     as_tuple,
     asarray,
+    has_order,
 )
 
 
@@ -98,8 +99,9 @@ def reshape(x: Any, /, shape: Shape, order: str = "C", *, copy: bool | None = No
 
 
 def ravel(x: Any, order: str = "C") -> Array:
-    """`x` with one dimension."""
-    return reshape(x, -1, order)
+    """`x` with one dimension. It is a view only if `x` has no gaps and lies in that order."""
+    x = asarray(x)
+    return reshape(x, -1, order, copy=None if has_order(x, order) else True)
 
 
 def expand_dims(x: Any, /, axis: Shape = 0) -> Array:
@@ -173,7 +175,7 @@ def roll(x: Any, /, shift: Shape, axis: Shape | None = None) -> Array:
         size = x.shape[as_axis(at, x.ndim)]
         parts = slice(cut := -steps % max(size, 1), None), slice(cut)
         rolled = concat([rolled[along(x, at, part)] for part in parts], at)
-    return x.copy() if rolled is x else rolled
+    return x.copy("K") if rolled is x else rolled
 
 
 def tile(x: Any, repetitions: Shape, /) -> Array:

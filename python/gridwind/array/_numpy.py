@@ -46,6 +46,12 @@ def call(ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     result = ours(*args, **given)
     if out is None:
         return result
+    if out.shape != result.shape:
+        raise ArgumentError(f"the result has the shape {result.shape}, but `out` has {out.shape}")
+    return _stored(result, out)
+
+
+def _stored(result: Any, out: Any) -> Any:
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise ArgumentError(f"the result is {result.dtype}, which `out` of {out.dtype} cannot take")
     out[...] = result
@@ -53,17 +59,20 @@ def call(ours: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
 
 
 def ufunc(function: np.ufunc, method: str, args: Any, kwargs: dict[str, Any]) -> Any:
-    outs = kwargs.pop("out", (None,))
-    if any(_overrides(type(value), "__array_ufunc__") for value in (*args, *outs)):
+    (out, *_), name = kwargs.pop("out", (None,)), function.__name__
+    if any(_overrides(type(value), "__array_ufunc__") for value in (*args, out)):
         return NotImplemented
-    name = function.__name__
     if method == "reduce":
-        ours, kwargs = _ours(_REDUCTIONS.get(name, ""), f"{name}.reduce"), {"axis": 0} | kwargs
-    else:
-        ours = _ours(
-            name if method == "__call__" else "", f"{name}.{method}".removesuffix(".__call__")
-        )
-    return call(ours, args, kwargs if outs[0] is None else kwargs | {"out": outs[0]})
+        ours = _ours(_REDUCTIONS.get(name, ""), f"{name}.reduce")
+        return call(ours, args, {"axis": 0, "out": out} | kwargs)
+    ours = _ours(name, name) if method == "__call__" else _ours("", f"{name}.{method}")
+    if out is None:
+        return call(ours, args, kwargs)
+    if (mask := kwargs.pop("where", True)) is not True:
+        return _stored(namespace().where(mask, call(ours, args, kwargs), out), out)
+    if isinstance(out, ArrayBase) and not kwargs and hasattr(ours, "takes_out"):
+        return ours(*args, out=out)
+    return _stored(call(ours, args, kwargs), out)
 
 
 def function(numpys: Any, types: Collection[type], args: Any, kwargs: dict[str, Any]) -> Any:

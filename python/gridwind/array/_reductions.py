@@ -62,6 +62,8 @@ def count_nonzero(x: Any, /, axis: _Axes = None, *, keepdims: bool = False) -> A
 
 
 def _as_floats(x: Any, dtype: DType) -> Array:
+    if dtype is not None and np.dtype(dtype).kind != "f":
+        raise ArgumentError(f"means and their kin are floats, not {np.dtype(dtype)}")
     array = asarray(x, dtype)
     return array if array.dtype.kind == "f" else asarray(array, np.float64)
 
@@ -197,6 +199,27 @@ def nanprod(x: Any, axis: _Axes = None, dtype: DType = None, *, keepdims: bool =
 def nancumsum(x: Any, axis: int | None = None, dtype: DType = None) -> Array:
     """`cumsum` without NaN."""
     return cumsum(_replaced(x, 0), axis, dtype)
+
+
+def nancumprod(x: Any, axis: int | None = None, dtype: DType = None) -> Array:
+    """`cumprod` without NaN."""
+    return cumprod(_replaced(x, 1), axis, dtype)
+
+
+def _first_number(how: str, x: Any, axis: int | None, keepdims: bool) -> Array:
+    if any(all(isnan(x), axis)):
+        raise ArgumentError(f"`nanarg{how}` has nothing but NaN to choose from")
+    return _first(how, _replaced(x, math.inf if how == "min" else -math.inf), axis, keepdims)
+
+
+def nanargmin(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """`argmin` without NaN."""
+    return _first_number("min", x, axis, keepdims)
+
+
+def nanargmax(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """`argmax` without NaN."""
+    return _first_number("max", x, axis, keepdims)
 
 
 def _extreme(how: str, x: Any, axis: _Axes, keepdims: bool) -> Array:

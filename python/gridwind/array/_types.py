@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from .. import _device
 from .._errors import ArgumentError
 from .._native import Device
-from ._array import Array
+from ._array import Array, Scalar
 from ._convert import DeviceLike, as_tuple, asarray, on_device
 
 _NAMES = ("bool", "int8", "int16", "int32", "int64", "float32", "float64")
@@ -68,6 +68,11 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
     if kind not in _KINDS:
         raise ArgumentError(f"there is no kind {kind!r}; the kinds are {tuple(_KINDS)}")
     return np.dtype(dtype).kind in _KINDS[kind]
+
+
+def isscalar(x: Any) -> bool:
+    """Whether it is a number, or what NumPy would have given as one."""
+    return isinstance(x, Scalar) or np.isscalar(x)
 
 
 def shape(x: Any) -> tuple[int, ...]:

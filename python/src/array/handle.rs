@@ -26,11 +26,16 @@ pub(in crate::python) fn wrap(py: Python<'_>, array: DeviceArray) -> PyResult<Ob
     ARRAY.import(py, "gridwind.array._array", "Array")?.call1((ArrayBase(array),))
 }
 
+/// The result of an operation. Without dimensions it stands for NumPy's scalar.
 pub(super) fn made<'py>(
     py: Python<'py>,
     make: impl FnOnce() -> crate::Result<DeviceArray> + Send,
 ) -> PyResult<Object<'py>> {
-    wrap(py, library::run(py, make)?)
+    static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    match library::run(py, make)? {
+        array if !array.shape().is_empty() => wrap(py, array),
+        scalar => SCALAR.import(py, "gridwind.array._array", "Scalar")?.call1((ArrayBase(scalar),)),
+    }
 }
 
 pub(super) fn holds_floats(array: &DeviceArray) -> bool {
@@ -119,7 +124,10 @@ impl ArrayBase {
     pub(super) fn held<'py>(&self, value: &Object<'py>) -> PyResult<Held<'py>> {
         let refuse =
             || refusal(format!("an array takes arrays and numbers, not {}", value.get_type()));
-        Held::beside(&self.0, value)?.ok_or_else(refuse)
+        match Held::beside(&self.0, value)? {
+            None if value.hasattr("dims")? => self.held(&value.getattr("data")?),
+            held => held.ok_or_else(refuse),
+        }
     }
 
     pub(super) fn update(&self, function: Elementwise, other: &Object<'_>) -> PyResult<()> {

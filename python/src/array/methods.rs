@@ -251,7 +251,7 @@ impl ArrayBase {
         dtype: &Bound<'py, PyArrayDescr>,
     ) -> PyResult<Object<'py>> {
         let element = element_type(dtype)?;
-        made(dtype.py(), || device.0.array(shape, element))
+        wrap(dtype.py(), library::run(dtype.py(), || device.0.array(shape, element))?)
     }
 
     /// Its size along each dimension.
@@ -313,7 +313,7 @@ impl ArrayBase {
 
     fn _converted<'py>(&self, dtype: &Bound<'py, PyArrayDescr>) -> PyResult<Object<'py>> {
         let element = element_type(dtype)?;
-        made(dtype.py(), || self.0.to_type(element))
+        wrap(dtype.py(), library::run(dtype.py(), || self.0.to_type(element))?)
     }
 
     fn _reduce<'py>(&self, py: Python<'py>, how: &str, axes: Vec<usize>) -> PyResult<Object<'py>> {

@@ -130,7 +130,7 @@ fn what_does_not_suit_is_refused_and_changes_nothing() -> Result<()> {
         let error = outcome.unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(cause), "{error:?}");
     }
-    assert_eq!(counts.to_array::<i8, _>()?, Array2::ones((2, 3)));
+    assert_eq!(counts.to_array::<i8, _>()?, Array2::<i8>::ones((2, 3)));
     Ok(())
 }
 
