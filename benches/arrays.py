@@ -12,9 +12,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import gridwind
 import gridwind.array as xp
-import numpy as np
 
 LARGE = ["a[...] = b * c + d", "a.sum()", "a.sum(axis=0)", "a.sum(axis=2)", "a[1:-1, 1:-1] += 1.0"]
 SMALL = [

@@ -11,19 +11,19 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._device import device, name_of
 from ._dimensions import DATA
-from ._errors import ArgumentError
+from ._errors import ArgumentError, OutOfMemoryError
 from ._fork import unpickled
 from ._native import Buffer, Device
 from ._numbers import as_numbers
 from ._routines import Halo, PendingStatistics, Statistics
 from .array._array import Array
-from .array._convert import as_tuple, on_device
+from .array._convert import as_tuple, asarray, device_among
 
 
 def _in_place(apply: Callable[[Array, Any], Any]) -> Callable[["Storage", Any], "Storage"]:
     def method(self: "Storage", other: Any) -> "Storage":
         # Anything that NumPy takes for an array will do.
-        held = other if isinstance(other, int | float | np.generic) else on_device(other)
+        held = other if isinstance(other, int | float) else self._held(other)
         apply(self.view, as_numbers("a storage", other) if held is None else held)
         return self
 
@@ -164,17 +164,38 @@ class Storage(Buffer):
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
         if isinstance(value, Storage) and index is ... and self._is_like(value):
             self._copy_from(value)
-        else:
-            self.view[index] = self._suited(value)
+            return
+        items = index if isinstance(index, tuple) else (index,)
+        index = tuple(np.asarray(item) if self._is_abroad(item) else item for item in items)
+        value = self._suited(value)
+        try:
+            self.view[index] = value
+        except OutOfMemoryError:
+            # Arrays of indices reach only so far on a device.
+            if isinstance(value, Array):
+                raise
+            array = self.__array__(copy=True)
+            array[index] = value
+            self.view[...] = array
+
+    def _is_abroad(self, value: Any) -> bool:
+        return isinstance(value, Storage) and value._device != self._device
+
+    def _held(self, value: Any) -> Array | None:
+        """`value` as an array, unless it comes through the host."""
+        return None if self._is_abroad(value) or not device_among([value]) else asarray(value)
 
     def _suited(self, value: Any) -> Array | NDArray[Any]:
         """`value` for an assignment, unless a number would change past recognition."""
-        held = on_device(value)
-        if held is None or (isinstance(value, Storage) and value._device != self._device):
+        held = self._held(value)
+        if held is None:
             return as_numbers("a storage", value, self._dtype)
-        if held.size and (held.dtype.kind, self._dtype.kind) == ("f", "i"):
-            as_numbers("a storage", np.array([held.min().get(), held.max().get()]), self._dtype)
-        return held
+        if (held.dtype.kind, self._dtype.kind) != ("f", "i") or not held.size:
+            return held
+        # As on the host, a narrow integer keeps the low bits of a 32-bit one.
+        wide = np.promote_types(self._dtype, np.int32)
+        as_numbers("a storage", np.array([held.min().get(), held.max().get()]), wide)
+        return held if wide == self._dtype else held.astype(wide)
 
     def fill(self, value: Any) -> None:
         """Sets every element, on the device."""
@@ -205,10 +226,10 @@ class Storage(Buffer):
 
     # Python's defaults for these would give an answer that says nothing of the elements.
     def __eq__(self, other: object) -> Any:
-        return self.__array__() == other
+        return NotImplemented if isinstance(other, Array) else self.__array__() == other
 
     def __ne__(self, other: object) -> Any:
-        return self.__array__() != other
+        return NotImplemented if isinstance(other, Array) else self.__array__() != other
 
     def __bool__(self) -> bool:
         return bool(self.__array__())

@@ -1,16 +1,18 @@
+# ruff: noqa: F841
 """`gridwind.array`: its names, its refusals, and how it meets NumPy, xarray and stencils."""
 
 import copy
 import pickle
 
-import gridwind
-import gridwind.array as xp
 import numpy as np
 import pytest
 import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gridwind
+import gridwind.array as xp
 from gridwind import ArgumentError, storage
 from gridwind.gtscript import FORWARD, IJ, PARALLEL, Field, K, computation, interval
-from numpy.testing import assert_allclose, assert_array_equal
 
 A, B = np.random.default_rng(1).uniform(0.5, 2.0, (2, 6, 5, 3))
 HOLED = np.where(A > 1.6, np.nan, A)
@@ -215,10 +217,9 @@ def test_on_cpu_other_libraries_share_the_memory():
     want = shared.copy()
     view[1:] = shared[:-1]
     assert_array_equal(shared[1:], want[:-1])
-    flags, narrow = xp.zeros(3, bool, device="cpu"), xp.asarray([-1, 2], "i1", device="cpu")
-    np.from_dlpack(flags)[1] = True
-    assert flags.tolist() == [False, True, False]
-    assert np.from_dlpack(narrow).tolist() == [-1, 2] and not np.from_dlpack(narrow).flags.writeable
+    for values in (np.array([True, False]), np.array([-1, 2], "i1")):
+        narrow = np.from_dlpack(xp.asarray(values, device="cpu"))
+        assert narrow.tolist() == values.tolist() and not narrow.flags.writeable
 
 
 def test_a_gpu_shares_nothing():
@@ -329,3 +330,46 @@ def test_a_loop_over_shared_elements_is_refused():
     with pytest.raises(ArgumentError, match="`a` and `b` share elements"):
         chase(a[1:], a[:-1])
     assert_array_equal(a, A)
+
+
+def test_a_storage_takes_what_numpy_would():
+    narrow, wide = storage.zeros((2,), dtype=np.int8), storage.full((2,), 300.0)
+    narrow[...] = wide
+    wide *= np.arange(2, dtype=np.uint32)
+    wide += np.float16(2)
+    wide[storage.from_array(np.array([True, False]), dtype=bool, device=other_device())] = 1
+    assert (narrow[...].tolist(), wide[...].tolist()) == ([44, 44], [1.0, 302.0])
+
+
+def test_storages_and_lists_of_arrays_move_nothing():
+    a, held = xp.asarray(A), storage.from_array(B)
+    before = gridwind.device().transfers()
+    held[...] = list(a)
+    held += list(a)
+    is_same = held == 2 * a
+    after = gridwind.device().transfers()
+    assert (after.uploaded, after.downloaded) == (before.uploaded, before.downloaded)
+    assert is_same.all()
+
+
+def test_odd_arguments_mean_what_they_do_to_numpy():
+    assert xp.isclose(xp.full(1, 0.1, np.float32), 0.1, 0, 0).all()
+    assert xp.take(xp.arange(3.0), [True, False, True]).tolist() == [1, 0, 1]
+    assert xp.arange(0, 2, 0.5, dtype=int).tolist() == [0, 0, 0, 0]
+    with pytest.raises(OverflowError):
+        xp.zeros(2, np.int32)[1] = np.int64(2**40 + 3)
+    with pytest.raises(MemoryError, match="too many elements"):
+        xp.empty((0, 2**61))
+
+
+def test_a_frozen_call_ignores_no_origin():
+    a, out = xp.asarray(A), xp.zeros(A.shape)
+    frozen = difference.freeze(a=a, out=out, domain=(2, 2, 2))
+    with pytest.raises(ArgumentError, match="not like the storage"):
+        frozen(out=storage.zeros(A.shape, aligned_index=(2, 2, 0)))
+
+
+def test_a_storage_is_indexed_past_the_reach_of_a_binding():
+    large = storage.zeros((300, 300, 200))
+    large[[0, 299], [0, 299], [0, 199]] = [1.0, 2.0]
+    assert (large[0, 0, 0], large[299, 299, 199], float(large.view.sum())) == (1.0, 2.0, 3.0)

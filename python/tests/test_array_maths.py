@@ -1,8 +1,9 @@
 """Each function of elements, on ordinary and special values, against NumPy."""
 
-import gridwind.array as xp
 import numpy as np
 import pytest
+
+import gridwind.array as xp
 
 ROUNDED = """acos acosh asin asinh atan atanh cos cosh exp expm1 log log10 log1p log2 sin sinh tan
     tanh atan2 hypot logaddexp pow""".split()  # noqa: SIM905

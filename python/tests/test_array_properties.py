@@ -1,3 +1,4 @@
+# ruff: noqa: F841
 """Random shapes, strides, broadcasts, indices and overlaps, against NumPy.
 
 `GRIDWIND_ROUNDS` multiplies the number of trials. A failure names the seed of its own.
@@ -6,10 +7,11 @@
 import operator
 import os
 
-import gridwind
-import gridwind.array as xp
 import numpy as np
 import pytest
+
+import gridwind
+import gridwind.array as xp
 from gridwind import storage
 from gridwind.gtscript import BACKWARD, FORWARD, IJ, PARALLEL, Field, computation, interval
 

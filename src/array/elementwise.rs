@@ -4,17 +4,15 @@ use smallvec::SmallVec;
 
 use super::function::{Domain, Elementwise};
 use super::promotion::{Value, common_shape, common_type, kind, spelled};
-use crate::ir::{DType, Error, ErrorKind, Result, Term};
+use crate::ir::{DType, ErrorKind, Result, Term};
 use crate::runtime::{Array, Input, Launch, Strided};
-
-fn refuse<T>(message: String) -> Result<T> {
-    Err(Error::new(ErrorKind::Storage, message))
-}
 
 impl Array {
     pub fn check_writable(&self) -> Result<()> {
         match self.place.is_broadcast() {
-            true => refuse(format!("{self:?} is broadcast, so it cannot be written")),
+            true => {
+                ErrorKind::Storage.refuse(format!("{self:?} is broadcast, so it cannot be written"))
+            }
             false => Ok(()),
         }
     }
@@ -29,13 +27,22 @@ impl Array {
 }
 
 fn misfit<T>(from: &[usize], to: &[usize]) -> Result<T> {
-    refuse(format!("the shape {} does not broadcast to {}", spelled(from), spelled(to)))
+    ErrorKind::Storage.refuse(format!(
+        "the shape {} does not broadcast to {}",
+        spelled(from),
+        spelled(to)
+    ))
 }
 
 /// Converts any type.
 pub(crate) fn assign(target: &Array, value: Value) -> Result<()> {
     target.check_writable()?;
-    let Value::Array(source) = value else { return target.assign(value.input(target.dtype())?) };
+    let source = match value {
+        Value::Array(source) => source,
+        Value::Typed(number) | Value::Number(number) => {
+            return target.assign(Value::Number(number).input(target.dtype())?);
+        }
+    };
     // Python ends `a[i] += b` with this.
     if source.shares_allocation(target) && source.place.is(&target.place) {
         return Ok(());
@@ -56,12 +63,13 @@ impl<'a> Application<'a> {
     fn new(mut function: Elementwise, mut values: &[Value<'a>]) -> Result<Self> {
         let (name, arity, domain) = (function.name(), function.arity(), function.domain());
         if values.len() != arity {
-            return refuse(format!("`{name}` takes {arity} operands, not {}", values.len()));
+            return ErrorKind::Storage
+                .refuse(format!("`{name}` takes {arity} operands, not {}", values.len()));
         }
         let conditions = usize::from(domain == Domain::Choice);
         let common = common_type(&values[conditions..]);
         let Some(mut computed) = domain.compute_type(common) else {
-            return refuse(format!("`{name}` does not take {common}"));
+            return ErrorKind::Storage.refuse(format!("`{name}` does not take {common}"));
         };
         if domain == Domain::Test && values.iter().any(|value| value.overflows(computed)) {
             computed = DType::I64;
@@ -72,9 +80,8 @@ impl<'a> Application<'a> {
             if exponent.float() == 2.0 && common == common_type(&values[..1]) {
                 (function, values) = (Elementwise::Square, &values[..1]);
             } else if exponent.float() < 0.0 && computed.is_integer() {
-                return refuse(format!(
-                    "integers have no power {exponent}; convert them to floats"
-                ));
+                return ErrorKind::Storage
+                    .refuse(format!("integers have no power {exponent}; convert them to floats"));
             }
         }
         let input = |(at, value): (usize, &Value<'a>)| {
@@ -107,7 +114,8 @@ pub(crate) fn compute(function: Elementwise, values: &[Value]) -> Result<Array> 
     let arrays = values.iter().filter_map(|value| value.array());
     let shape = common_shape(arrays.clone(), ErrorKind::Storage)?;
     let Some(model) = arrays.rev().max_by_key(|array| array.place.len()) else {
-        return refuse(format!("`{}` needs an array among its operands", function.name()));
+        return ErrorKind::Storage
+            .refuse(format!("`{}` needs an array among its operands", function.name()));
     };
     let order = model.place.broadcast(&shape).order();
     let result = Array::new(model.device(), application.result_type(), &shape, order.into_iter())?;
@@ -119,7 +127,8 @@ pub(crate) fn compute_into(target: &Array, function: Elementwise, values: &[Valu
     let application = Application::new(function, values)?;
     let (name, from, to) = (function.name(), application.result_type(), target.dtype());
     if kind(from) > kind(to) {
-        return refuse(format!("`{name}` gives {from} here, which an array of {to} cannot take"));
+        return ErrorKind::Storage
+            .refuse(format!("`{name}` gives {from} here, which an array of {to} cannot take"));
     }
     let mut arrays = values.iter().filter_map(|value| value.array());
     if let Some(array) = arrays.find(|array| !array.place.broadcasts_to(target.shape())) {

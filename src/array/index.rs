@@ -7,12 +7,8 @@ use super::elementwise::{compute, compute_into};
 use super::function::Elementwise;
 use super::promotion::{Value, common_shape, spelled};
 use super::reduce::{Reduce, accumulate_into, reduce};
-use crate::ir::{DType, Error, ErrorKind, Op, Result, Whole};
+use crate::ir::{DType, ErrorKind, Op, Result, Whole};
 use crate::runtime::{Array, Download, Element, Input, Launch, Numbers, Shifts, Strided};
-
-fn refuse<T>(message: String) -> Result<T> {
-    Err(Error::new(ErrorKind::Index, message))
-}
 
 fn index(number: impl TryInto<i32>) -> Input<'static> {
     Input::Scalar(number.try_into().unwrap_or(0).into())
@@ -34,7 +30,8 @@ fn check_range(indices: &Array, axis: usize, size: usize) -> Result<()> {
     })?;
     let outside = extremes.into_iter().find(|at| !(-(size as i64)..size as i64).contains(at));
     outside.map_or(Ok(()), |at| {
-        refuse(format!("the index {at} is outside the {size} elements of dimension {axis}"))
+        ErrorKind::Index
+            .refuse(format!("the index {at} is outside the {size} elements of dimension {axis}"))
     })
 }
 
@@ -96,7 +93,8 @@ fn check_mask(mask: &Array, place: &Strided) -> Result<()> {
         return Ok(());
     }
     let [own, indexed] = [mask.shape(), &place.shape].map(spelled);
-    refuse(format!("a mask of the shape {own} cannot index dimensions of the shape {indexed}"))
+    ErrorKind::Index
+        .refuse(format!("a mask of the shape {own} cannot index dimensions of the shape {indexed}"))
 }
 
 /// The dimensions that an index takes.
@@ -108,9 +106,10 @@ fn width(index: &Array) -> usize {
 fn check(array: &Array, indices: &[&Array]) -> Result<usize> {
     let count = indices.iter().map(|index| width(index)).sum();
     match indices.iter().find(|index| index.dtype().is_float()) {
-        Some(index) => refuse(format!("an index holds integers or bools, not {}", index.dtype())),
+        Some(index) => ErrorKind::Index
+            .refuse(format!("an index holds integers or bools, not {}", index.dtype())),
         None if count > array.place.rank() || indices.is_empty() => {
-            refuse(format!("{array:?} cannot be indexed along {count} dimensions"))
+            ErrorKind::Index.refuse(format!("{array:?} cannot be indexed along {count} dimensions"))
         }
         None => Ok(count),
     }

@@ -145,7 +145,7 @@ pub(super) fn accumulate_into(
     // So many blocks of so many steps from the block `first` on, with the steps last.
     let blocks = |array: &Array, first: usize, count: usize, steps: usize| {
         let (mut place, stride): (Strided, _) = (array.place.clone(), array.place.strides[axis]);
-        place.strides[axis] *= STEPS as isize;
+        place.strides[axis] = stride.wrapping_mul(STEPS as isize);
         array.view(place.narrowed(axis, first..first + count).extended(steps, stride))
     };
     let (whole, rest) = (size / STEPS, size % STEPS);

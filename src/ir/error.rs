@@ -60,6 +60,12 @@ pub enum ErrorKind {
     Overflow,
 }
 
+impl ErrorKind {
+    pub(crate) fn refuse<T>(self, message: String) -> Result<T> {
+        Err(Error::new(self, message))
+    }
+}
+
 impl Error {
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {

@@ -79,11 +79,14 @@ impl Spec {
         }
     }
 
-    /// In a frozen call. Nobody chooses the strides of an array, so they need not agree.
+    /// In a frozen call. Nobody chooses the strides of an array, so they need not agree, and
+    /// it has no origin of its own.
     pub fn can_replace(&self, other: &Self) -> bool {
         let field = |it: &Self| (it.dtype, it.layout.axes, it.layout.size);
         let is_alike = field(self) == field(other) && self.data_shape == other.data_shape;
-        self == other || is_alike && (self.view.is_some() || other.view.is_some())
+        self == other
+            || is_alike
+                && (self.view.is_some() || other.view.is_some() && self.origin == other.origin)
     }
 
     /// With its dimensions in the storage's own order.
@@ -140,7 +143,7 @@ impl Blueprint {
     ) -> Result<Form> {
         let Self { shape, dims, .. } = &**self;
         if dims.len() != shape.len() {
-            return refuse(format!(
+            return ErrorKind::Storage.refuse(format!(
                 "the shape {shape:?} and the dimensions {dims:?} differ in length"
             ));
         }
@@ -150,7 +153,7 @@ impl Blueprint {
         let data_shape: Vec<_> = (0..).map_while(|n| size_along(Axis::Data(n))).collect();
         let axes = Axes(sizes.map(|size| size.is_some()));
         if axes.count() + data_shape.len() != shape.len() {
-            return refuse(format!(
+            return ErrorKind::Storage.refuse(format!(
                 "the dimensions {dims:?} must play each axis at most once, \
                  and number data dimensions from 0"
             ));
@@ -160,7 +163,7 @@ impl Blueprint {
         let size = sizes.map(|size| size.unwrap_or(1));
         let index = |what: &str, given: &[usize]| match axes.spread(given) {
             Some(index) if (0..3).all(|axis| index[axis] <= size[axis]) => Ok(index),
-            _ => refuse(format!(
+            _ => ErrorKind::Storage.refuse(format!(
                 "the {what} {given:?} is no index along {axes} of the shape {shape:?} \
                  with dimensions {dims:?}"
             )),
@@ -182,16 +185,12 @@ impl Blueprint {
     }
 }
 
-/// The limit of ndarray, which ignores the dimensions of size 0.
+/// The limit of NumPy for the widest type. It ignores the dimensions of size 0.
 pub(super) fn check_count(shape: &[usize]) -> Result<()> {
     let elements = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
-    if elements > isize::MAX as usize {
+    if elements > isize::MAX as usize / size_of::<f64>() {
         let message = format!("the shape {shape:?} has too many elements to address");
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
     Ok(())
-}
-
-fn refuse<T>(message: String) -> Result<T> {
-    Err(Error::new(ErrorKind::Storage, message))
 }

@@ -3,15 +3,18 @@
 use std::sync::{Arc, Mutex};
 
 use super::bindings::Bindings;
+use super::cache::Cache;
 use super::matching::Matching;
 use super::site::Site;
 use super::storage::Operand;
-use super::task::{Binding, Task, in_slot};
+use super::task::{Task, in_slot};
 use super::variant::Variant;
 use super::work::Work;
 use super::{Arg, Call, Given, Settings, Storage};
 use crate::backend::lock;
 use crate::ir::{Diagnostic, Error, ErrorKind, Field, FieldId, Result};
+
+const LAYOUTS: usize = 64;
 
 pub(crate) struct Frozen {
     pub site: Arc<Site>,
@@ -22,7 +25,8 @@ pub(crate) struct Frozen {
 /// Kept between runs, so that they allocate nothing.
 struct State {
     task: Task,
-    others: Bindings,
+    /// For each set of layouts that replacements have had.
+    others: Cache<(Arc<Site>, Bindings)>,
     matching: Matching,
 }
 
@@ -37,7 +41,7 @@ fn settled() -> Error {
 impl Frozen {
     pub fn new(call: Call) -> Result<Self> {
         let (site, task) = (call.site.clone(), Work::Call(call).prepare()?);
-        let (variant, others) = (task.variant.clone(), Bindings::new(site.clone()));
+        let (variant, others) = (task.variant.clone(), Cache::new(LAYOUTS));
         let matching = Matching::new(&site.stencil.checked, &[])?;
         Ok(Self { site, variant, state: Mutex::new(State { task, others, matching }) })
     }
@@ -64,14 +68,19 @@ impl Frozen {
                 matching.field(list, id).and_then(|it| it.storage(fields[id].axes).ok());
             replacement.unwrap_or_else(|| in_slot(&task.storages, id))
         };
-        if self.site.used.iter().all(|&id| *storage(id).spec() == self.site.placed(id).spec) {
-            return others.run(storage, &scalars.values.raw);
+        let specs = || self.site.used.iter().map(|&id| (id, storage(id).spec()));
+        let hash = specs().fold(0, |hash: u64, (_, spec)| hash.rotate_left(5) ^ spec.hash);
+        let suits =
+            |(site, _): &(Arc<Site>, _)| specs().all(|(id, it)| *it == site.placed(id).spec);
+        if let Some((_, bindings)) = others.get(hash, suits) {
+            return bindings.run(storage, &scalars.values.raw);
         }
         let mut site = Site::clone(&self.site);
-        for &id in &self.site.used {
-            site.fields[id].iter_mut().for_each(|placed| placed.spec = storage(id).spec().clone());
+        for (id, spec) in specs() {
+            site.fields[id].iter_mut().for_each(|placed| placed.spec = spec.clone());
         }
-        Binding::of_call(&site, storage)?.run(storage, &scalars.values.raw)
+        let site = Arc::new(site);
+        others.insert(hash, (site.clone(), Bindings::new(site))).1.run(storage, &scalars.values.raw)
     }
 
     fn check_replacement(&self, id: FieldId, original: &Storage, given: Given) -> Result<()> {

@@ -208,8 +208,8 @@ class Array(ArrayBase):
         repeats = [
             size > 1 for size, step in zip(self.shape, self.strides, strict=True) if not step
         ]
-        # Such an integer is the low end of a wider one, whose sign a write would not change.
-        is_read_only = True in repeats or self.dtype in (np.int8, np.int16)
+        # A narrow element is the low end of a wider one, whose rest a write would not change.
+        is_read_only = True in repeats or self.itemsize < 4
         layout = {"shape": self.shape, "strides": self.strides, "typestr": self.dtype.str}
         return {"version": 3, "data": (address, is_read_only), **layout}
 

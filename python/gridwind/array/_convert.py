@@ -18,6 +18,9 @@ DType: TypeAlias = DTypeLike | None
 DeviceLike: TypeAlias = Device | str | None
 Shape: TypeAlias = int | Sequence[int]
 
+#: For operands on the host whose own types no array has.
+_WIDER = {"uint8": "int16", "uint16": "int32", "uint32": "int64", "float16": "float32"}
+
 
 def as_tuple(numbers: Any) -> tuple[Any, ...]:
     """One number, or a sequence of them."""
@@ -123,7 +126,7 @@ def asarray(
 
     `copy=True` always copies, and `copy=False` raises `ArgumentError` instead of copying.
     """
-    if isinstance(obj, Array) and dtype is order is device is copy is None:
+    if isinstance(obj, Array) and dtype is None and order is device is None and not copy:
         return obj
     x = on_device(obj)
     if x is not None and (device is None or _device.device(device) == x._device):
@@ -162,9 +165,10 @@ def _beside(value: Any, device: Device | None) -> Array:
 
 def as_operand(value: Any, device: Device) -> Array | np.generic | None:
     """For an operator. `None` for what is no array, or has operators of its own."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        number: np.generic = as_numbers("an operand", value).flat[0]
-        return number
+    if isinstance(value, np.ndarray | np.number):
+        value = as_numbers("an operand", value, _WIDER.get(value.dtype.name))
+        if value.ndim == 0:
+            return value.flat[0]
     return _beside(value, device) if isinstance(value, np.ndarray | Buffer | list | tuple) else None
 
 

@@ -142,12 +142,12 @@ def arange(
     is_whole = all(isinstance(number, int) for number in (first, end, step))
     count = max(0, int(-((first - end) // step)) if is_whole else math.ceil((end - first) / step))
     dtype = np.dtype(dtype or (np.int64 if is_whole else np.float64))
+    # NumPy's step is the distance between its first two elements.
     if dtype.kind == "f":
-        # NumPy's step is the distance between its first two elements.
         step = float(np.diff(np.array([first, first + step], dtype))[0]) if count > 1 else 0.0
         first = float(first)
-    elif count < 2:
-        step = 0
+    else:
+        first, step = int(first), int(first + step) - int(first) if count > 1 else 0
     return asarray(count_to(count, device) * step + (first if count else 0), dtype)
 
 

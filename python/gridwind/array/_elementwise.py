@@ -182,7 +182,8 @@ def isclose(
     a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     """Whether `a` is within `atol + rtol * abs(b)` of `b`."""
-    a, b = as_arrays(a, b)
-    b = b * 1.0
+    a, given = as_arrays(a, b)
+    is_weak = type(b) in (int, float) and a.dtype.kind == "f"
+    b = asarray(given, a.dtype) if is_weak else given * 1.0
     result: Array = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b) | (a == b)
     return result | isnan(a) & isnan(b) if equal_nan else result

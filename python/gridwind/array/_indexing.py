@@ -111,8 +111,8 @@ def take(x: Any, indices: Any, /, axis: int | None = None) -> Array:
     x = asarray(x, device=None if on_device(x) is not None else device_among([indices]))
     if axis is None:
         x, axis = ravel(x), 0
-    item = _as_item(indices, x)
-    return x[along(x, axis, asarray(item, device=x._device))]
+    item = asarray(_as_item(indices, x), device=x._device)
+    return x[along(x, axis, item.astype(np.int32) if item.dtype == np.bool_ else item)]
 
 
 def take_along_axis(x: Any, indices: Any, /, axis: int = -1) -> Array:

@@ -66,7 +66,7 @@ def matrix_transpose(x: Any, /) -> Array:
 
 
 def broadcast_to(x: Any, /, shape: Shape) -> Array:
-    """A view that repeats `x`. If it does repeat an element, it is read-only."""
+    """A view that repeats `x`. No write may reach an element twice."""
     return asarray(x)._broadcast(as_shape(shape))
 
 

@@ -49,8 +49,8 @@ pub(super) enum Held<'py> {
 }
 
 impl<'py> Held<'py> {
-    /// `None` unless `value` is an array on a device, or a number. An integer beyond 64 bits is
-    /// allowed only `as_float`.
+    /// `None` unless `value` is an array on a device, or a number of one of our types. An integer
+    /// beyond 64 bits is allowed only `as_float`.
     pub fn new(value: &Object<'py>, as_float: bool) -> PyResult<Option<Self>> {
         static NUMBER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         static BOOL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
@@ -70,8 +70,8 @@ impl<'py> Held<'py> {
         {
             return Ok(None);
         }
-        let dtype =
-            value::element_type(value.getattr(intern!(py, "dtype"))?.cast::<PyArrayDescr>()?)?;
+        let dtype = value.getattr(intern!(py, "dtype"))?;
+        let Ok(dtype) = value::element_type(dtype.cast::<PyArrayDescr>()?) else { return Ok(None) };
         Ok(Some(Self::Typed(with_element!(dtype, T => value.extract::<T>()?.into()))))
     }
 

@@ -6,7 +6,7 @@ use ndarray::{Array, AsArray, SliceInfoElem};
 
 use crate::api::device::Device;
 use crate::api::storage::{Storage, check_array, check_shaped, misfit};
-use crate::ir::{DType, Error, ErrorKind, Result};
+use crate::ir::{DType, ErrorKind, Result};
 use crate::runtime::{self, Arg, Element, Given, Origin};
 
 /// Elements on a device, with any strides: a [view of a storage](Storage::view), or an array of
@@ -30,10 +30,6 @@ use crate::runtime::{self, Arg, Element, Given, Origin};
 /// ```
 #[derive(Clone)]
 pub struct DeviceArray(pub(crate) runtime::Array);
-
-fn refuse<T>(message: String) -> Result<T> {
-    Err(Error::new(ErrorKind::Storage, message))
-}
 
 impl Storage {
     /// All its elements as an array, with the dimensions in the order of its shape.
@@ -98,7 +94,8 @@ impl DeviceArray {
     pub fn permuted_axes(&self, order: impl AsRef<[usize]>) -> Result<Self> {
         let (order, rank) = (order.as_ref(), self.shape().len());
         if order.len() != rank || !(0..rank).all(|dimension| order.contains(&dimension)) {
-            return refuse(format!("{order:?} is no order of the dimensions of {self:?}"));
+            return ErrorKind::Storage
+                .refuse(format!("{order:?} is no order of the dimensions of {self:?}"));
         }
         Ok(Self(self.0.view(self.0.place.select(order.iter().copied()))))
     }
@@ -111,7 +108,8 @@ impl DeviceArray {
         let shape = shape.as_ref();
         runtime::Array::check_shape(shape)?;
         if !self.0.place.broadcasts_to(shape) {
-            return refuse(format!("{self:?} does not broadcast to the shape {shape:?}"));
+            return ErrorKind::Storage
+                .refuse(format!("{self:?} does not broadcast to the shape {shape:?}"));
         }
         Ok(Self(self.0.view(self.0.place.broadcast(shape))))
     }
@@ -124,7 +122,7 @@ impl DeviceArray {
         let shape = shape.as_ref();
         runtime::Array::check_shape(shape)?;
         if shape.iter().product::<usize>() != self.0.place.len() {
-            return refuse(format!("{self:?} cannot have the shape {shape:?}"));
+            return ErrorKind::Storage.refuse(format!("{self:?} cannot have the shape {shape:?}"));
         }
         Ok(self.0.place.reshaped(shape).map(|place| Self(self.0.view(place))))
     }
