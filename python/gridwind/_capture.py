@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from . import gtscript
-from ._errors import SourceError
 from ._scopes import Surroundings, surroundings_of
 from ._source import Source, new_module_name
 from ._spelling import spell
 from ._stencil import own_stencil
+from ._text import Text
 
 #: Names that mean the same in every stencil, whatever the module has bound them to.
 _WORDS = {"gtscript", "I", "J", "K", "PARALLEL", "FORWARD", "BACKWARD", "__INLINED", "region"}
@@ -33,34 +33,35 @@ class Definition:
 
     function: FunctionType
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: Its `surroundings`, unless they are to be looked for.
+    given: Surroundings | None = None
 
     @functools.cached_property
     def surroundings(self) -> Surroundings:
         """The local variables around it, which postponed annotations may name."""
         kept: Surroundings | None = getattr(self.function, "_gridwind_function", None)
-        return kept or surroundings_of(self.function)
+        return self.given or kept or surroundings_of(self.function)
 
 
-def capture(definition: Definition) -> Source:
+class Captured:
     """The modules that define a stencil, with the values that everything has now."""
-    capturing = _Capturing(definition.options.get("externals") or {})
-    root, name = capturing.add(definition, is_stencil=True)
-    modules = sorted(capturing.texts, key=lambda module: module != root)
-    return Source(name=name, modules=[(module, *capturing.texts[module]) for module in modules])
 
-
-class _Capturing:
-    def __init__(self, externals: Mapping[str, Any]) -> None:
-        self.texts: dict[str, tuple[str, str]] = {}
-        self._externals = externals
+    def __init__(self, definition: Definition) -> None:
+        #: The functions that the stencil is given, with what each takes from around it.
+        self.callees: dict[FunctionType, dict[str, Any]] = {}
+        self._externals: Mapping[str, Any] = definition.options.get("externals") or {}
+        self._texts: dict[str, tuple[str, str]] = {}
         self._added: dict[FunctionType, tuple[str, str]] = {}
+        root, name = self._add(definition, is_stencil=True)
+        modules = sorted(self._texts, key=lambda module: module != root)
+        self.source = Source(name=name, modules=[(it, *self._texts[it]) for it in modules])
 
-    def add(self, definition: Definition, is_stencil: bool = False) -> tuple[str, str]:
+    def _add(self, definition: Definition, is_stencil: bool = False) -> tuple[str, str]:
         """Adds the module of a function, and returns the names of both."""
         function = definition.function
         if function in self._added:
             return self._added[function]
-        source = _Text(function)
+        source = Text(function)
         module, name = self._added[function] = (new_module_name(), source.node.name)
         imports: list[str] = []
 
@@ -80,9 +81,9 @@ class _Capturing:
             before, after = [], [f"__definition__ = {name}", *imports, *bindings]
             after.append(f"{name} = gtscript.stencil(definition=__definition__{options})")
         else:
-            before = imports + bindings
+            self.callees[function], before = names, imports + bindings
             after = [f"{name} = gtscript.function({name})"] if is_marked else []
-        self.texts[module] = (source.file, source.text(before, after))
+        self._texts[module] = (source.file, source.text(before, after))
         return module, name
 
     def _callee(self, value: Any, imports: list[str]) -> str:
@@ -90,12 +91,12 @@ class _Capturing:
         stencil = own_stencil(value)
         if stencil is not None and (modules := stencil._source.modules):
             # With the values that it was compiled with, so that it does what a call of it does.
-            self.texts.update((module, (file, text)) for module, file, text in modules)
+            self._texts.update((module, (file, text)) for module, file, text in modules)
             module, name = modules[0][0], stencil._source.name
         elif isinstance(value, FunctionType) and value.__name__ != "<lambda>":
             if value.__qualname__.startswith("lazy_function.") and not _is_marked(value):
                 value = value()  # GT4Py's wrapper gives the function when it is called.
-            module, name = self.add(Definition(inspect.unwrap(value)))
+            module, name = self._add(Definition(inspect.unwrap(value)))
         elif isinstance(value, np.ufunc | np.ndarray | np.generic):
             return f"np.{getattr(value, '__name__', type(value).__name__)}"
         else:
@@ -106,61 +107,6 @@ class _Capturing:
 
 def _is_marked(function: object) -> bool:
     return hasattr(function, "_gridwind_function") or hasattr(function, "_gtscript_")
-
-
-class _Text:
-    """The text of one `def`, at its place in an otherwise empty file."""
-
-    def __init__(self, function: FunctionType) -> None:
-        self.file = function.__code__.co_filename
-        try:
-            lines, first = inspect.getsourcelines(function)
-            # A block may be indented by any amount, if something opens it.
-            self._is_indented = lines[0][0] in " \t"
-            opening = "\n" * (first - 2) + "if True:\n" if self._is_indented else "\n" * (first - 1)
-            text = opening + "".join(lines)
-            nodes = ast.walk(ast.parse(text))
-            node = next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
-        except (OSError, SyntaxError):
-            node = None
-        if node is None or node.name != function.__code__.co_name:
-            raise SourceError(
-                f"cannot find the `def` of `{function.__name__}` in {self.file}; a stencil needs "
-                "its source, as it was when it was imported"
-            )
-        self.node = node
-        # Python counts columns in bytes.
-        self._lines = text.encode().split(b"\n")
-        self._replacements: list[tuple[ast.expr, str]] = []
-
-    def replace(self, node: ast.expr, text: str) -> None:
-        # Diagnostics quote the line, which reads better with bare words. Strings stay as they are.
-        self._replacements.append(
-            (node, text.replace("gtscript.", "") if "'" not in text else text)
-        )
-
-    def text(self, before: list[str], after: list[str]) -> str:
-        """The module, with statements `before` and `after` the definition."""
-        lines = list(self._lines)
-        by_place = sorted(self._replacements, key=lambda r: (r[0].lineno, r[0].col_offset))
-        for node, text in reversed(by_place):
-            first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
-            start, end = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
-            lines[first : last + 1] = (start + text.encode() + b"\n" * (last - first) + end).split(
-                b"\n"
-            )
-        # The decorators have done their work.
-        opening = [""] * (self.node.lineno - 1)
-        if self._is_indented:
-            opening[-1] = "if True:"
-        if opening and not opening[0]:
-            opening[0], before = "; ".join(before), []
-        definition = [line.decode() for line in lines[len(opening) :]]
-        return "\n".join([*opening, *definition, *before, *after, ""])
-
-    def error(self, node: ast.expr, message: str) -> SourceError:
-        line = self._lines[node.lineno - 1].decode().strip()
-        return SourceError(f"{message}\n  {self.file}:{node.lineno}:{node.col_offset + 1}: {line}")
 
 
 def _variables(definition: Definition) -> dict[str, Any]:
@@ -207,39 +153,16 @@ def _evaluated(annotation: Any, definition: Definition) -> Any:
     return annotation
 
 
-def _chains(node: ast.AST) -> Iterator[tuple[list[str], ast.expr]]:
-    """Each `name` or `name.attribute...` that is read under `node`."""
-    pending = [node]
-    while pending:
-        whole = part = pending.pop()
-        attributes: list[str] = []
-        while isinstance(part, ast.Attribute):
-            attributes.insert(0, part.attr)
-            part = part.value
-        if isinstance(part, ast.Name) and isinstance(whole, ast.expr):
-            yield [part.id, *attributes], whole
-        else:
-            pending.extend(ast.iter_child_nodes(part))
-
-
 def _free_names(
-    source: _Text, definition: Definition, externals: Mapping[str, Any]
+    source: Text, definition: Definition, externals: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The value of each name, dotted or not, that the body takes from around it."""
-    body = ast.Module(source.node.body, type_ignores=[])
-    imported = {
-        alias.name
-        for node in ast.walk(body)
-        if isinstance(node, ast.ImportFrom) and (node.module or "").endswith("__externals__")
-        for alias in node.names
-    }
+    imported = source.outline.externals
     code, variables = definition.function.__code__, _variables(definition)
-    for statement in ast.walk(body):
-        if isinstance(statement, ast.AnnAssign):
-            for (root, *_), _node in _chains(statement.annotation):
-                definition.surroundings.warn_if_ended(root, definition.function)
+    for root in source.outline.in_annotations:
+        definition.surroundings.warn_if_ended(root, definition.function)
     names: dict[str, Any] = {}
-    for (root, *attributes), node in _chains(body):
+    for (root, *attributes), node in source.outline.chains.items():
         if root in imported:
             # The compiler has the externals themselves, but cannot look inside objects.
             value = externals.get(root, _MISSING) if attributes else _MISSING

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
 from typing import Any, Unpack, overload
 
-from ._capture import Definition, capture
+from ._capture import Captured, Definition
 from ._errors import ArgumentError, reworded
 from ._notices import warn
 from ._numbers import require_numbers
@@ -94,7 +94,7 @@ def _from_function(
     function = inspect.unwrap(getattr(definition, "__func__", definition))
     if not isinstance(function, FunctionType):
         raise ArgumentError(f"a stencil is defined by a function, not by {definition!r}")
-    compiled = Stencil(capture(Definition(function, of_gt4py)), own)
+    compiled = Stencil(Captured(Definition(function, of_gt4py)).source, own)
     functools.update_wrapper(compiled, function, updated=())
     _warn(compiled)
     return compiled

@@ -8,6 +8,7 @@ from ._native import Device
 # A handler of a warning or a notice may ask for a device while one is being opened.
 opening = threading.RLock()
 _opened: dict[str, Device] = {}
+_chosen = ""
 
 
 def device(name: Device | str | None = None) -> Device:
@@ -22,7 +23,7 @@ def device(name: Device | str | None = None) -> Device:
     if isinstance(name, Device):
         return name
     asker = "" if name else ", which GRIDWIND_DEVICE names"
-    name = name or Device._variable()
+    name = name or _chosen or Device._variable()
     if name in _opened:
         return _opened[name]
     if name not in ("", "gpu", "cpu", "reference"):
@@ -36,6 +37,13 @@ def device(name: Device | str | None = None) -> Device:
             opened = _opened["gpu"] if follows else Device._open(name or "default")
             _opened[name] = _opened.setdefault(name_of(opened), opened)
         return _opened[name]
+
+
+def choose_default(name: str) -> None:
+    """For a model whose own configuration names the device."""
+    global _chosen
+    device(name)
+    _chosen = name
 
 
 def name_of(opened: Device) -> str:

@@ -5,21 +5,20 @@ negative origin, which the library does not have.
 """
 
 import sys
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _device
 from ._buffer import Storage
 from ._dimensions import K, axis_name
 from ._errors import ArgumentError
 from ._host import ArrayField, array_field
 from ._names import check_names
 from ._native import Buffer, Device, Stencil
+from ._overlap import groups, upload_together
 from ._signature import FieldInfo, Origins
 from ._spelling import ELEMENTS
 from .array._convert import device_among
@@ -35,6 +34,8 @@ class _Copy:
     padding: list[int] = field(default_factory=list)
     #: What was uploaded, if it has levels beyond the domain and is written.
     uploaded: NDArray[Any] | None = None
+    #: On the device, with the dimensions in `order`.
+    staged: Any = None
 
     @property
     def written(self) -> bool:
@@ -57,6 +58,7 @@ class Staging:
         origins: Origins,
         domain: tuple[int, ...] | None,
         borrower: Stencil | None,
+        default: Callable[[], Device],
     ) -> None:
         """With a `borrower`, the arrays that it can use in place are not copied."""
         self._domain = domain
@@ -85,19 +87,46 @@ class Staging:
         found = device_among(v.array if isinstance(v, ArrayField) else v for v in values.values())
         self._copies: list[_Copy] = []
         for copy in copies.values():
-            device = _device.device(found)
             copy.padding = self._padding(copy)
-            buffer = _lent(copy, borrower, device)
-            if buffer is None:
-                buffer = self._upload(copy, device)
-                self._copies.append(copy)
-            self.arguments.update((parameter.name, buffer) for parameter in copy.parameters)
+        for group in groups(list(copies.values()), lambda it: (it.host.array, it.written)):
+            device = found or default()
+            if len(group) > 1:
+                buffers = self._upload_together(group, device)
+            else:
+                lent = _lent(group[0], borrower, device)
+                buffers = [self._upload(group[0], device) if lent is None else lent]
+            for copy, buffer in zip(group, buffers, strict=True):
+                self.arguments.update((parameter.name, buffer) for parameter in copy.parameters)
 
-    def _upload(self, copy: _Copy, device: Device) -> Storage:
-        array, order = copy.host.array, copy.order
+    def _note_upload(self, copy: _Copy) -> None:
+        array = copy.host.array
         levels = array.shape[copy.host.axes.index(K)] if K in copy.host.axes else 0
         if copy.written and self._domain is not None and self._domain[K] < levels:
-            array = copy.uploaded = array.astype(array.dtype.newbyteorder("="))
+            copy.uploaded = array.astype(array.dtype.newbyteorder("="))
+        self._copies.append(copy)
+
+    def _upload_together(self, group: list[_Copy], device: Device) -> list[Any]:
+        """Views of the same memory become such on the device, where calls know their overlaps."""
+        is_plain = all(
+            not any(copy.padding) and all(copy.host.axes == it._axes for it in copy.parameters)
+            for copy in group
+        )
+        views = upload_together([it.host.array for it in group], device) if is_plain else None
+        if views is None:
+            one, other, *_ = (copy.parameters[0].name for copy in group)
+            raise ArgumentError(
+                f"`{one}` and `{other}` are different views of the same elements, the stencil "
+                "writes them, and their types, strides or origins keep them from sharing a copy; "
+                "pass the whole array for both, with an origin for each"
+            )
+        for copy, view in zip(group, views, strict=True):
+            copy.staged = view.transpose(copy.order)
+            self._note_upload(copy)
+        return views
+
+    def _upload(self, copy: _Copy, device: Device) -> Storage:
+        self._note_upload(copy)
+        array, order = copy.host.array if copy.uploaded is None else copy.uploaded, copy.order
         if any(copy.padding):
             # A variable offset that leaves the array reads its edge.
             array = np.pad(array, [(before, 0) for before in copy.padding], mode="edge")
@@ -111,7 +140,7 @@ class Staging:
             )
         array, axes = array.transpose(order), [copy.host.axes[dimension] for dimension in order]
         names, start = [axis_name(axis) for axis in axes], (0,) * array.ndim
-        storage = Storage(device, array.dtype, array.shape, names, axes, start)
+        storage = copy.staged = Storage(device, array.dtype, array.shape, names, axes, start)
         # Also what is only written: the stencil may leave any point as it is.
         storage[...] = array
         return storage
@@ -143,7 +172,7 @@ class Staging:
                     for axis, origin in enumerate(self.origins[parameter.name][:K]):
                         starts[axis], stops[axis] = max(starts[axis], origin), origin + domain[axis]
                 box = tuple(slice(starts[at], stops[at]) for at in order)
-                part = self.arguments[parameter.name][box].transpose(np.argsort(order))
+                part = np.asarray(copy.staged[box]).transpose(np.argsort(order))
                 firsts = np.subtract(starts, copy.padding)
                 place = tuple(map(slice, firsts, firsts + part.shape))
                 if copy.uploaded is None:
@@ -216,11 +245,4 @@ def _check_writes(copies: list[_Copy]) -> None:
             raise ArgumentError(
                 f"the stencil writes `{name}`, but this {type(source).__name__} is read-only "
                 "or gives only copies of its elements"
-            )
-    for one, other in combinations(copies, 2):
-        if (one.written or other.written) and np.shares_memory(one.host.array, other.host.array):
-            raise ArgumentError(
-                f"`{one.parameters[0].name}` and `{other.parameters[0].name}` are different views "
-                "of the same elements, and the stencil writes them; pass the whole array for both, "
-                "with an origin for each"
             )

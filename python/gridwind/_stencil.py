@@ -1,7 +1,7 @@
 """Calling stencils."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Self
@@ -41,7 +41,7 @@ class Placement:
         #: The call on fields where they are, unless an origin is negative.
         self.direct: _native.Call | None = None
         if all(index >= 0 for origin in origins.values() for index in origin):
-            self.direct = _native.Call(stencil._native, origins, domain, device)
+            self.direct = _native.Call(stencil._native, origins, domain, stencil._default_device)
 
     def run(self, arguments: dict[str, Any]) -> None:
         if self.direct is None or not self.direct.run(arguments):
@@ -64,11 +64,12 @@ class Placement:
     def stage(
         self, arguments: dict[str, Any], in_place: bool = True
     ) -> tuple[Staging, _native.Call]:
-        native = self.stencil._native
+        native, default = self.stencil._native, self.stencil._default_device
+        borrower = native if in_place else None
         staging = Staging(
-            self.stencil.fields, arguments, self.origins, self.domain, native if in_place else None
+            self.stencil.fields, arguments, self.origins, self.domain, borrower, default
         )
-        return staging, _native.Call(native, staging.origins, self.domain, device)
+        return staging, _native.Call(native, staging.origins, self.domain, default)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Placement, (self.stencil, self.origins, self.domain)
@@ -88,6 +89,7 @@ class Stencil:
         self._parameters = native.parameters
         self._fields = MappingProxyType(fields_of(native))
         self._placements: dict[object, Placement] = {}
+        self._default_device: Callable[[], _native.Device] = device
 
     @property
     def name(self) -> str:

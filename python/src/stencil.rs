@@ -17,6 +17,9 @@ use crate::FieldInfo;
 /// The name, type, axes, data shape and halo of a field, and whether it is read and written.
 type FieldParts = (String, String, String, Vec<usize>, Vec<[i64; 2]>, bool, bool);
 
+/// Whether a field is read before any write, whether it is written, and its halo.
+type AccessParts = (bool, bool, [[i64; 2]; 3]);
+
 /// A compiled stencil.
 #[pyclass(frozen, module = "gridwind._native")]
 pub(super) struct Stencil(pub Arc<Signature>);
@@ -75,6 +78,13 @@ impl Stencil {
     fn scalars(&self) -> Vec<(&str, String)> {
         let scalars = self.0.stencil.scalars().iter();
         scalars.map(|scalar| (scalar.name.as_str(), scalar.dtype.to_string())).collect()
+    }
+
+    /// What GT4Py would say of its fields, its scalars and its least levels. `None` if GT4Py might
+    /// make something else of its source.
+    #[getter]
+    fn gt4py_interface(&self) -> Option<(Vec<AccessParts>, Vec<bool>, i64)> {
+        self.0.stencil.gt4py_interface().map(|it| (it.fields, it.scalars_used, it.least_levels))
     }
 
     #[getter]

@@ -354,6 +354,10 @@ def test_storages_and_lists_of_arrays_move_nothing():
 
 def test_odd_arguments_mean_what_they_do_to_numpy():
     assert xp.isclose(xp.full(1, 0.1, np.float32), 0.1, 0, 0).all()
+    assert np.sin(xp.asarray(A), dtype=np.float32).dtype == np.float32
+    assert np.multiply(xp.full(1, 100, np.int8), 3, dtype=np.int32).tolist() == [300]
+    assert np.sum(xp.ones((2, 3)), 1, np.float32, None, True).tolist() == [[3], [3]]
+    assert np.stack([xp.ones(2), xp.ones(2)], 1, None).shape == (2, 2)
     assert xp.take(xp.arange(3.0), [True, False, True]).tolist() == [1, 0, 1]
     assert xp.arange(0, 2, 0.5, dtype=int).tolist() == [0, 0, 0, 0]
     with pytest.raises(OverflowError):

@@ -192,8 +192,16 @@ def test_views_of_one_array(slope):
     pair = np.stack([RAMP, np.full(RAMP.shape, -1.0)], axis=-1)
     slope(pair[..., 0], 2.0, pair[..., 1])
     np.testing.assert_array_equal(pair, np.stack([RAMP, slope_of(RAMP)], axis=-1))
+    want = pair.copy()
+    slope(pair[1:, ..., 0].copy(), 2.0, want[:-1, ..., 0])
+    slope(pair[1:, ..., 0], 2.0, pair[:-1, ..., 0])
+    np.testing.assert_array_equal(pair, want)
+    slope(pair[::-1, ..., 0].copy(), 2.0, want[..., 0])
+    slope(pair[::-1, ..., 0], 2.0, pair[..., 0])
+    np.testing.assert_array_equal(pair, want)
+    interleaved = np.lib.stride_tricks.as_strided(pair, RAMP.shape, (8, 8, 8))
     with pytest.raises(gridwind.ArgumentError, match="views of the same elements"):
-        slope(pair[1:, ..., 0], 2.0, pair[:-1, ..., 0])
+        slope(interleaved, 2.0, pair[..., 0])
 
 
 def test_results_that_could_not_come_back_are_refused(slope):

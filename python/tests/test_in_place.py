@@ -125,10 +125,8 @@ def test_an_array_passed_twice_is_read_before_it_is_written():
     np.testing.assert_array_equal(a, with_slope(RAMP, RAMP))
 
 
-def test_overlapping_views_and_read_only_outputs_are_refused():
+def test_read_only_outputs_are_refused():
     a, stencil = fortran(), gridwind.stencil(add_slope)
-    with pytest.raises(gridwind.ArgumentError, match="different views"):
-        stencil(a[1:], a[:-1])
     a.flags.writeable = False
     with pytest.raises(gridwind.ArgumentError, match="read-only"):
         stencil(fortran(), a)

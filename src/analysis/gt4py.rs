@@ -1,6 +1,8 @@
 //! The halos that GT4Py works out. They can be wider than needed, but they decide the domain of a
 //! call that gives none, and so which points are written.
 
+use std::ptr;
+
 use index_vec::index_vec;
 use rustc_hash::FxHashSet;
 
@@ -16,9 +18,10 @@ fn union(a: Margins, b: Margins) -> Margins {
     [I, J].map(|axis| [a[axis][0].min(b[axis][0]), a[axis][1].max(b[axis][1])])
 }
 
-/// The halo of each argument.
-pub(super) fn halos(stencil: &Stencil) -> ByField<Halo> {
+/// The margins on which each outermost statement runs, and those in which each field is accessed.
+fn extents(stencil: &Stencil) -> (Vec<(&Stmt, Margins)>, ByField<Option<Margins>>) {
     let mut boxes: ByField<Option<Margins>> = index_vec![None; stencil.fields.len()];
+    let mut statements = Vec::new();
     for stmt in stencil.blocks.iter().flat_map(|block| &block.body).rev() {
         let mut extent = Margins::default();
         stmt.walk(&mut |node| {
@@ -29,19 +32,34 @@ pub(super) fn halos(stencil: &Stencil) -> ByField<Halo> {
                 }
             }
         });
-        collect(stmt, extent, false, &mut boxes);
+        walk_on(stmt, extent, false, &mut |node, extent, in_region| {
+            let Some(Access { field, offset, .. }) = node.as_access() else { return };
+            let shifted = [I, J].map(|axis| extent[axis].map(|at| at + i64::from(offset[axis])));
+            let new = if in_region { union(shifted, Margins::default()) } else { shifted };
+            boxes[*field] = Some(boxes[*field].map_or(new, |old| union(old, new)));
+        });
+        statements.push((stmt, extent));
     }
+    statements.reverse();
+    (statements, boxes)
+}
 
-    let mut vertical = index_vec![[None; 2]; stencil.fields.len()];
+/// The halo of each argument. Along K, GT4Py itself overlooks what is read `in_indices`.
+pub(super) fn halos(stencil: &Stencil, in_indices: bool) -> ByField<Halo> {
+    let (boxes, mut vertical) = (extents(stencil).1, index_vec![[None; 2]; stencil.fields.len()]);
     for block in &stencil.blocks {
         let Some((start, end)) = block.constant_bounds() else { continue };
-        block.walk(&mut |node| {
-            if let Some(Access { field, level: Level::Offset(offset), .. }) = node.as_access() {
-                let [below, above] = &mut vertical[*field];
-                *below = (*below).max((!start.from_end).then_some(-(start.offset + offset)));
-                *above = (*above).max(end.from_end.then_some(end.offset + offset));
-            }
-        });
+        let (mut accesses, mut overlooked) = (Vec::new(), FxHashSet::default());
+        block.walk(&mut |node| accesses.extend(node.as_access()));
+        for index in accesses.iter().flat_map(|it| it.indices()).filter(|_| !in_indices) {
+            index.walk(&mut |expr| overlooked.extend(expr.as_read().map(ptr::from_ref)));
+        }
+        for access in accesses.into_iter().filter(|&it| !overlooked.contains(&ptr::from_ref(it))) {
+            let Level::Offset(offset) = access.level else { continue };
+            let [below, above] = &mut vertical[access.field];
+            *below = (*below).max((!start.from_end).then_some(-(start.offset + offset)));
+            *above = (*above).max(end.from_end.then_some(end.offset + offset));
+        }
     }
     let halo = |field: FieldId| {
         let [i, j] = boxes[field].unwrap_or_default().map(|[first, last]| [-first, last]);
@@ -50,19 +68,19 @@ pub(super) fn halos(stencil: &Stencil) -> ByField<Halo> {
     stencil.arguments().indices().map(halo).collect()
 }
 
-/// Adds the accesses of `stmt`, which runs on `extent`, to the boxes of their fields.
-fn collect(stmt: &Stmt, extent: Margins, in_region: bool, boxes: &mut ByField<Option<Margins>>) {
-    let mut add = |access: Option<&Access>| {
-        let Some(Access { field, offset, .. }) = access else { return };
-        let shifted = [I, J].map(|axis| extent[axis].map(|side| side + i64::from(offset[axis])));
-        let new = if in_region { union(shifted, Margins::default()) } else { shifted };
-        boxes[*field] = Some(boxes[*field].map_or(new, |old| union(old, new)));
-    };
+/// Visits the nodes of `stmt`, which runs on `extent`, but for those in regions that miss that.
+/// Each comes with its own extent, and whether it is in a region.
+fn walk_on<'a>(
+    stmt: &'a Stmt,
+    extent: Margins,
+    in_region: bool,
+    visit: &mut impl FnMut(Node<'a>, Margins, bool),
+) {
     let (inner, extent, in_region) = match &stmt.kind {
-        StmtKind::Assign(..) => return stmt.walk(&mut |node| add(node.as_access())),
+        StmtKind::Assign(..) => return stmt.walk(&mut |node| visit(node, extent, in_region)),
         StmtKind::If { condition, then: first, otherwise: second }
         | StmtKind::While { condition, head: first, body: second } => {
-            condition.walk(&mut |expr| add(expr.as_read()));
+            condition.walk(&mut |expr| visit(Node::Expr(expr), extent, in_region));
             ([first.as_slice(), second], extent, in_region)
         }
         StmtKind::Unmasked(body) => ([body.as_slice(), &[]], extent, in_region),
@@ -71,7 +89,49 @@ fn collect(stmt: &Stmt, extent: Margins, in_region: bool, boxes: &mut ByField<Op
             None => return,
         },
     };
-    inner.into_iter().flatten().for_each(|stmt| collect(stmt, extent, in_region, boxes));
+    inner.into_iter().flatten().for_each(|stmt| walk_on(stmt, extent, in_region, visit));
+}
+
+/// What GT4Py says of the parameters of a stencil.
+#[cfg(feature = "python")]
+pub(crate) struct Interface {
+    /// For each argument: whether it is read before any write, whether it is written, and its halo.
+    pub fields: Vec<(bool, bool, Halo)>,
+    pub scalars_used: Vec<bool>,
+    pub least_levels: i64,
+}
+
+#[cfg(feature = "python")]
+impl Interface {
+    /// `None` if GT4Py would refuse the stencil, or might compute something else.
+    pub fn of(stencil: &Stencil) -> Option<Self> {
+        use crate::ir::{Expr, ExprKind};
+
+        if stencil.departs_from_gt4py || refuses(stencil) {
+            return None;
+        }
+        let mut fields: Vec<_> =
+            halos(stencil, false).iter().map(|&it| (false, false, it)).collect();
+        let mut scalars_used = vec![false; stencil.scalars.len()];
+        let mut note = |node: Node| {
+            if let Node::Expr(Expr { kind: ExprKind::Scalar(id), .. }) = node {
+                scalars_used[id.index()] = true;
+            } else if let Some((read, written, _)) =
+                node.as_access().and_then(|access| fields.get_mut(access.field.index()))
+            {
+                *written |= matches!(node, Node::Write(_));
+                *read |= !*written;
+            }
+        };
+        let mut statements = extents(stencil).0.into_iter();
+        for block in &stencil.blocks {
+            block.walk_bounds(&mut note);
+            for (stmt, extent) in statements.by_ref().take(block.body.len()) {
+                walk_on(stmt, extent, false, &mut |node, _, _| note(node));
+            }
+        }
+        Some(Self { fields, scalars_used, least_levels: least_levels(stencil) })
+    }
 }
 
 /// The part of `extent` inside `region`. A side at the other edge retreats deep into the domain.

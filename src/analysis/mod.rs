@@ -24,6 +24,8 @@ pub(crate) use checked::Checked;
 pub(crate) use extents::{Reach, narrow};
 pub(crate) use flatten::Alias;
 pub(crate) use flow::{Demand, Flow, Offset};
+#[cfg(feature = "python")]
+pub(crate) use gt4py::Interface;
 pub(crate) use step::{Action, Stage, Step, Touch};
 pub(crate) use summary::{Summary, least_domain, summarise};
 

@@ -82,7 +82,7 @@ pub(crate) fn summarise(stencil: &Stencil) -> Result<Summary, Diagnostic> {
     };
     let halos: ByField<Halo> = body.reach().iter().take(arguments).map(halo).collect();
 
-    let mut deduction_halos = gt4py::halos(stencil);
+    let mut deduction_halos = gt4py::halos(stencil, true);
     if gt4py::refuses(stencil) {
         for (theirs, ours) in deduction_halos.iter_mut().zip(&halos) {
             for axis in [I, J] {

@@ -85,7 +85,7 @@ impl Device {
             "gpu" => Self::profile_of_environment().and_then(|profile| {
                 Self::open(profile, Adapters::Any, seat)?.ok_or_else(no_adapter)
             }),
-            "cpu" => cpu::open(seat.ranks).and_then(|cpu| {
+            "cpu" => cpu::open(seat.ranks, cache_dir().as_deref()).and_then(|cpu| {
                 let message = "gridwind makes machine code only for x86-64 and AArch64";
                 cpu.map(Self::of_backend).ok_or_else(|| Error::new(ErrorKind::NoAdapter, message))
             }),
@@ -106,7 +106,8 @@ impl Device {
         if let Some(gpu) = Self::open(profile, adapters, seat)? {
             return Ok(gpu);
         }
-        let device = cpu::open(seat.ranks)?.map_or_else(Self::reference, Self::of_backend);
+        let device = cpu::open(seat.ranks, cache_dir().as_deref())?
+            .map_or_else(Self::reference, Self::of_backend);
         if adapters == Adapters::Any {
             log::warn!("found no GPU adapter{filters}, so the {device} backend runs instead");
         }

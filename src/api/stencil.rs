@@ -82,6 +82,11 @@ impl Stencil {
         &self.0.compiled.checked
     }
 
+    #[cfg(feature = "python")]
+    pub(crate) fn gt4py_interface(&self) -> Option<analysis::Interface> {
+        analysis::Interface::of(&self.checked().ir)
+    }
+
     /// What it was compiled from.
     pub(crate) fn record(&self) -> &Record {
         &self.0.record

@@ -11,6 +11,7 @@ mod journal;
 mod operation;
 mod partial;
 pub(crate) mod reference;
+mod shelf;
 mod traits;
 pub(crate) mod wgpu;
 

@@ -23,6 +23,8 @@ pub(crate) struct Stencil {
     /// Arguments that must not be one storage: a function changes the first, and then reads at
     /// this place an expression of the second as it was before.
     pub distinct: Vec<([FieldId; 2], Span)>,
+    /// Whether GT4Py's front end may make something else of its source.
+    pub departs_from_gt4py: bool,
 }
 
 impl Stencil {

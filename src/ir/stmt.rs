@@ -22,12 +22,16 @@ impl Block {
         }
     }
 
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+    pub fn walk_bounds<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
         for bound in [&self.start, &self.end] {
             if let Bound::RunTime(expr) = bound {
                 expr.walk(&mut |expr| visit(Node::Expr(expr)));
             }
         }
+    }
+
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Node<'a>)) {
+        self.walk_bounds(visit);
         self.body.iter().for_each(|stmt| stmt.walk(visit));
     }
 }

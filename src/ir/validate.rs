@@ -243,6 +243,7 @@ mod tests {
             scalars: index_vec![],
             blocks: vec![Block { order: Order::Parallel, start, end, body, span }],
             distinct: Vec::new(),
+            departs_from_gt4py: false,
         }
     }
 

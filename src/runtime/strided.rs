@@ -56,6 +56,20 @@ impl Strided {
         !self.is_empty() && self.dimensions().any(|(size, stride)| size > 1 && stride == 0)
     }
 
+    /// Whether slicing, permuting and broadcasting a dense one can give it.
+    #[cfg(feature = "python")]
+    pub fn is_nested(&self) -> bool {
+        let moving = self.order().into_iter().filter(|&at| self.shape[at] > 1);
+        let widen = |span: usize, at: usize| match self.strides[at].unsigned_abs() {
+            0 => Some(span),
+            stride => (stride >= span)
+                .then_some(())
+                .and(stride.checked_mul(self.shape[at] - 1))?
+                .checked_add(span),
+        };
+        moving.rev().try_fold(1, widen).is_some_and(|span| span <= isize::MAX as usize / 2)
+    }
+
     /// From its lowest element to its highest.
     pub fn reach(&self) -> RangeInclusive<isize> {
         let spans = self.dimensions().map(|(size, stride)| (size as isize - 1) * stride);

@@ -7,15 +7,17 @@ import numpy as np
 
 from .._native import Function
 from ._array import Array
-from ._convert import as_arrays, asarray, device_among
+from ._convert import DType, as_arrays, asarray, device_among
 
 
 class _Unary(Protocol):
-    def __call__(self, x: Any, /, out: Array | None = None) -> Array: ...
+    def __call__(self, x: Any, /, out: Array | None = None, *, dtype: DType = None) -> Array: ...
 
 
 class _Binary(Protocol):
-    def __call__(self, x1: Any, x2: Any, /, out: Array | None = None) -> Array: ...
+    def __call__(
+        self, x1: Any, x2: Any, /, out: Array | None = None, *, dtype: DType = None
+    ) -> Array: ...
 
 
 def _apply(function: Function, operands: tuple[Any, ...], out: Array | None) -> Array:
@@ -31,6 +33,16 @@ def _apply(function: Function, operands: tuple[Any, ...], out: Array | None) -> 
     return function.apply(model, operands, out)
 
 
+def _computed_in(dtype: Any, name: str, *operands: Any) -> list[Array]:
+    """The operands in the types that NumPy chooses for a result of `dtype`."""
+    arrays = as_arrays(*operands)
+    given, ufunc = [x.dtype for x in arrays], getattr(np, name)
+    *types, _ = ufunc.resolve_dtypes(
+        (*given, None), signature=(*[None] * len(given), np.dtype(dtype))
+    )
+    return list(map(asarray, arrays, types))
+
+
 def _describe(function: Any, name: str) -> None:
     function.__name__ = function.__qualname__ = name
     function.__module__, function.takes_out = "gridwind.array", True
@@ -40,7 +52,9 @@ def _describe(function: Any, name: str) -> None:
 def _unary(name: str) -> _Unary:
     native = Function(name)
 
-    def function(x: Any, /, out: Array | None = None) -> Array:
+    def function(x: Any, /, out: Array | None = None, *, dtype: DType = None) -> Array:
+        if dtype is not None:
+            (x,) = _computed_in(dtype, name, x)
         return native.apply(x, (x,), out) if isinstance(x, Array) else _apply(native, (x,), out)
 
     _describe(function, name)
@@ -50,7 +64,9 @@ def _unary(name: str) -> _Unary:
 def _binary(name: str) -> _Binary:
     native = Function(name)
 
-    def function(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
+    def function(x1: Any, x2: Any, /, out: Array | None = None, *, dtype: DType = None) -> Array:
+        if dtype is not None:
+            x1, x2 = _computed_in(dtype, name, x1, x2)
         if isinstance(x1, Array):
             return native.apply(x1, (x1, x2), out)
         return _apply(native, (x1, x2), out)

@@ -1,5 +1,7 @@
 """NumPy's functions, when they are given an array on a device. They run there, or not at all."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable, Collection
 from types import ModuleType
@@ -79,7 +81,19 @@ def function(numpys: Any, types: Collection[type], args: Any, kwargs: dict[str, 
     if any(_overrides(kind, "__array_function__") for kind in types):
         return NotImplemented
     name = numpys.__name__ if numpys.__module__ == "numpy" else ""
-    return call(_ours(name, f"{numpys.__module__}.{numpys.__name__}"), args, dict(kwargs))
+    ours, named = _ours(name, f"{numpys.__module__}.{numpys.__name__}"), dict(kwargs)
+    if len(args) > 2 and "out" in (names := _parameters(numpys)):
+        named |= dict(list(zip(names, args, strict=False))[names.index("out") :])
+        args = args[: names.index("out")]
+    return call(ours, args, named)
+
+
+@functools.cache
+def _parameters(numpys: Any) -> list[str]:
+    try:
+        return list(inspect.signature(numpys).parameters)
+    except ValueError:  # Older versions do not tell for those that are written in C.
+        return []
 
 
 def _overrides(kind: type, protocol: str) -> bool:

@@ -6,6 +6,7 @@ In GTIR functions are inlined, externals folded and casts explicit, so it prints
 import keyword
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from gt4py.cartesian.gtc import common, gtir
@@ -114,7 +115,8 @@ class _Printer:
 
     def _level(self, bound: common.BaseAxisBound) -> str:
         if not isinstance(bound.offset, int):
-            return f"int64({bound.offset.name})"
+            value: Any = bound.offset
+            return f"int64({self._expression(value)})"
         if bound.level == common.LevelMarker.START:
             return str(bound.offset) if bound.offset >= 0 else f"K[0] + {bound.offset}"
         if bound.offset > 0:

@@ -4,7 +4,9 @@ import dataclasses
 import enum
 import functools
 import inspect
+import numbers
 import operator
+import pickle
 import time
 from collections.abc import Hashable, Mapping
 from pathlib import Path
@@ -16,7 +18,7 @@ from gt4py.cartesian.stencil_object import ArgsInfo, FrozenStencil, StencilObjec
 
 from .. import _native
 from .._buffer import Storage
-from .._device import synchronize
+from .._device import device, synchronize
 from .._dimensions import axis_name
 from .._host import ArrayField
 from .._numbers import require_numbers
@@ -39,11 +41,13 @@ class GridwindStencilObject(StencilObject):
     """
 
     _gridwind_name_: ClassVar[str]
-    #: The stencil as GT4Py's front end has lowered it.
+    #: The stencil, if GT4Py's front end has lowered it.
     _gridwind_source_: ClassVar[str]
     _gridwind_options_: ClassVar[dict[str, Any]] = {}
+    _gridwind_device_: ClassVar[str | None] = None
+    _gridwind_waits_: ClassVar[bool] = True
     _gridwind_: ClassVar[Stencil]
-    #: The text of the generated module, if it came from a pickle and so has no file.
+    #: The text of the generated module, if that has no file.
     _gridwind_module_: ClassVar[str | None] = None
     _gt_field_info_: ClassVar[dict[str, FieldInfo]]
 
@@ -52,12 +56,17 @@ class GridwindStencilObject(StencilObject):
         if "_gridwind_source_" in vars(cls):
             name = cls._gridwind_name_
             module = (new_module_name(), f"<{name}, as lowered by GT4Py>", cls._gridwind_source_)
-            cls._gridwind_ = Stencil(Source(name=name, modules=[module]), cls._gridwind_options_)
-            # Single precision changes the types that GT4Py's checks must demand.
-            cls._gt_field_info_ = {
-                field: dataclasses.replace(info, dtype=cls._gridwind_.fields[field].dtype)
-                for field, info in cls._gt_field_info_.items()
-            }
+            cls._adopt(Stencil(Source(name=name, modules=[module]), cls._gridwind_options_))
+
+    @classmethod
+    def _adopt(cls, stencil: Stencil) -> None:
+        cls._gridwind_ = stencil
+        stencil._default_device = functools.partial(device, cls._gridwind_device_)
+        # Single precision changes the types that GT4Py's checks must demand.
+        cls._gt_field_info_ = {
+            field: dataclasses.replace(info, dtype=stencil.fields[field].dtype)
+            for field, info in cls._gt_field_info_.items()
+        }
 
     def _call_run(
         self,
@@ -88,8 +97,11 @@ class GridwindStencilObject(StencilObject):
         if value is None or isinstance(value, _Field):
             return value
         parameter = self._gridwind_.fields[name]
+        is_used = parameter.read or parameter.written
+        if not is_used and isinstance(value, numbers.Number | np.bool_):
+            return None
         field = as_field(parameter, value)
-        if isinstance(field, ArrayField) and (parameter.read or parameter.written):
+        if isinstance(field, ArrayField) and is_used:
             warn_of_other_order(name, field)
         return field
 
@@ -140,7 +152,7 @@ class GridwindStencilObject(StencilObject):
                 if field.read or field.written
             }
             placement.run_staged(arguments | fields)
-        if exec_info is not None:
+        if exec_info is not None and self._gridwind_waits_:
             synchronize()  # Or the times would be those of recording the work.
 
     def freeze(
@@ -168,18 +180,30 @@ class GridwindStencilObject(StencilObject):
         # No other process could import the class, so the pickle holds the module that defines it.
         file = type(self).run.__code__.co_filename
         text = self._gridwind_module_ or Path(file).read_text(encoding="utf-8")
-        return _restored, (file, text, type(self).__name__, self._gt_id_)
+        own = None if hasattr(self, "_gridwind_source_") else pickle.dumps(self._gridwind_)
+        return _restored, (file, text, type(self).__name__, self._gt_id_, own)
 
 
-# A worker gets the same stencil with each task, and should compile its shaders once.
-@functools.lru_cache(maxsize=1024)
-def _restored(file: str, text: str, name: str, gt_id: str) -> GridwindStencilObject:
+def class_in(
+    file: str, text: str, name: str, gt_id: str, stencil: Stencil | None
+) -> type[GridwindStencilObject]:
+    """Runs a generated module. Its class gets `stencil`, unless it has a source of its own."""
     module: dict[str, Any] = {"__name__": Path(file).stem}
     exec(compile(text, file, "exec"), module)  # noqa: S102
     generated = module[name]
     generated._gridwind_module_, generated._gt_id_, generated.definition_func = text, gt_id, None
-    stencil: GridwindStencilObject = generated()
-    return stencil
+    if stencil is not None:
+        generated._adopt(stencil)
+    made: type[GridwindStencilObject] = generated
+    return made
+
+
+# A worker gets the same stencil with each task, and should compile its shaders once.
+@functools.lru_cache(maxsize=1024)
+def _restored(
+    file: str, text: str, name: str, gt_id: str, own: bytes | None = None
+) -> GridwindStencilObject:
+    return class_in(file, text, name, gt_id, pickle.loads(own) if own else None)()
 
 
 class _FrozenStencil(FrozenStencil):

@@ -311,6 +311,16 @@ impl ArrayBase {
         self.0.reshape(shape)?.map(|view| wrap(py, view)).transpose()
     }
 
+    fn _restrided<'py>(
+        &self,
+        py: Python<'py>,
+        first: u32,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+    ) -> PyResult<Option<Object<'py>>> {
+        self.0.restrided(first, &shape, &strides).map(|view| wrap(py, view)).transpose()
+    }
+
     fn _converted<'py>(&self, dtype: &Bound<'py, PyArrayDescr>) -> PyResult<Object<'py>> {
         let element = element_type(dtype)?;
         wrap(dtype.py(), library::run(dtype.py(), || self.0.to_type(element))?)

@@ -133,8 +133,22 @@ impl DeviceArray {
     }
 
     /// See [`runtime::Array::expose`].
+    #[cfg(feature = "python")]
     pub(crate) fn expose(&self) -> Option<u64> {
         self.0.expose()
+    }
+
+    /// Any elements of this array, which is one dense row. `None` if they leave it, or if their
+    /// dimensions interleave.
+    #[cfg(feature = "python")]
+    pub(crate) fn restrided(&self, first: u32, shape: &[usize], strides: &[isize]) -> Option<Self> {
+        let ([len], [1]) = (self.shape(), self.strides()) else { return None };
+        runtime::Array::check_shape(shape).ok().filter(|()| shape.len() == strides.len())?;
+        let (shape, strides) = (shape.into(), strides.into());
+        let place = runtime::Strided { first: first as isize, shape, strides };
+        let fits = |(low, high): (isize, isize)| 0 <= low && high < *len as isize;
+        (!place.is_empty() && place.is_nested() && fits(place.reach().into_inner()))
+            .then(|| Self(self.0.view(place.moved(self.0.place.first))))
     }
 
     /// Copies the elements to a new array on the host, after the work so far.

@@ -64,7 +64,7 @@ impl Variants {
         let plan = plan_formula(&self.formula, pace, Target::PROCESSOR, strategy);
         let (mut unit, planned) = (Unit::new(&*self.processor.isa), &plan.kernels[0]);
         let entry = kernel::generate_open(&mut unit, &plan);
-        let native = Native::new(self.processor.isa.clone(), unit.functions, &plan)?;
+        let native = self.processor.compile(unit, &plan)?;
         Ok(Variant { native, entry, time: time_of(&planned.code.body, &planned.code) })
     }
 }

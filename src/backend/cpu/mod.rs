@@ -1,8 +1,8 @@
 //! Machine code for the host's processor, and threads to run it.
 //!
 //! A [`stencil`] or a [`formula`] is scheduled as for a GPU. Each [`kernel`] becomes a function of
-//! a [`unit`], written in [`lanes`] and with its maths from the [`library`]. Cranelift makes that
-//! [`native`], and [`threads`] call it on [`tiles`] of points.
+//! a [`unit`], written in [`lanes`] and with its maths from the [`library`]. Cranelift makes an
+//! [`object`] of each, which becomes [`native`], and [`threads`] call it on [`tiles`] of points.
 
 mod bandwidth;
 mod formula;
@@ -10,14 +10,17 @@ mod kernel;
 mod lanes;
 mod library;
 mod native;
+mod object;
 mod stencil;
 mod threads;
 mod tiles;
 mod unit;
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::host::{self, Block, Loan, Pool, Words};
+use super::shelf::Shelf;
 use super::{
     Activity, Backend, Executable, Info, Journal, Label, Life, Memory, MemoryUse, Operation,
     Request, lock,
@@ -31,6 +34,9 @@ use threads::Threads;
 pub(crate) const IS_AVAILABLE: bool =
     cfg!(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_endian = "little"));
 
+/// A dynamical core has a thousand functions.
+const MOST_FILES: usize = 16384;
+
 struct Cpu {
     info: Info,
     journal: Journal,
@@ -41,7 +47,7 @@ struct Cpu {
 
 /// For one of so many `ranks` that are known to share this host. `None` on a processor for which
 /// there is no code.
-pub(crate) fn open(ranks: usize) -> Result<Option<Arc<dyn Backend>>> {
+pub(crate) fn open(ranks: usize, cache_dir: Option<&Path>) -> Result<Option<Arc<dyn Backend>>> {
     let Some(processor) = cranelift_native::builder().ok().filter(|_| IS_AVAILABLE) else {
         return Ok(None);
     };
@@ -59,7 +65,8 @@ pub(crate) fn open(ranks: usize) -> Result<Option<Arc<dyn Backend>>> {
         has_timestamps: None,
     };
     let (journal, pool, stack, copy_bandwidth) = Default::default();
-    let processor = Arc::new(Processor { isa, threads, stack });
+    let shelf = cache_dir.map(|folder| Shelf::new(folder.join("functions"), MOST_FILES));
+    let processor = Arc::new(Processor { isa, shelf, threads, stack });
     Ok(Some(Arc::new(Cpu { info, journal, pool, processor, copy_bandwidth })))
 }
 

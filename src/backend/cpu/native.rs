@@ -10,17 +10,19 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::sync::Mutex;
 
+use cranelift_codegen::ir;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, ir};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, ModuleError, default_libcall_names};
 use smallvec::SmallVec;
 
 use super::kernel::Entry;
+use super::object::Object;
 use super::tiles::cut;
 use crate::backend::host::{Block, Span};
 use crate::backend::lock;
+use crate::backend::shelf::Shelf;
 use crate::ir::{Cuboid, Error, ErrorKind, I, J, Result, Scalar};
 use crate::plan::{Buffer, Buffers, FaultId, Plan};
 
@@ -98,13 +100,18 @@ pub(super) struct Native {
 }
 
 impl Native {
-    pub fn new(isa: OwnedTargetIsa, functions: Vec<ir::Function>, plan: &Plan) -> Result<Self> {
+    pub fn new(
+        isa: OwnedTargetIsa,
+        shelf: Option<&Shelf>,
+        functions: Vec<ir::Function>,
+        plan: &Plan,
+    ) -> Result<Self> {
         let per_buffer = if plan.domain.is_some() { 1 } else { 2 };
         let frame_words = per_buffer * plan.buffers.len() + plan.scalars.len();
         let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         let module = Mutex::new(Some(module));
         let mut native = Self { module, addresses: Vec::new(), frame_words, fingerprint: 0 };
-        native.define(functions).map_err(|error| match *error {
+        native.define(functions, shelf).map_err(|error| match *error {
             ModuleError::Allocation { err } => Error::new(
                 ErrorKind::OutOfMemory,
                 format!("cannot get memory for machine code: {err}"),
@@ -114,16 +121,25 @@ impl Native {
         Ok(native)
     }
 
-    fn define(&mut self, functions: Vec<ir::Function>) -> Result<(), Box<ModuleError>> {
+    fn define(
+        &mut self,
+        functions: Vec<ir::Function>,
+        shelf: Option<&Shelf>,
+    ) -> Result<(), Box<ModuleError>> {
         let mut module = lock(&self.module);
         let module = module.as_mut().expect("only dropping takes the module");
         let (mut ids, mut hasher) = (Vec::new(), rustc_hash::FxHasher::default());
         // The module numbers them as the unit does, and each calls only earlier ones.
         for function in functions {
             let id = module.declare_anonymous_function(&function.signature)?;
-            let mut context = Context::for_function(function);
-            module.define_function(id, &mut context)?;
-            context.compiled_code().map(|code| code.code_buffer()).hash(&mut hasher);
+            let object = Object::new((id, function), module.isa(), shelf)?;
+            module.define_function_bytes(
+                id,
+                object.alignment,
+                &object.bytes,
+                &object.relocations,
+            )?;
+            object.bytes.hash(&mut hasher);
             ids.push(id);
         }
         module.finalize_definitions()?;

@@ -13,6 +13,7 @@ use super::threads::Threads;
 use super::tiles::Tiles;
 use super::unit::Unit;
 use crate::backend::host::{self, Block, Locked};
+use crate::backend::shelf::Shelf;
 use crate::backend::{Journal, Label, Request, Schedule, Slot, Slots, fault, lock};
 use crate::ir::{BoxSet, Cuboid, Error, Result, Scalar};
 use crate::plan::{Buffer, Buffers, FaultId, Home, Plan, Round, Target};
@@ -21,9 +22,16 @@ use crate::schedule;
 /// What the stencils of a device share.
 pub(super) struct Processor {
     pub isa: OwnedTargetIsa,
+    pub shelf: Option<Shelf>,
     pub threads: Threads,
     /// The temporaries that outlive a kernel. It is locked after the fields.
     pub stack: Mutex<Block>,
+}
+
+impl Processor {
+    pub fn compile(&self, unit: Unit, plan: &Plan) -> Result<Native> {
+        Native::new(self.isa.clone(), self.shelf.as_ref(), unit.functions, plan)
+    }
 }
 
 /// A stencil that is compiled for one shape of call.
@@ -75,7 +83,7 @@ impl Stencil {
         let (plan, mut schedule) = plan(request)?;
         let mut unit = Unit::new(&*processor.isa);
         let entries = generate(&mut unit, &plan);
-        let native = Native::new(processor.isa.clone(), unit.functions, &plan)?;
+        let native = processor.compile(unit, &plan)?;
 
         let kernel = |(index, (planned, entries))| Kernel {
             entries,

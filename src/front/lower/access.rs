@@ -157,6 +157,8 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Reads a local name.
     pub(super) fn read(&mut self, indexed: &Indexed<'a>, span: Span) -> Result<Tensor> {
+        // GT4Py reads the level instead.
+        self.departs_if(indexed.name() == "K" && matches!(indexed.point, Point::Here));
         let source = match self.binding(indexed.name)? {
             Binding::Field(source) => source,
             // A function may offset whatever it is given.
@@ -227,6 +229,8 @@ impl<'a> Lowering<'_, 'a> {
         let Field { axes, data_shape, .. } = self.stencil.fields[field].clone();
         let offset = [I, J].map(|axis| if axes.has(axis) { shift.offset[axis] } else { 0 });
         let level = if axes.has(K) { shift.level } else { Level::Offset(0) };
+        // GT4Py drops the offsets beside a variable level.
+        self.departs_if(offset != [0, 0] && level.index().is_some());
         let matters_on = self.context.levels;
         let mut access = Access { offset, level, matters_on, ..Access::here(field, span) };
         let Some(data) = indexed.data else {

@@ -158,7 +158,9 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Emits the stores of one statement, which reads everything before it stores anything.
     fn store(&mut self, mut stores: Vec<(Access, Expr)>, span: Span) {
-        if self.interfere(&stores) {
+        let interfere = self.interfere(&stores);
+        self.departs_if(interfere);
+        if interfere {
             for (target, value) in &mut stores {
                 let name = format!("new_{}", self.stencil.fields[target.field].name);
                 *value = self.hold(&name, value.clone(), span);

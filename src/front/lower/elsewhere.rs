@@ -51,6 +51,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             (None, None) => (source.field, shift),
         };
+        self.departs_if(field != source.field);
         if let Some(level) = level.filter(|_| field != source.field && self.context.shift.is_none())
         {
             let taken = &mut self.frame_mut().taken_early;

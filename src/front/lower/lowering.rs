@@ -58,6 +58,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 scalars: Default::default(),
                 blocks: Vec::new(),
                 distinct: Vec::new(),
+                departs_from_gt4py: false,
             },
             frames: IndexVec::new(),
             context: Context {
@@ -97,6 +98,11 @@ impl<'p, 'a> Lowering<'p, 'a> {
 
     pub fn span(&self, node: impl Ranged) -> Span {
         self.frame().def.place.span(node)
+    }
+
+    /// Says whether GT4Py may give the code at hand another meaning or other halos.
+    pub fn departs_if(&mut self, condition: bool) {
+        self.stencil.departs_from_gt4py |= condition;
     }
 
     pub fn add_field(&mut self, field: Field) -> FieldId {

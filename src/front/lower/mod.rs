@@ -66,7 +66,9 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
     }
     lowering.stencil.validate_after("lowering");
     let mut warnings = lowering.unread_temporaries();
-    warnings.extend(lowering.ambiguous_globals());
+    let ambiguous = lowering.ambiguous_globals();
+    lowering.departs_if(!ambiguous.is_empty());
+    warnings.extend(ambiguous);
     warnings.extend(lowering.vanishing_power.map(warnings::vanishing_power));
     warnings.extend(lowering.missing_return.map(warnings::missing_return));
     Ok(Lowered { warnings, widening: lowering.widened_by_literal(), stencil: lowering.stencil })

@@ -33,6 +33,9 @@ impl Lowering<'_, '_> {
             self.note_pitfalls(op, a, b, span);
         }
 
+        // GT4Py takes the result for an integer.
+        self.departs_if(matches!(op, Op::Div | Op::Math(_)) && !highest.is_float());
+
         let (common, result) = match op {
             Op::Not | Op::And | Op::Or | Op::Select => (highest, highest),
             Op::Equal | Op::NotEqual | Op::Less | Op::LessEqual => {
