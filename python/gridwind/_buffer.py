@@ -103,7 +103,8 @@ class Storage(Buffer):
     @functools.cached_property
     def view(self) -> Array:
         """An array of `gridwind.array` over the same memory."""
-        return self._view()
+        array: Array = self._view()
+        return array
 
     @property
     def interior(self) -> tuple[slice, ...]:

@@ -176,7 +176,8 @@ pub(super) fn refuses(stencil: &Stencil) -> bool {
 /// The fewest levels on which no two intervals meet that are not meant to.
 pub(super) fn least_levels(stencil: &Stencil) -> i64 {
     let (mut bottom, mut top, mut spanning) = (0, 0, 0);
-    for (start, end) in stencil.blocks.iter().filter_map(Block::constant_bounds) {
+    let remaining = stencil.blocks.iter().filter(|block| !block.body.is_empty());
+    for (start, end) in remaining.filter_map(Block::constant_bounds) {
         match (start.from_end, end.from_end) {
             (false, false) => bottom = end.offset.max(bottom),
             (true, _) => top = (-start.offset).max(top),

@@ -1,0 +1,1 @@
+from ..dsl.gt4py_utils import asarray  # noqa: F401

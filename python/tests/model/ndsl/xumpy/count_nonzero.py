@@ -1,0 +1,5 @@
+import numpy as np
+
+from .minmax import generic
+
+count_nonzero = generic(np.count_nonzero)
