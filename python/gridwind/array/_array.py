@@ -216,11 +216,22 @@ class Array(ArrayBase):
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_WEBGPU if self._device.is_gpu else _HOST), 0
 
-    def __dlpack__(self, /, **options: Any) -> Any:
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: Any = None,
+    ) -> Any:
+        named = {"stream": stream, "max_version": max_version, "dl_device": dl_device, "copy": copy}
+        # NumPy 1 knows only the first.
+        options = {name: value for name, value in named.items() if value is not None}
         if not self._device.is_gpu:
             holder = SimpleNamespace(__array_interface__=self.__array_interface__, owner=self)
             return np.asarray(holder).__dlpack__(**options)
-        if options.get("dl_device") != (_HOST, 0) or options.get("copy") is False:
+        if dl_device != (_HOST, 0) or copy is False:
             raise BufferError("an array on a GPU can only be copied, and only to the host")
         return self._read().__dlpack__(**options)
 
