@@ -20,7 +20,7 @@ from ._scopes import Surroundings, surroundings_of
 from ._source import Source, new_module_name
 from ._spelling import spell
 from ._stencil import own_stencil
-from ._text import Text
+from ._text import Part, Text
 
 #: Names that mean the same in every stencil, whatever the module has bound them to.
 _WORDS = {"gtscript", "I", "J", "K", "PARALLEL", "FORWARD", "BACKWARD", "__INLINED", "region"}
@@ -47,8 +47,8 @@ class Captured:
     """The modules that define a stencil, with the values that everything has now."""
 
     def __init__(self, definition: Definition) -> None:
-        #: The functions that the stencil is given, with what each takes from around it.
-        self.callees: dict[FunctionType, dict[str, Any]] = {}
+        #: What the stencil, and each function that it is given, takes from around it.
+        self.names: dict[FunctionType, dict[str, Any]] = {}
         self._externals: Mapping[str, Any] = definition.options.get("externals") or {}
         self._texts: dict[str, tuple[str, str]] = {}
         self._added: dict[FunctionType, tuple[str, str]] = {}
@@ -69,11 +69,14 @@ class Captured:
             return spell(value, lambda other: self._callee(other, imports))
 
         for node, value in _signature(source.node, definition):
-            source.replace(node, spelled(value))
+            source.replace(
+                node, (f"{node.arg}: " if isinstance(node, ast.arg) else "") + spelled(value)
+            )
         is_marked = _is_marked(function)
         # A function that is neither marked nor typed is only there to be refused.
         is_usable = is_marked or bool(function.__annotations__)
         names = _free_names(source, definition, self._externals) if is_usable else {}
+        self.names[function] = names
         bindings = [f"{dotted} = {spelled(value)}" for dotted, value in names.items()]
         if is_stencil:
             options = "".join(f", {k}={spelled(v)}" for k, v in definition.options.items())
@@ -81,7 +84,7 @@ class Captured:
             before, after = [], [f"__definition__ = {name}", *imports, *bindings]
             after.append(f"{name} = gtscript.stencil(definition=__definition__{options})")
         else:
-            self.callees[function], before = names, imports + bindings
+            before = imports + bindings
             after = [f"{name} = gtscript.function({name})"] if is_marked else []
         self._texts[module] = (source.file, source.text(before, after))
         return module, name
@@ -121,16 +124,18 @@ def _variables(definition: Definition) -> dict[str, Any]:
     return variables
 
 
-def _signature(node: ast.FunctionDef, definition: Definition) -> Iterator[tuple[ast.expr, Any]]:
-    """Each annotation and default with its value. Python has worked them out already."""
+def _signature(node: ast.FunctionDef, definition: Definition) -> Iterator[tuple[Part, Any]]:
+    """Each annotation and default with its value, which Python has worked out already. For an
+    annotation that is not in the text, the parameter stands.
+    """
     parameters = inspect.signature(definition.function).parameters
     positional = node.args.posonlyargs + node.args.args
     defaults = [None] * (len(positional) - len(node.args.defaults)) + node.args.defaults
     pairs = zip(positional + node.args.kwonlyargs, defaults + node.args.kw_defaults, strict=True)
     for argument, default in pairs:
         parameter = parameters[argument.arg]
-        if argument.annotation and (parameter.annotation is not parameter.empty):
-            yield argument.annotation, _evaluated(parameter.annotation, definition)
+        if parameter.annotation is not parameter.empty:
+            yield argument.annotation or argument, _evaluated(parameter.annotation, definition)
         if default:
             yield default, parameter.default
 

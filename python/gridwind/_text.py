@@ -8,6 +8,8 @@ from types import CodeType, FunctionType
 
 from ._errors import SourceError
 
+Part = ast.expr | ast.arg
+
 
 def _chains(node: ast.AST) -> Iterator[tuple[list[str], ast.expr]]:
     """Each `name` or `name.attribute...` that is read under `node`."""
@@ -71,9 +73,9 @@ class Text:
         self.file = function.__code__.co_filename
         self.outline = _outline(function.__code__, id(function.__code__))
         self.node, self._lines = self.outline.node, self.outline.lines
-        self._replacements: list[tuple[ast.expr, str]] = []
+        self._replacements: list[tuple[Part, str]] = []
 
-    def replace(self, node: ast.expr, text: str) -> None:
+    def replace(self, node: Part, text: str) -> None:
         # Diagnostics quote the line, which reads better with bare words. Strings stay as they are.
         self._replacements.append(
             (node, text.replace("gtscript.", "") if "'" not in text else text)

@@ -135,7 +135,8 @@ class _OnGpu(_OnProcessor):
 def _allocate(original: Any, *args: Any, backend: str, **kwargs: Any) -> Any:
     """For the functions of `gt4py.storage`, which know only CuPy's arrays on a GPU."""
     if backend != _OnGpu.name:
-        return original(*args, backend=backend, **kwargs)
+        on_host = (it.get() if isinstance(it, xp.Array) else it for it in args)
+        return original(*on_host, backend=backend, **kwargs)
     call = inspect.signature(original).bind(*args, backend=backend, **kwargs)
     call.apply_defaults()
     given = call.arguments
@@ -200,10 +201,13 @@ def _suits_mpi(original: Any, array: Any) -> Any:
     return not isinstance(array, xp.Array) and original(array)
 
 
-def _reduce_on_host(original: Any, *args: Any, **kwargs: Any) -> Any:
+def _reduce_in_order(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """MPI needs the host's memory in C's order or Fortran's, and our quantities have neither."""
     call = inspect.signature(original).bind(*args, **kwargs)
-    arrays = {name: it for name, it in call.arguments.items() if isinstance(it, xp.Array)}
-    call.arguments.update((name, np.ascontiguousarray(it.get())) for name, it in arrays.items())
+    arrays = {k: v for k, v in call.arguments.items() if isinstance(v, xp.Array | np.ndarray)}
+    if all(isinstance(it, np.ndarray) and it.flags.forc for it in arrays.values()):
+        return original(*args, **kwargs)
+    call.arguments.update((name, np.array(it, order="C")) for name, it in arrays.items())
     result = original(*call.args, **call.kwargs)
     if "recvobj" in arrays:
         arrays["recvobj"][...] = call.arguments["recvobj"]
@@ -213,9 +217,14 @@ def _reduce_on_host(original: Any, *args: Any, **kwargs: Any) -> Any:
 def _asarray(
     original: Any, array: Any, to_type: type = np.ndarray, dtype: Any = None, order: Any = None
 ) -> Any:
+    array = array._data if isinstance(array, _find("quantity.quantity:Quantity")) else array
     if issubclass(to_type, xp.Array):
         return xp.asarray(array, dtype, order)
     return original(array.get() if isinstance(array, xp.Array) else array, to_type, dtype, order)
+
+
+def _elements(quantity: Any, *args: Any, **kwargs: Any) -> Any:
+    return quantity._data.__array__(*args, **kwargs)
 
 
 def _device_sync(original: Any, backend: Any) -> None:
@@ -232,6 +241,7 @@ def _stand_in_for_cupy() -> None:
     _device.choose_default("gpu")
     _find("quantity.metadata").cupy = _find("quantity.quantity").cupy = xp
     _find("xumpy.alloc").cp = xp
+    _find("quantity.quantity:Quantity").__array__ = _elements
     for path in _EXPECTED:
         if path.endswith(".register"):
             generic = _find(path.removesuffix(".register"))
@@ -241,8 +251,6 @@ def _stand_in_for_cupy() -> None:
     for owner, name, wrapper in [
         ("buffer", "is_c_contiguous", _suits_mpi),
         ("buffer", "safe_mpi_allocate", _buffer),
-        ("comm.mpi:MPIComm", "Allreduce", _reduce_on_host),
-        ("comm.mpi:MPIComm", "Allreduce_inplace", _reduce_on_host),
         ("dsl.gt4py_utils", "asarray", _asarray),
         ("dsl.gt4py_utils", "device_sync", _device_sync),
         ("grid.generation", "asarray", _asarray),
@@ -268,3 +276,5 @@ def _add_names(names: Any) -> None:
 
 
 _add_names(_find("config.backend"))
+_wrap(_find("comm.mpi:MPIComm"), "Allreduce", _reduce_in_order)
+_wrap(_find("comm.mpi:MPIComm"), "Allreduce_inplace", _reduce_in_order)

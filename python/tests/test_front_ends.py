@@ -25,7 +25,7 @@ import gridwind.gt4py
 from gridwind.gt4py._direct import Direct
 
 pytestmark = pytest.mark.filterwarnings("ignore:The layout of the field")
-RATE = 2.0
+RATE, Real = 2.0, np.float64
 
 
 @gtscript.function
@@ -70,6 +70,14 @@ def emptied(a: Field[float]):
         a = -a
 
 
+def typed_later(a, *, w=2.0):
+    with computation(PARALLEL), interval(...):
+        a *= w
+
+
+typed_later.__annotations__ = {"a": Field[np.float32], "w": float}
+
+
 def swap(a: Field[float], b: Field[float]):
     with computation(PARALLEL), interval(...):
         a, b = b, a
@@ -95,6 +103,29 @@ def level(a: Field[float]):
         a = named_level(2.0 * a)
 
 
+def worked_out(a: Field[float], b: Field[float]):
+    with computation(PARALLEL), interval(1, None):
+        b = a[0, 0, 1 - 2]
+
+
+GAIN = 7.0
+
+
+@gtscript.function
+def gained(a, ignored):
+    return GAIN * a
+
+
+def hidden(a: Field[float], GAIN: float = 0.5):
+    with computation(PARALLEL), interval(...):
+        a = GAIN * gained(a, a)
+
+
+def ignored_scalar(a: Field[float], w: float = 0.5):
+    with computation(PARALLEL), interval(...):
+        a = gained(a, 2.0 * w)
+
+
 def build(definition, **options):
     return gtscript.stencil("gridwind", definition, rebuild=True, **options)
 
@@ -112,8 +143,8 @@ def results(stencil):
     return fields
 
 
-SAME = [accesses, in_cloud, intensity, emptied]
-OTHER = [swap, quotient, sideways, changed_global, level]
+SAME = [accesses, in_cloud, intensity, emptied, typed_later]
+OTHER = [swap, quotient, sideways, changed_global, level, worked_out, hidden, ignored_scalar]
 
 
 @pytest.mark.parametrize("definition", SAME + OTHER)
@@ -126,6 +157,38 @@ def test_both_ways_give_one_stencil(definition, monkeypatch):
         assert repr(getattr(stencil, name)).split() == repr(getattr(lowered, name)).split()
     np.testing.assert_equal(results(stencil), results(lowered))
     np.testing.assert_equal(results(pickle.loads(pickle.dumps(stencil))), results(lowered))
+
+
+def test_a_lazy_stencil_has_the_values_of_its_definition():
+    stencils = []
+    for factor in (2.0, 3.0):
+
+        @gtscript.lazy_stencil(backend="gridwind")
+        def scale(a: Field[float]):
+            with computation(PARALLEL), interval(...):
+                a *= factor  # noqa: B023
+
+        stencils.append(scale)
+    a = np.ones((1, 1, 1))
+    stencils[0](a)
+    assert a.item() == 2.0
+
+
+def test_dtypes_come_before_a_global():
+    def rounded(a: Field[float]):
+        with computation(PARALLEL), interval(...):
+            narrow: Real = a
+            a = narrow
+
+    a = np.full((1, 1, 1), 0.1)
+    build(rounded, dtypes={"Real": np.float32})(a)
+    assert a.item() == float(np.float32(0.1))
+
+
+def test_the_cache_ignores_the_order_of_externals_and_unused_ones():
+    gtscript.stencil("gridwind", intensity, externals={"A": 1, "B": 2})
+    again = gtscript.stencil("gridwind", intensity, externals={"B": 3}, raise_if_not_cached=True)
+    assert is_direct(again)
 
 
 def test_errors_keep_gt4pys_types_and_point_into_the_file():

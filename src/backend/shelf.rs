@@ -8,8 +8,12 @@ use std::hash::Hash;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use siphasher::sip128::{Hasher128, SipHasher13};
+
+/// The process that is making a piece may have been suspended.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Shelf {
     folder: PathBuf,
@@ -56,10 +60,15 @@ impl Shelf {
     fn claim_or_wait(&self, path: PathBuf) -> io::Result<Option<Claim>> {
         fs::create_dir_all(&self.folder)?;
         let file = File::options().read(true).append(true).create(true).open(&path)?;
-        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
-            return file.lock_shared().and_then(|()| file.unlock()).map(|()| None);
+        let is_held = |attempt| matches!(attempt, Err(fs::TryLockError::WouldBlock));
+        if !is_held(file.try_lock()) {
+            return Ok(Some(Claim(file, path)));
         }
-        Ok(Some(Claim(file, path)))
+        let start = Instant::now();
+        while is_held(file.try_lock_shared()) && start.elapsed() < PATIENCE {
+            std::thread::sleep(start.elapsed() / 8 + Duration::from_micros(100));
+        }
+        file.unlock().map(|()| None)
     }
 
     fn prune(&self) -> io::Result<()> {
@@ -106,7 +115,7 @@ fn load(path: &Path) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
-    use std::time::{Duration, SystemTime};
+    use std::time::SystemTime;
 
     use super::*;
 

@@ -30,8 +30,9 @@ class Direct(ModuleGenerator):
         self._definition: Any = builder._definition
         self._stencil, self._options = stencil, builder.options
         self._parameters = inspect.signature(self._definition).parameters
+        options = builder.backend.filter_options_for_id(builder.options).shashed_id
         #: Differs if the stencil or its options do, and is the same in every process.
-        self.version = _digest(stencil, builder.backend.filter_options_for_id(builder.options))
+        self.version = hashlib.sha256(f"{options}{stencil}".encode()).hexdigest()[:10]
         # Nobody reads a module that is not saved, and formatting it is slow.
         plain = copy.copy(builder)
         plain.options = copy.copy(builder.options)
@@ -56,7 +57,8 @@ class Direct(ModuleGenerator):
         stencil = Stencil(captured.source, own_options(builder.options))
         is_same = (
             stencil._native.gt4py_interface is not None
-            and all(_is_as_defined(*callee) for callee in captured.callees.items())
+            and all(_is_as_defined(*each) for each in captured.names.items())
+            and all(_is_plain_key(key, captured) for key in builder.dtypes)
             and not _has_narrow_enum(function)
         )
         return cls(builder, stencil) if is_same else None
@@ -95,10 +97,10 @@ class Direct(ModuleGenerator):
         )
 
     def generate_sources(self) -> dict[str, str]:
-        return {}
+        return {}  # As GT4Py's front end leaves them, and the constants too.
 
     def generate_constants(self) -> dict[str, str]:
-        return {}  # GT4Py's front end leaves these two empty.
+        return {}
 
     def generate_options(self) -> dict[str, Any]:
         return super().generate_options() | {"format_source": self._options.format_source}
@@ -115,19 +117,18 @@ class Direct(ModuleGenerator):
         return ", ".join(words)
 
 
-def _digest(stencil: Stencil, options: definitions.BuildOptions) -> str:
-    source = stencil._source
-    numbers = {module: str(number) for number, (module, _, _) in enumerate(source.modules)}
-    text = repr([options.shashed_id, *(text for _, _, text in source.modules)])
-    text = re.sub(r"__module_\w+?__", lambda name: numbers.get(name[0], ""), text)
-    return hashlib.sha256(text.encode()).hexdigest()[:10]
-
-
 def _is_as_defined(function: FunctionType, names: dict[str, Any]) -> bool:
-    """GT4Py takes the globals of a function when that is defined, and we do when it is used."""
+    """GT4Py takes the globals of a function or a lazy stencil when that is defined."""
     then = getattr(function, "_gtscript_", {"nonlocals": {}})["nonlocals"]
     pairs = ((then.get(name, now), now) for name, now in names.items())
     return all(old is new or (type(old), repr(old)) == (type(new), repr(new)) for old, new in pairs)
+
+
+def _is_plain_key(key: Any, captured: Captured) -> bool:
+    """GT4Py lets a key of `dtypes` hide a global, and retype NumPy's scalars."""
+    if isinstance(key, str):
+        return not any(key in names for names in captured.names.values())
+    return key in (int, float)
 
 
 def _has_narrow_enum(function: FunctionType) -> bool:

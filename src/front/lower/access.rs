@@ -332,6 +332,10 @@ impl<'a> Lowering<'_, 'a> {
             };
             // As in GT4Py, a K offset that a function is given counts as variable.
             let constant = by.constant().filter(|_| axis != K || !self.mentions_local(offset));
+            // And there, so does one that has to be worked out.
+            let unsigned = offset.as_unary_op_expr().map_or(offset, |signed| &signed.operand);
+            let is_plain = unsigned.is_literal_expr() || dotted_name(unsigned).is_some();
+            self.departs_if(axis == K && constant.is_some() && !is_named && !is_plain);
             match constant.map(Scalar::integer) {
                 Some(by) if by.unsigned_abs() > limits::OFFSET as u64 => return too_far(span),
                 Some(by) if axis == K => shift.level = Level::Offset(by as i32),

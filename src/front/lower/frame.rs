@@ -115,7 +115,7 @@ pub(super) struct Frame<'a> {
     pub exits: Option<Exits>,
     /// Where the function is evaluated, relative to the current point.
     pub shift: Shift,
-    externals: FxHashSet<&'a str>,
+    pub externals: FxHashSet<&'a str>,
     pub globals: Place,
 }
 

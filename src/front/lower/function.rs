@@ -14,7 +14,7 @@ use super::shift::Shift;
 use super::tensor::{Results, Tensor};
 use crate::front::python::{Def, Value};
 use crate::front::settings::Settings;
-use crate::ir::{Axes, FieldId, Span};
+use crate::ir::{Axes, ExprKind, FieldId, Span};
 
 /// An expression of scalars up to this size is repeated at each use, and so stays a scalar.
 const LARGEST_REPEATED: usize = 15;
@@ -123,6 +123,12 @@ impl<'a> Lowering<'_, 'a> {
                     Binding::field(copy)
                 }
                 (Given::Value(value), _) if is_repeated(&value) => {
+                    value.items[0].walk(&mut |part| match part.kind {
+                        ExprKind::Scalar(id) if !expr.is_some_and(ast::Expr::is_name_expr) => {
+                            self.passed_scalars.insert(id);
+                        }
+                        _ => {}
+                    });
                     Binding::Uniform(value.items[0].clone())
                 }
                 (Given::Value(value), Some(expr)) => {

@@ -16,7 +16,9 @@ use super::shift::{Shift, Site};
 use crate::front::limits;
 use crate::front::python::Python;
 use crate::front::settings::Settings;
-use crate::ir::{Diagnostic, Expr, Field, FieldId, Levels, Order, Span, Stencil, Stmt, StmtKind};
+use crate::ir::{
+    Diagnostic, Expr, Field, FieldId, Levels, Order, ScalarId, Span, Stencil, Stmt, StmtKind,
+};
 
 pub(super) struct Lowering<'p, 'a> {
     pub python: &'p mut Python<'a>,
@@ -35,6 +37,8 @@ pub(super) struct Lowering<'p, 'a> {
     pub updates: Vec<FieldId>,
     pub changes: FxHashMap<(*const ast::StmtFunctionDef, *const Settings<'a>), Rc<Changes<'a>>>,
     pub elsewhere: Elsewhere<'a>,
+    /// Those in expressions that are passed to functions.
+    pub passed_scalars: FxHashSet<ScalarId>,
     pub errors: Vec<Diagnostic>,
     /// The first place where a literal widens `float32` arithmetic.
     pub widening_literal: Option<Span>,
@@ -81,6 +85,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
             updates: Vec::new(),
             changes: FxHashMap::default(),
             elsewhere: Elsewhere::default(),
+            passed_scalars: FxHashSet::default(),
             errors: Vec::new(),
             widening_literal: None,
             vanishing_power: None,

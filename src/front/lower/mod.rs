@@ -67,7 +67,7 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
     lowering.stencil.validate_after("lowering");
     let mut warnings = lowering.unread_temporaries();
     let ambiguous = lowering.ambiguous_globals();
-    lowering.departs_if(!ambiguous.is_empty());
+    lowering.departs_if(!ambiguous.is_empty() || lowering.drops_scalar());
     warnings.extend(ambiguous);
     warnings.extend(lowering.vanishing_power.map(warnings::vanishing_power));
     warnings.extend(lowering.missing_return.map(warnings::missing_return));

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::frame::{Binding, Frame};
 use super::lowering::Lowering;
 use crate::front::python::{Python, Value, dotted_name};
-use crate::ir::{DType, Diagnostic, Expr, Field, Op, Role, Span, did_you_mean};
+use crate::ir::{DType, Diagnostic, Expr, ExprKind, Field, Node, Op, Role, Span, did_you_mean};
 
 /// The first read of each name, plain or dotted.
 #[derive(Default)]
@@ -113,7 +113,8 @@ impl Lowering<'_, '_> {
             .collect()
     }
 
-    /// Globals that GT4Py, or a reader, may take for something else.
+    /// Globals that GT4Py, or a reader, may take for something else. GT4Py also lets them, and a
+    /// function's externals, hide the other names of its callers.
     pub(super) fn ambiguous_globals(&mut self) -> Vec<Diagnostic> {
         let key = |frame: &Frame| frame.def.place.span(frame.def.ast);
         let (mut warnings, mut used) = (Vec::new(), FxHashMap::default());
@@ -130,8 +131,13 @@ impl Lowering<'_, '_> {
             let chain = std::iter::successors(Some(callee), |f| Some(&self.frames[f.caller?.0]));
             let callers = chain.skip(1).take_while(|f| Rc::ptr_eq(&f.settings, &callee.settings));
             for caller in callers.filter(|caller| compared.insert((key(caller), key(callee)))) {
-                let outer = &used[&key(caller)];
-                for (name, (value, other)) in &used[&key(callee)] {
+                let (outer, inner) = (&used[&key(caller)], &used[&key(callee)]);
+                let is_variable = |name: &str| caller.is_local(name);
+                self.stencil.departs_from_gt4py |= inner
+                    .keys()
+                    .any(|name| is_variable(name) || caller.externals.contains(&**name))
+                    || callee.externals.iter().any(|&it| is_variable(it) || outer.contains_key(it));
+                for (name, (value, other)) in inner {
                     if let Some((own, at)) = outer.get(name)
                         && differ(own, value)
                         && warned.insert(*at)
@@ -143,6 +149,17 @@ impl Lowering<'_, '_> {
             }
         }
         warnings
+    }
+
+    /// Whether a scalar is only in expressions that functions ignore. For GT4Py it is used.
+    pub(super) fn drops_scalar(&self) -> bool {
+        let mut passed = self.passed_scalars.clone();
+        self.stencil.walk(&mut |node| {
+            if let Node::Expr(Expr { kind: ExprKind::Scalar(id), .. }) = node {
+                passed.remove(id);
+            }
+        });
+        !passed.is_empty()
     }
 
     pub(super) fn widened_by_literal(&self) -> Option<Diagnostic> {

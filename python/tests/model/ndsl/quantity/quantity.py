@@ -13,6 +13,10 @@ class Quantity:
             data = gt_storage.from_array(data, data.dtype, backend=backend.gt4py, dimensions=dims)
         self._data, self.dims, self.np = data, dims, module_of(data)
 
+    @property
+    def __array_interface__(self):
+        return self._data.__array_interface__
+
     def __hash__(self):
         is_on_host = isinstance(self._data, np.ndarray)
         return self._data.ctypes.data if is_on_host else self._data.__cuda_array_interface__["data"]
