@@ -24,6 +24,9 @@ case ${1-} in
     *) echo "usage: $0 [--all]" >&2 && exit 2 ;;
 esac
 
+# Random programs would crowd the user's own code out of the cache.
+export GRIDWIND_CACHE_DIR=${GRIDWIND_CACHE_DIR-$PWD/target/cache}
+
 cargo test --locked --no-run
 if [[ $(target/debug/gridwind adapters 2>/dev/null) != *backend* ]]; then
     install "There is no GPU adapter; Mesa has a software one" mesa-vulkan-drivers

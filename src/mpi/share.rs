@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::segments::{Segment, stores};
-use crate::analysis::{self, Action, Body, Stage, Step};
+use crate::analysis::{self, Body, Stage, Step};
 use crate::ir::{BoxSet, Cuboid, Diagnostic, ExprKind, FieldId, Fields, K, Level};
 
 /// Cells by field.

@@ -13,7 +13,6 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub const COMPONENTS: usize = 2;
     /// The dimension that runs along J.
     pub const ROWS: usize = 3;
 

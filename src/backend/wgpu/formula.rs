@@ -32,9 +32,11 @@ pub(super) struct Kernel {
     name: String,
     /// In the order of the buffers, and of their bindings.
     arrays: Vec<(Slot, DType)>,
-    /// By the slab and the first byte of each binding.
-    bind_groups: Unforked<Mutex<FxHashMap<SmallVec<[(u64, u64); 4]>, wgpu::BindGroup>>>,
+    bind_groups: Unforked<Mutex<FxHashMap<Starts, wgpu::BindGroup>>>,
 }
+
+/// The slab and the first byte of each binding.
+type Starts = SmallVec<[(u64, u64); 4]>;
 
 /// The part of a slab that is bound for an array.
 struct Window<'m> {

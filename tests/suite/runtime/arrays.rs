@@ -59,6 +59,7 @@ fn a_sum_that_is_split_among_bindings_keeps_its_bits() -> Result<()> {
 }
 
 #[test]
+#[expect(clippy::reversed_empty_ranges, reason = "in `s!`, a negative end counts from the back")]
 fn stencils_take_views_that_exceed_a_binding() -> Result<()> {
     let (device, axpy, host) = (cramped(), stencil(AXPY), ramp(SHAPE));
     let (by_rows, field) = (upload(&device, &host)?, device.storage(SHAPE).from_array(&host)?);
