@@ -132,7 +132,7 @@ def _on_device(storage: object) -> Storage:
     if not isinstance(storage, Storage):
         kind = type(storage).__name__
         raise ArgumentError(
-            f"a program fills, copies and swaps whole fields from `gridwind.storage`, not {kind}"
+            f"fills, copies and swaps work on fields from `gridwind.storage`, not on {kind}"
         )
     return storage
 
