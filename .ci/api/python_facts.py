@@ -74,7 +74,9 @@ def of_module(path: str) -> Iterator[str]:
                 yield from parameters(f"{path}.{name}", value)
     for child in pkgutil.iter_modules(getattr(module, "__path__", [])):
         if not child.name.startswith("_"):
-            yield from of_module(f"{path}.{child.name}")
+            name = f"{path}.{child.name}"
+            # That has no names of its own, and cannot be imported without NDSL.
+            yield from [name] if name == "gridwind.ndsl" else of_module(name)
 
 
 def facts() -> Iterator[str]:

@@ -19,6 +19,8 @@ from . import array as xp
 from ._dimensions import DATA, axis_name
 from .storage import empty
 
+__all__: list[str] = []
+
 _KNOWN = "NDSL as of 2026-04-27 (commit 3bd3824)"
 _GPU, _CPU = "st:gridwind:gpu:JKI", "st:gridwind:cpu:JKI"
 _EXCHANGE = "np_module exchange_descriptors_x exchange_descriptors_y"
