@@ -105,6 +105,8 @@ from gt4py.cartesian.backend import register
 
 from .gt4py import GridwindBackend
 
+_Quantity = _find("quantity.quantity:Quantity")
+
 
 @register
 class _OnProcessor(GridwindBackend):
@@ -219,7 +221,7 @@ def _reduce_in_order(original: Any, *args: Any, **kwargs: Any) -> Any:
 def _asarray(
     original: Any, array: Any, to_type: type = np.ndarray, dtype: Any = None, order: Any = None
 ) -> Any:
-    array = array._data if isinstance(array, _find("quantity.quantity:Quantity")) else array
+    array = array._data if isinstance(array, _Quantity) else array
     if issubclass(to_type, xp.Array):
         return xp.asarray(array, dtype, order)
     return original(array.get() if isinstance(array, xp.Array) else array, to_type, dtype, order)
@@ -243,7 +245,7 @@ def _stand_in_for_cupy() -> None:
     _device.choose_default("gpu")
     _find("quantity.metadata").cupy = _find("quantity.quantity").cupy = xp
     _find("xumpy.alloc").cp = xp
-    _find("quantity.quantity:Quantity").__array__ = _elements
+    _Quantity.__array__ = _elements
     for path in _EXPECTED:
         if path.endswith(".register"):
             generic = _find(path.removesuffix(".register"))

@@ -1,4 +1,4 @@
-"""A GT4Py stencil from gridwind's own front end, which is a hundred times faster than GT4Py's."""
+"""A GT4Py stencil from gridwind's own front end, which skips GT4Py's slow one."""
 
 import copy
 import enum
@@ -22,13 +22,16 @@ from .._stencil import Stencil
 from ._module import ModuleGenerator, own_options
 from ._stencil_object import GridwindStencilObject, class_in
 
+#: The accesses and halo of each field, whether each scalar is used, and the least levels.
+_Interface = tuple[list[tuple[bool, bool, list[list[int]]]], list[bool], int]
+
 
 class Direct(ModuleGenerator):
     """The module has no stencil in it: its class is given the one that is compiled here."""
 
-    def __init__(self, builder: StencilBuilder, stencil: Stencil) -> None:
+    def __init__(self, builder: StencilBuilder, stencil: Stencil, interface: _Interface) -> None:
         self._definition: Any = builder._definition
-        self._stencil, self._options = stencil, builder.options
+        self._stencil, self._interface, self._options = stencil, interface, builder.options
         self._parameters = inspect.signature(self._definition).parameters
         options = builder.backend.filter_options_for_id(builder.options).shashed_id
         #: Differs if the stencil or its options do, and is the same in every process.
@@ -55,13 +58,14 @@ class Direct(ModuleGenerator):
         }
         captured = Captured(Definition(function, options, Surroundings()))
         stencil = Stencil(captured.source, own_options(builder.options))
+        if (interface := stencil._native.gt4py_interface) is None:
+            return None
         is_same = (
-            stencil._native.gt4py_interface is not None
-            and all(_is_as_defined(*each) for each in captured.names.items())
+            all(_is_as_defined(*each) for each in captured.names.items())
             and all(_is_plain_key(key, captured) for key in builder.dtypes)
             and not _has_narrow_enum(function)
         )
-        return cls(builder, stencil) if is_same else None
+        return cls(builder, stencil, interface) if is_same else None
 
     def stencil_class(self) -> type[GridwindStencilObject]:
         name = self.generate_class_name()
@@ -71,9 +75,7 @@ class Direct(ModuleGenerator):
         return made
 
     def _module_data(self) -> ModuleData:
-        stencil, interface = self._stencil, self._stencil._native.gt4py_interface
-        assert interface is not None
-        fields, scalars_used, least_levels = interface
+        stencil, (fields, scalars_used, least_levels) = self._stencil, self._interface
         data = ModuleData(DomainInfo(("I", "J"), "K", least_levels, ndim=3))
         for field, (read, written, halo) in zip(stencil.fields.values(), fields, strict=True):
             access = AccessKind(read * AccessKind.READ | written * AccessKind.WRITE)
