@@ -249,9 +249,17 @@ def declarations(real: Format) -> Iterator[str]:
 
 def main() -> None:
     high, low = fraction_words(lambda: mp.pi / 4, 2)
+    ln_2 = ", ".join(reversed(fraction_words(lambda: mp.log(2) / 2**11, 3)))
+    log10_e = ", ".join(reversed(fraction_words(lambda: 1 / mp.log(10), 2)))
+    (half_log2_e,) = fraction_words(lambda: 0.5 / mp.log(2), 1)
     parts = [
         "// Written by shaders/coefficients.py. Do not edit.\n",
         f"// pi / 4 as a 64-bit fraction.\nconst QUARTER_PI_u32 = vec2({low}, {high});\n",
+        (
+            f"// log 2 with 85 bits after the point.\nconst LONG_LN_2_u32 = vec3({ln_2});\n"
+            f"// Fractions of 64 and 32 bits.\nconst LOG10_E_u32 = vec2({log10_e});\n"
+            f"const HALF_LOG2_E_u32 = {half_log2_e};\n"
+        ),
         *declarations(F32),
         *declarations(F64),
     ]

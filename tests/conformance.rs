@@ -19,6 +19,8 @@ enum Backend {
     Reference,
     Cpu,
     Gpu,
+    /// With the strategy of a hardware GPU, whatever the adapter and the domain.
+    Hardware,
     Baseline,
 }
 
@@ -58,8 +60,10 @@ impl Case {
             command.arg("--backend").arg(match backend {
                 Backend::Reference => "reference",
                 Backend::Cpu => "cpu",
-                Backend::Gpu | Backend::Baseline => "gpu",
+                Backend::Gpu | Backend::Hardware | Backend::Baseline => "gpu",
             });
+            let is_free = !items(&settings["flags"]).any(|flag| flag.starts_with("--strategy"));
+            command.args((backend == Backend::Hardware && is_free).then_some("--strategy=7"));
             command.args(settings.get("domain").map(|size| format!("--domain={}", word(size))));
             assignments.extend([("--origin", "origin"), ("--set", "params")]);
         }
@@ -199,6 +203,7 @@ fn trials(root: &Path, settings: &Path) -> Vec<Trial> {
         ("reference", Backend::Reference),
         ("cpu", Backend::Cpu),
         ("gpu", Backend::Gpu),
+        ("hardware", Backend::Hardware),
         ("baseline", Backend::Baseline),
     ];
     let trial = |(label, backend)| {

@@ -1,5 +1,6 @@
 """The devices of this process. Each is opened once, when it is first needed."""
 
+import re
 import threading
 
 from ._errors import ArgumentError
@@ -14,6 +15,7 @@ _chosen = ""
 def device(name: Device | str | None = None) -> Device:
     """The device `"gpu"`, `"cpu"` or `"reference"`, or the default one.
 
+    `"gpu:0"`, `"gpu:1"` and so on are the adapters as `gridwind adapters` numbers them.
     The default is the one that `GRIDWIND_DEVICE` names, or else a hardware GPU, or else `"cpu"`.
     A software adapter is taken if `"gpu"` has been asked for before.
 
@@ -26,16 +28,18 @@ def device(name: Device | str | None = None) -> Device:
     name = name or _chosen or Device._variable()
     if name in _opened:
         return _opened[name]
-    if name not in ("", "gpu", "cpu", "reference"):
+    if not (isinstance(name, str) and re.fullmatch(r"|gpu(:[0-9]+)?|cpu|reference", name)):
         raise ArgumentError(
-            f"there is no device {name!r}{asker}: it is 'gpu', 'cpu' or 'reference'"
+            f"there is no device {name!r}{asker}: it is 'gpu', 'gpu:N', 'cpu' or 'reference'"
         )
     with opening:
         if name not in _opened:
             # A program that has asked for an adapter may mix its storages with default ones.
             follows = name == "" and "gpu" in _opened
             opened = _opened["gpu"] if follows else Device._open(name or "default")
-            _opened[name] = _opened.setdefault(name_of(opened), opened)
+            opened = _opened[name] = _opened.setdefault(opened._name, opened)
+            if name == "" and opened.is_gpu:
+                _opened.setdefault("gpu", opened)
         return _opened[name]
 
 
@@ -48,7 +52,7 @@ def choose_default(name: str) -> None:
 
 def name_of(opened: Device) -> str:
     """The name for which `device` gives it."""
-    return "gpu" if opened.is_gpu else str(opened)
+    return "gpu" if opened == _opened.get("gpu") else opened._name
 
 
 def synchronize() -> None:

@@ -22,6 +22,8 @@ class Device:
     @staticmethod
     def _variable() -> str: ...
     @property
+    def _name(self) -> str: ...
+    @property
     def is_gpu(self) -> bool:
         """Whether stencils run through wgpu, as opposed to on the host."""
     @property

@@ -11,7 +11,7 @@ The functions have the signatures of the array API standard, and two more keywor
     The index of the domain's first point, in the order of the shape. It is aligned in memory, and
     it is the storage's origin in calls that give none.
 
-`device` is a `gridwind.Device`, `"gpu"`, `"cpu"` or `"reference"`. A `dtype` such as `(np.float64, (3,))`
+`device` is a `gridwind.Device`, `"gpu"`, `"gpu:N"`, `"cpu"` or `"reference"`. A `dtype` such as `(np.float64, (3,))`
 adds data dimensions to the shape. The `_like` forms take what is not given from their argument.
 
 All raise `ArgumentError` for options that do not fit together, and `OutOfMemoryError`. A

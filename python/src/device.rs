@@ -20,6 +20,13 @@ impl Device {
         library::run(py, || crate::Device::named(name)).map(Self)
     }
 
+    /// The name that opens this very device.
+    #[getter]
+    fn _name(&self) -> String {
+        let index = self.0.adapter().and_then(|adapter| adapter.index);
+        index.map_or_else(|| self.0.to_string(), |index| format!("gpu:{index}"))
+    }
+
     /// `GRIDWIND_DEVICE`. `os.environ` takes as long to say so as an operation on arrays.
     #[staticmethod]
     fn _variable() -> String {

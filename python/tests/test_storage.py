@@ -184,3 +184,10 @@ def test_refusals(shape, options, message):
 def test_too_large_is_a_memory_error():
     with pytest.raises(MemoryError):
         storage.empty((100_000, 100_000, 1000))
+
+
+def test_a_gpu_is_chosen_by_its_number():
+    assert gridwind.device("gpu:0") == gridwind.device("gpu")
+    assert storage.zeros((2, 2, 2), device="gpu:0").device == gridwind.device("gpu")
+    with pytest.raises(gridwind.DeviceError, match="no adapter gpu:99"):
+        gridwind.device("gpu:99")

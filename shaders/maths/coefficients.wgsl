@@ -3,6 +3,12 @@
 // pi / 4 as a 64-bit fraction.
 const QUARTER_PI_u32 = vec2(0x2168c234u, 0xc90fdaa2u);
 
+// log 2 with 85 bits after the point.
+const LONG_LN_2_u32 = vec3(0x35793c76u, 0xfefa39efu, 0x00162e42u);
+// Fractions of 64 and 32 bits.
+const LOG10_E_u32 = vec2(0x9b9438cau, 0x6f2dec54u);
+const HALF_LOG2_E_u32 = 0xb8aa3b29u;
+
 const LOG2_E_f32: f32 = 1.442695f;
 const LOG10_E_f32: f32 = 0.4342945f;
 const LN_2_f32: f32 = 0.6931472f;

@@ -12,21 +12,27 @@ struct Exponential_real {
     exponent: i32,
 }
 
+// a * b + c, rounded once or twice.
+@ordinary
+fn mad_real(a: real, b: real, c: real) -> real {
+    return a * b + c;
+}
+
 // a * b, where a.hi is an upper half.
 @ordinary
 fn pair_product_real(a: Pair_real, b: real) -> Pair_real {
     let b_hi = upper_half_real(b);
-    return Pair_real(a.hi * b_hi, a.hi * keep_real(b - b_hi) + a.lo * b);
+    return Pair_real(a.hi * b_hi, mad_real(a.hi, keep_real(b - b_hi), a.lo * b));
 }
 
 // e^x = e^r 2^n, with r = x - n ln 2 near zero.
 @ordinary
 fn exponential_real(x: Pair_real) -> Exponential_real {
     let n = nearest_integer_real(x.hi * LOG2_E_real);
-    let hi = keep_real(x.hi - real(n) * LN_2_HI_real);
-    let lo = x.lo - real(n) * LN_2_LO_real;
+    let hi = keep_real(mad_real(real(n), -LN_2_HI_real, x.hi));
+    let lo = mad_real(real(n), -LN_2_LO_real, x.lo);
     let r = hi + lo;
-    return Exponential_real(hi + (lo + r * r * exp_series_real(r)), n);
+    return Exponential_real(hi + mad_real(r * r, exp_series_real(r), lo), n);
 }
 
 // e^x 2^n, for an x within exp_limit_real.
@@ -41,9 +47,13 @@ fn exp_limit_real() -> real {
     return two_to_real(i32(EXPONENT_BITS_real) - 1);
 }
 
+fn finite_exp_real(x: real) -> real {
+    return scaled_exp_real(Pair_real(x, 0.0), 0);
+}
+
 fn exp_real(x: real) -> real {
     let extreme = select(select(infinity_real(), 0.0, is_negative_real(x)), x, isnan_real(x));
-    return select(extreme, scaled_exp_real(Pair_real(x, 0.0), 0), within_real(x, exp_limit_real()));
+    return select(extreme, finite_exp_real(x), within_real(x, exp_limit_real()));
 }
 
 // e^|x| / 2, which is finite a little longer than e^|x|.

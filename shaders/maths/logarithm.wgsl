@@ -1,12 +1,17 @@
 // Logarithms and the inverse hyperbolic functions.
 
+// a / b to about the last bit, for a b between 1 and 4 and an a below 4.
+fn modest_quotient_real(a: real, b: real) -> real {
+    return a / b;
+}
+
 // Splits x into a value between sqrt(1/2) and sqrt(2) and an exponent, and takes the value's log:
 // log(1 + f) = 2 atanh(s) with s = f / (2 + f). As 2s = f - s f, the exact f leads the sum.
 @ordinary
 fn split_log_real(x: real) -> Scaled_real {
     let parts = normalize_real(x, 0.70710678);
     let f = keep_real(parts.value - 1.0);
-    let s = f / (2.0 + f);
+    let s = modest_quotient_real(f, 2.0 + f);
     let z = s * s;
     return Scaled_real(f - s * (f - z * log_series_real(z)), parts.exponent);
 }
@@ -18,10 +23,15 @@ fn finish_log_real(x: real, ordinary: real) -> real {
 }
 
 @ordinary
-fn log_real(x: real) -> real {
+fn finite_log_real(x: real) -> real {
     let parts = split_log_real(x);
     let n = real(parts.exponent);
-    return finish_log_real(x, n * LN_2_HI_real + keep_real(parts.value + n * LN_2_LO_real));
+    let rest = keep_real(mad_real(n, LN_2_LO_real, parts.value));
+    return mad_real(n, LN_2_HI_real, rest);
+}
+
+fn log_real(x: real) -> real {
+    return finish_log_real(x, finite_log_real(x));
 }
 
 @ordinary
@@ -56,14 +66,16 @@ fn precise_log_real(x: real) -> Pair_real {
     let sum = m + c;
     let sum_hi = upper_half_real(sum);
     let sum_lo = m - keep_real(sum_hi - c);
-    let inverse = 1.0 / sum;
+    let inverse = modest_quotient_real(1.0, sum);
     let t_hi = upper_half_real(difference * inverse);
-    let t_lo = (keep_real(difference - t_hi * sum_hi) - t_hi * keep_real(sum_lo)) * inverse;
+    let remainder = keep_real(mad_real(-t_hi, sum_hi, difference));
+    let t_lo = mad_real(-t_hi, keep_real(sum_lo), remainder) * inverse;
 
     let t = t_hi + t_lo;
     let z = t * t;
     let base = n * QUARTER_LN_2_HI_real;
-    let rest = t * z * precise_log_series_real(z) + (t_lo + (n * QUARTER_LN_2_LO_real + c_error));
+    let tail = t_lo + mad_real(n, QUARTER_LN_2_LO_real, c_error);
+    let rest = mad_real(t * z, precise_log_series_real(z), tail);
     let hi = upper_half_real(base + t_hi + rest);
     return Pair_real(hi, keep_real(keep_real(base - hi) + t_hi) + rest);
 }

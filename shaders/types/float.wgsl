@@ -158,8 +158,11 @@ fn significand_real(x: real) -> vec2<u32> {
 
 // Moves the leading one to the top bit. Zero stays zero.
 fn align_u32(significand: vec2<u32>, exponent: i32) -> Unpacked_u32 {
-    let zeros = wide_leading_zeros_u32(significand);
-    return Unpacked_u32(wide_shift_left_u32(significand, zeros), exponent - i32(zeros));
+    let far = significand.y == 0u;
+    let words = select(significand, vec2(0u, significand.x), vec2(far));
+    let n = countLeadingZeros(words.y);
+    let high = (words.y << (n & 31u)) | ((words.x >> 1u) >> (~n & 31u));
+    return Unpacked_u32(vec2(words.x << (n & 31u), high), exponent - i32(n) - 32 * i32(far));
 }
 
 fn unpack_real(x: real) -> Unpacked_u32 {

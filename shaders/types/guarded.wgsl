@@ -5,22 +5,27 @@
 
 // x, hidden from the driver's algebra, which turns (x + y) - y into x. Unlike an XOR, an addition
 // does not cancel when it is applied twice.
-fn keep_real(x: real) -> real {
+fn hide_real(x: real) -> real {
     return from_words_real(words_real(x) + vec2(0u, params.zero));
 }
 
-fn keep_other_real(x: real) -> real {
+fn hide_other_real(x: real) -> real {
     return from_words_real(words_real(x) ^ vec2(0u, params.zero));
 }
 
+// For a result of the library that must be rounded just as it is written.
+fn keep_real(x: real) -> real {
+    return hide_real(x);
+}
+
 fn sum_real(a: real, b: real) -> real {
-    return keep_real(a) + keep_other_real(b);
+    return hide_real(a) + hide_other_real(b);
 }
 
 fn difference_real(a: real, b: real) -> real {
-    return keep_real(a) - keep_other_real(b);
+    return hide_real(a) - hide_other_real(b);
 }
 
 fn product_real(a: real, b: real) -> real {
-    return keep_real(a) * keep_other_real(b);
+    return hide_real(a) * hide_other_real(b);
 }

@@ -10,7 +10,7 @@ fn from_words_f32(words: vec2<u32>) -> f32 {
 
 // Hidden from the driver, which could otherwise assume it finite.
 fn from_bits_f32(bits: u32) -> f32 {
-    return keep_f32(bitcast<f32>(bits));
+    return hide_f32(bitcast<f32>(bits));
 }
 
 // The significand of p / q, or of 2 p / q if p is `short`. Its last bit stands for all lower ones.
@@ -35,6 +35,16 @@ fn root_f32(p: vec2<u32>, odd: u32) -> vec2<u32> {
     // It is now the right one or its neighbour, and (root + 1/2)^2 is root (root + 1) + 1/4.
     let rest = (n << 23u) - root * root;
     return vec2(0u, u32(root + i32(rest > root) - i32(rest <= -root)));
+}
+
+// For fast-math. The device's own power is NaN for a negative base, and undefined for 0 ** 0.
+fn fast_pow_f32(x: f32, y: f32) -> f32 {
+    let magnitude = select(exp2(y * log2(abs(x))), 1.0, y == 0.0);
+    return negate_if_f32(magnitude, (x < 0.0) & (fract(0.5 * y) == 0.5));
+}
+
+fn fast_log10_f32(x: f32) -> f32 {
+    return log2(x) * 0.30102999566;
 }
 
 // Drivers disagree on the signed % of negative numbers, so this divides magnitudes.

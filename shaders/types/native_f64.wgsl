@@ -1,5 +1,6 @@
 // f64 on a device that has it, and i64 too.
 
+// In SPIR-V these two become plain casts, which naga's WGSL does not allow.
 fn words_f64(x: f64) -> vec2<u32> {
     return words_i64(bitcast<i64>(x));
 }
@@ -9,15 +10,15 @@ fn from_words_f64(words: vec2<u32>) -> f64 {
 }
 
 fn from_bits_f64(low: u32, high: u32) -> f64 {
-    return keep_f64(from_words_f64(vec2(low, high)));
+    return hide_f64(from_words_f64(vec2(low, high)));
 }
 
 // In one piece, because splitting a vector of f64 into words costs a software driver dearly.
-fn keep_f64(x: f64) -> f64 {
+fn hide_f64(x: f64) -> f64 {
     return bitcast<f64>(bitcast<u64>(x) + u64(params.zero));
 }
 
-fn keep_other_f64(x: f64) -> f64 {
+fn hide_other_f64(x: f64) -> f64 {
     return bitcast<f64>(bitcast<u64>(x) ^ u64(params.zero));
 }
 
@@ -57,11 +58,11 @@ fn root_f64(p: vec2<u32>, odd: u32) -> vec2<u32> {
 
 // Whatever the float controls, Mesa merges two conversions into one, which rounds differently.
 fn f32_to_f64(x: f32) -> f64 {
-    return f64(keep_f32(x));
+    return f64(hide_f32(x));
 }
 
 fn f64_to_f32(x: f64) -> f32 {
-    return f32(keep_f64(x));
+    return f32(hide_f64(x));
 }
 
 fn i32_to_f64(n: i32) -> f64 {

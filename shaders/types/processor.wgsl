@@ -1,34 +1,15 @@
-// Shorter ways to the same bits on the host's processor. Its comparisons respect NaN, nothing
-// regroups its arithmetic, and it shifts all lanes of a vector by one count.
+// Still shorter ways on the host's processor, which shifts all lanes of a vector by one count.
 
-fn keep_real(x: real) -> real {
+fn hide_real(x: real) -> real {
     return x;
 }
 
-// Classes and comparisons
-
-fn isnan_real(x: real) -> bool {
-    return x != x;
+fn isfinite_f64(x: f64) -> bool {
+    return abs(x) < infinity_f64();
 }
 
-fn isinf_real(x: real) -> bool {
-    return abs(x) == infinity_real();
-}
-
-fn isfinite_real(x: real) -> bool {
-    return abs(x) < infinity_real();
-}
-
-fn is_zero_real(x: real) -> bool {
-    return x == 0.0;
-}
-
-fn within_real(x: real, bound: real) -> bool {
-    return abs(x) < from_words_real(words_real(bound) & vec2(0u, ~SIGN_u32));
-}
-
-fn ordered_real(a: real, b: real) -> bool {
-    return (a == a) & (b == b);
+fn within_f64(x: f64, bound: f64) -> bool {
+    return abs(x) < from_words_f64(words_f64(bound) & vec2(0u, ~SIGN_u32));
 }
 
 // Whole numbers

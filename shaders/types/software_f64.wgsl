@@ -1,6 +1,6 @@
 // f64 on a device without it. Here the type is vec2<u32>: the IEEE 754 bits, low word first.
 //
-// Everything is integer arithmetic without branches or loops, and rounds to nearest, ties to even.
+// Integer arithmetic decides every bit, without branches or loops, and rounds to nearest, ties to even.
 // A function replaces the generic one of its name.
 
 fn words_f64(x: f64) -> vec2<u32> {
@@ -15,7 +15,7 @@ fn from_bits_f64(low: u32, high: u32) -> f64 {
     return vec2(low, high);
 }
 
-fn keep_f64(x: f64) -> f64 {
+fn hide_f64(x: f64) -> f64 {
     return x;
 }
 
@@ -49,49 +49,104 @@ fn le_f64(a: f64, b: f64) -> bool {
 
 // Arithmetic
 
-// The significand of a magnitude, leading one at bit 62, given its exponent field (at least 1).
-fn addend_f64(magnitude: f64, field: i32) -> vec2<u32> {
-    return short_shift_left_u32(magnitude - vec2(0u, u32(field - 1) << 20u), 10u);
+// Rounds a significand whose leading one is at bit 62, or lower if the exponent field is 1. That one
+// is added to the field, so subnormals and carries need no cases.
+fn join_f64(significand: vec2<u32>, field: i32) -> f64 {
+    let half = vec2(0x1ffu + ((significand.x >> 10u) & 1u), 0u);
+    let words = short_shift_right_u32(wide_add_u32(significand, half), 10u);
+    return vec2(words.x, words.y + (u32(field - 1) << 20u));
+}
+
+// The significand of a magnitude, leading one at bit 61, given its exponent field (at least 1).
+fn addend_f64(magnitude: f64, field: u32) -> vec2<u32> {
+    return short_shift_left_u32(magnitude - vec2(0u, (field - 1u) << 20u), 9u);
 }
 
 fn add_f64(a: f64, b: f64) -> f64 {
     let swap = wide_less_u32(abs_f64(a), abs_f64(b));
-    let large = select(a, b, vec2(swap));
-    let small = select(b, a, vec2(swap));
-    let opposed = is_negative_f64(a ^ b);
+    let large = select(abs_f64(a), abs_f64(b), vec2(swap));
+    let small = select(abs_f64(b), abs_f64(a), vec2(swap));
+    let opposed = u32(i32(a.y ^ b.y) >> 31u);
 
-    let field = max(exponent_field_f64(large), 1);
-    let small_field = max(exponent_field_f64(small), 1);
-    let term = wide_shift_sticky_u32(addend_f64(small, small_field), u32(field - small_field));
-    let sum = wide_add_u32(addend_f64(large, field), wide_negate_if_u32(term, opposed));
+    // The one that completes a negation goes into the spare bits of the other term.
+    let fields = max(vec2(large.y, small.y) >> vec2(20u), vec2(1u));
+    let term = wide_shift_sticky_u32(addend_f64(small, fields.y), fields.x - fields.y);
+    let sum = wide_add_u32(addend_f64(large, fields.x) - vec2(opposed, 0u), term ^ vec2(opposed));
 
     // Stopping at the smallest exponent leaves a subnormal sum as it should be.
-    let shift = min(wide_leading_zeros_u32(sum), u32(field));
-    let magnitude = encode_f64(wide_shift_left_u32(sum, shift), field + 1 - i32(shift));
+    let far = ((sum.y | (sum.x >> 31u)) == 0u) & (fields.x >= 32u);
+    let moved = select(sum, vec2(0u, sum.x), vec2(far));
+    let room = select(fields.x, fields.x - 32u, far);
+    let n = min(countLeadingZeros(moved.y) - 1u, room);
+    let significand = vec2(moved.x << n, (moved.y << n) | ((moved.x >> 1u) >> (31u - n)));
+    let is_zero = wide_is_zero_u32(sum);
+    let words = join_f64(significand, i32(select(room - n, 0u, is_zero)) + 1);
 
-    let cancels = opposed & wide_is_zero_u32(sum);
-    let finite = negate_if_f64(magnitude, is_negative_f64(large) & !cancels);
-    return select(select(large, nan_f64(), vec2(cancels)), finite, vec2(isfinite_f64(large)));
+    let is_special = large.y >= EXPONENT_MASK_f64;
+    let is_nan = isnan_f64(large) | (is_special & is_zero);
+    let overflows = is_special | (words.y >= EXPONENT_MASK_f64);
+    let extreme = vec2(0u, select(EXPONENT_MASK_f64, ~SIGN_u32, is_nan));
+    let sign = select(select(a.y, b.y, swap), a.y & b.y, is_zero) & SIGN_u32;
+    return select(words, extreme, vec2(overflows)) | vec2(0u, sign);
 }
 
 fn sub_f64(a: f64, b: f64) -> f64 {
     return add_f64(a, neg_f64(b));
 }
 
-fn mul_f64(a: f64, b: f64) -> f64 {
-    let p = unpack_f64(a);
-    let q = unpack_f64(b);
-    let product = wide_product_u32(p.significand, q.significand);
-    let short = product.w < SIGN_u32;
-    let sticky = vec2(min(product.x | product.y, 1u), 0u);
-    let significand = select(product.zw, short_shift_left_u32(product.zw, 1u), vec2(short));
-    let result = Unpacked_u32(significand | sticky, p.exponent + q.exponent + 1 - i32(short));
+// A magnitude whose leading one is so many bits `above` bit 62, whatever its exponent field. If it is
+// `special`, it is infinite or NaN.
+fn finish_f64(significand: vec2<u32>, above: u32, field: i32, special: bool, nan: bool) -> f64 {
+    let shifted = wide_shift_sticky_u32(significand, above + u32(max(1 - field, 0)));
+    let extreme = vec2(0u, select(EXPONENT_MASK_f64, ~SIGN_u32, nan));
+    return select(join_f64(shifted, max(field, 1)), extreme, vec2(special | (field > 2 * BIAS_f64)));
+}
 
-    let high = max(rank_f64(a), rank_f64(b));
-    let low = min(rank_f64(a), rank_f64(b));
-    let infinite = high == EXPONENT_MASK_f64;
-    let invalid = (high > EXPONENT_MASK_f64) | (infinite & (low == 0u));
-    return conclude_f64(result, is_negative_f64(a ^ b), infinite, invalid);
+fn sign_of_product_f64(a: f64, b: f64) -> vec2<u32> {
+    return vec2(0u, (a.y ^ b.y) & SIGN_u32);
+}
+
+// A product in which b is not subnormal, unless a is too.
+fn mul_by_f64(a: f64, b: f64) -> f64 {
+    let p = unpack_f64(a);
+    let product = wide_product_u32(p.significand, significand_f64(b));
+    let long = product.w >> 31u;
+    let field = select(p.exponent + exponent_field_f64(b) + i32(long), 0, p.significand.y == 0u);
+    let sticky = product.zw | vec2(min(product.x | product.y, 1u), 0u);
+
+    let rank = max(rank_f64(a), rank_f64(b));
+    let is_special = rank >= EXPONENT_MASK_f64;
+    let is_nan = (rank > EXPONENT_MASK_f64) | (is_special & (p.significand.y == 0u));
+    return finish_f64(sticky, long, field, is_special, is_nan) | sign_of_product_f64(a, b);
+}
+
+fn mul_f64(a: f64, b: f64) -> f64 {
+    let swap = vec2(rank_f64(a) > rank_f64(b));
+    return mul_by_f64(select(a, b, swap), select(b, a, swap));
+}
+
+// A product with a power of two from 2 to 2^20, of either sign. Only a subnormal is shifted.
+fn scale_up_f64(a: f64, b: f64) -> f64 {
+    let magnitude = abs_f64(a);
+    let power = u32(exponent_field_f64(b) - BIAS_f64);
+    let n = min(countLeadingZeros(min(magnitude.y, 1u << 20u)) - 11u, power);
+    let high = (magnitude.y << n) | ((magnitude.x >> 1u) >> (31u - n));
+    let words = vec2(magnitude.x << n, high + ((power - n) << 20u));
+    let extreme = select(vec2(0u, EXPONENT_MASK_f64), magnitude, vec2(!isfinite_f64(a)));
+    let result = select(words, extreme, vec2(words.y >= EXPONENT_MASK_f64));
+    return result | sign_of_product_f64(a, b);
+}
+
+// The same from 1/2 to 2^-20.
+fn scale_down_f64(a: f64, b: f64) -> f64 {
+    let power = select(0, BIAS_f64 - exponent_field_f64(b), isfinite_f64(a));
+    let lowered = clamp(exponent_field_f64(a) - 1, 0, power);
+    let words = abs_f64(a) - vec2(0u, u32(lowered) << 20u);
+    let n = u32(power - lowered);
+    let spilled = (words << vec2(1u)) << vec2(31u - n);
+    let kept = (words >> vec2(n)) | vec2(spilled.y, 0u);
+    let up = (spilled.x | (kept.x & 1u)) > SIGN_u32;
+    return wide_add_u32(kept, vec2(u32(up), 0u)) | sign_of_product_f64(a, b);
 }
 
 // A quotient in the making. The remainder stays below twice the divisor.
@@ -100,26 +155,42 @@ struct Division_f64 {
     remainder: vec2<u32>,
 }
 
-// Finds 27 more bits of the quotient by a 53-bit divisor; they may be one too small.
-fn divide_step_f64(so_far: Division_f64, divisor: vec2<u32>, inverse: u32) -> Division_f64 {
-    let leading = short_shift_right_u32(so_far.remainder, 22u).x;
-    let digit = vec2(word_product_u32(leading, inverse).y >> 3u, 0u);
-    let quotient = wide_add_u32(short_shift_left_u32(so_far.quotient, 27u), digit);
-    let shifted = short_shift_left_u32(so_far.remainder, 27u);
+// A little less than 2^41 / divisor. The device's division need not be exact.
+fn rough_inverse_f64(divisor: vec2<u32>) -> f32 {
+    return (0x1p19 - 0.5) / f32(short_shift_right_u32(divisor, 22u).x);
+}
+
+// Finds 18 more bits of the quotient by a 54-bit divisor; they may be one too small.
+fn divide_step_f64(so_far: Division_f64, divisor: vec2<u32>) -> Division_f64 {
+    let leading = f32(short_shift_right_u32(so_far.remainder, 23u).x);
+    let digit = vec2(u32(leading * rough_inverse_f64(divisor)), 0u);
+    let quotient = wide_add_u32(short_shift_left_u32(so_far.quotient, 18u), digit);
+    let shifted = short_shift_left_u32(so_far.remainder, 18u);
     return Division_f64(quotient, wide_sub_u32(shifted, wide_product_low_u32(digit, divisor)));
 }
 
-fn quotient_f64(p: vec2<u32>, q: vec2<u32>, short: u32) -> vec2<u32> {
-    let dividend = short_shift_right_u32(p, 11u - short);
-    let divisor = short_shift_right_u32(q, 11u);
+// With 54 bits after the point, the last of which may be one too small.
+fn divide_f64(dividend: vec2<u32>, divisor: vec2<u32>) -> Division_f64 {
+    let first = divide_step_f64(Division_f64(vec2(0u), dividend), divisor);
+    return divide_step_f64(divide_step_f64(first, divisor), divisor);
+}
 
-    let inverse = word_reciprocal_u32(q.y);
-    let halfway = divide_step_f64(Division_f64(vec2(0u), dividend), divisor, inverse);
-    let division = divide_step_f64(halfway, divisor, inverse);
+fn div_f64(a: f64, b: f64) -> f64 {
+    let p = unpack_f64(a);
+    let q = unpack_f64(b);
+    let short = u32(wide_less_u32(p.significand, q.significand));
+    let divisor = short_shift_right_u32(q.significand, 10u);
+    let division = divide_f64(short_shift_right_u32(p.significand, 10u - short), divisor);
     let one_more = !wide_less_u32(division.remainder, divisor);
-    let quotient = wide_add_u32(division.quotient, vec2(u32(one_more), 0u));
     let exact = all(division.remainder == select(vec2(0u), divisor, vec2(one_more)));
-    return short_shift_left_u32(quotient, 9u) | vec2(u32(!exact), 0u);
+    let quotient = wide_add_u32(division.quotient, vec2(u32(one_more), 0u));
+    let significand = short_shift_left_u32(quotient, 8u) | vec2(u32(!exact), 0u);
+
+    let vanishes = (p.significand.y == 0u) | !isfinite_f64(b);
+    let is_infinite = (q.significand.y == 0u) | !isfinite_f64(a);
+    let field = select(p.exponent - q.exponent - i32(short) + BIAS_f64, -64, vanishes);
+    let is_nan = !ordered_f64(a, b) | (vanishes & is_infinite);
+    return finish_f64(significand, 0u, field, is_infinite | is_nan, is_nan) | sign_of_product_f64(a, b);
 }
 
 // Heron's rule on an integer n in [2^52, 2^54), with the root growing from 16 to 29 to 53 bits.

@@ -49,11 +49,11 @@ fn wide_shift_right_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
 
 // Shifts right by any count and sets the last bit if ones fell off, as rounding needs to know.
 fn wide_shift_sticky_u32(a: vec2<u32>, count: u32) -> vec2<u32> {
-    let n = min(count, 63u) & 31u;
-    let spilled = (a << vec2(1u)) << vec2(31u - n);
-    let near = vec2((a.x >> n) | spilled.y | min(spilled.x, 1u), a.y >> n);
-    let far = vec2(near.y | min(spilled.y | a.x, 1u), 0u);
-    return select(near, far, vec2(count >= 32u));
+    let words = select(vec3(0u, a), vec3(a, 0u), vec3(count >= 32u));
+    let n = min(count, 63u);
+    let spilled = (words.yz << vec2(1u)) << vec2(~n & 31u);
+    let kept = words.yz >> vec2(n & 31u);
+    return vec2(kept.x | spilled.y | min(words.x | spilled.x, 1u), kept.y);
 }
 
 fn wide_leading_zeros_u32(a: vec2<u32>) -> u32 {

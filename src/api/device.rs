@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::backend::wgpu::{Adapters, Gpu, describe_all, filters};
+use crate::backend::wgpu::{Choice, Gpu, describe_all, filters};
 use crate::backend::{Adapter, Backend, MemoryUse, Transfers, cpu, reference};
 use crate::ir::{Error, ErrorKind, Result};
 use crate::runtime::{self, cache_dir};
@@ -42,7 +43,30 @@ pub(crate) struct Seat {
 }
 
 impl Seat {
-    const ALONE: Self = Self { rank: 0, ranks: 1 };
+    /// As far as the launcher tells: Open MPI, MPICH and Intel MPI, MVAPICH, Cray or Slurm. The
+    /// processor's threads find the number of ranks themselves.
+    fn of_process() -> Self {
+        const LOCAL_RANK: [&str; 5] = [
+            "OMPI_COMM_WORLD_LOCAL_RANK",
+            "MPI_LOCALRANKID",
+            "MV2_COMM_WORLD_LOCAL_RANK",
+            "PMI_LOCAL_RANK",
+            "SLURM_LOCALID",
+        ];
+        let rank = LOCAL_RANK.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+        Self { rank: rank.unwrap_or(0), ranks: 1 }
+    }
+
+    /// The adapter that `GRIDWIND_DEVICE` names, or else its turn at the best ones.
+    fn adapter(self) -> Choice {
+        let named = std::env::var("GRIDWIND_DEVICE").ok().and_then(|name| index_in(&name));
+        named.map_or(Choice::Any { turn: self.rank }, Choice::Index)
+    }
+}
+
+/// The `N` of `gpu:N`.
+fn index_in(name: &str) -> Option<usize> {
+    name.strip_prefix("gpu:")?.parse().ok()
 }
 
 impl Device {
@@ -54,11 +78,12 @@ impl Device {
     /// # Errors
     /// If the device cannot be opened, or a variable means nothing.
     pub fn new() -> Result<Self> {
-        Self::default_for(Seat::ALONE, cfg!(feature = "wgpu-31"))
+        Self::default_for(Seat::of_process(), cfg!(feature = "wgpu-31"))
     }
 
     /// The device `"gpu"`, `"cpu"` or `"reference"`. For `"default"` it is that of [`Device::new`]
-    /// in a build without the feature `wgpu-31`.
+    /// in a build without the feature `wgpu-31`. `"gpu:0"`, `"gpu:1"` and so on are those of
+    /// [`Device::adapters`].
     ///
     /// # Errors
     /// [`ErrorKind::Option`] for any other name, and those of opening the device.
@@ -68,7 +93,7 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn named(name: &str) -> Result<Self> {
-        Self::named_for(Seat::ALONE, name)
+        Self::named_for(Seat::of_process(), name)
     }
 
     pub(crate) fn named_for(seat: Seat, name: &str) -> Result<Self> {
@@ -81,16 +106,15 @@ impl Device {
     }
 
     fn of_kind(seat: Seat, name: &str) -> Option<Result<Self>> {
+        let gpu = |choice| Self::insist_on(Self::profile_of_environment()?, choice, seat);
         Some(match name {
-            "gpu" => Self::profile_of_environment().and_then(|profile| {
-                Self::open(profile, Adapters::Any, seat)?.ok_or_else(no_adapter)
-            }),
+            "gpu" => gpu(seat.adapter()),
             "cpu" => cpu::open(seat.ranks, cache_dir().as_deref()).and_then(|cpu| {
                 let message = "gridwind makes machine code only for x86-64 and AArch64";
                 cpu.map(Self::of_backend).ok_or_else(|| Error::new(ErrorKind::NoAdapter, message))
             }),
             "reference" => Ok(Self::reference()),
-            _ => return None,
+            _ => gpu(Choice::Index(index_in(name)?)),
         })
     }
 
@@ -101,21 +125,22 @@ impl Device {
         }
         let (profile, filters) = (Self::profile_of_environment()?, filters());
         let is_asked = wants_adapter || profile == Profile::Baseline || !filters.is_empty();
-        let adapters =
-            if is_asked || !cpu::IS_AVAILABLE { Adapters::Any } else { Adapters::Hardware };
-        if let Some(gpu) = Self::open(profile, adapters, seat)? {
+        let (takes_any, turn) = (is_asked || !cpu::IS_AVAILABLE, seat.rank);
+        let choice = if takes_any { Choice::Any { turn } } else { Choice::Hardware { turn } };
+        if let Some(gpu) = Self::open(profile, choice, seat)? {
             return Ok(gpu);
         }
         let device = cpu::open(seat.ranks, cache_dir().as_deref())?
             .map_or_else(Self::reference, Self::of_backend);
-        if adapters == Adapters::Any {
+        if takes_any {
             log::warn!("found no GPU adapter{filters}, so the {device} backend runs instead");
         }
         Ok(device)
     }
 
     /// The best GPU. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the choice, and
-    /// `GRIDWIND_PROFILE=baseline` selects [`Profile::Baseline`].
+    /// `GRIDWIND_DEVICE=gpu:N` makes it. Processes that an MPI launcher has started on one host take
+    /// the best in turn. `GRIDWIND_PROFILE=baseline` selects [`Profile::Baseline`].
     ///
     /// # Errors
     /// [`ErrorKind::NoAdapter`] if there is none.
@@ -135,14 +160,27 @@ impl Device {
     /// # Ok::<(), gridwind::Error>(())
     /// ```
     pub fn gpu_with(profile: Profile) -> Result<Self> {
-        Self::open(profile, Adapters::Any, Seat::ALONE)?.ok_or_else(no_adapter)
+        let seat = Seat::of_process();
+        Self::insist_on(profile, seat.adapter(), seat)
+    }
+
+    fn insist_on(profile: Profile, choice: Choice, seat: Seat) -> Result<Self> {
+        Self::open(profile, choice, seat)?.ok_or_else(|| no_adapter(choice))
     }
 
     /// `None` if there is no adapter.
-    fn open(profile: Profile, adapters: Adapters, seat: Seat) -> Result<Option<Self>> {
-        let gpu =
-            Gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), adapters, seat.rank)?;
-        Ok(gpu.map(Self::of_gpu))
+    fn open(profile: Profile, choice: Choice, seat: Seat) -> Result<Option<Self>> {
+        static HAS_TOLD: AtomicBool = AtomicBool::new(false);
+        let gpu = Gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), choice)?;
+        let device = gpu.map(Self::of_gpu);
+        let adapter = device.as_ref().and_then(Self::adapter);
+        if let Some(Adapter { name, software: true, .. }) = adapter
+            && seat.rank == 0
+            && !HAS_TOLD.swap(true, Ordering::Relaxed)
+        {
+            log::warn!("{name} is a software driver, not a GPU; the cpu backend is faster");
+        }
+        Ok(device)
     }
 
     pub(super) fn of_gpu(gpu: Gpu) -> Self {
@@ -258,10 +296,21 @@ impl Device {
 }
 
 fn unknown(what: &str, name: &str) -> Error {
-    Error::new(ErrorKind::Option, format!("{what} is `{name}`, not `gpu`, `cpu` or `reference`"))
+    Error::new(
+        ErrorKind::Option,
+        format!("{what} is `{name}`, not `gpu`, `gpu:N`, `cpu` or `reference`"),
+    )
 }
 
-fn no_adapter() -> Error {
+fn no_adapter(choice: Choice) -> Error {
+    if let Choice::Index(index) = choice {
+        let listed = describe_all().into_iter().enumerate();
+        let listed = listed.map(|(n, it)| format!("gpu:{n} ({}, {})", it.name, it.backend));
+        if let Some(all) = listed.reduce(|all, next| format!("{all}, {next}")) {
+            let message = format!("there is no adapter gpu:{index}{}", filters());
+            return Error::with_remedy(ErrorKind::NoAdapter, message, format!("take one of {all}"));
+        }
+    }
     Error::with_remedy(
         ErrorKind::NoAdapter,
         format!("found no GPU adapter{}", filters()),
@@ -284,41 +333,4 @@ impl fmt::Debug for Device {
 }
 
 #[cfg(test)]
-mod tests {
-    use ndarray::Array3;
-
-    use super::*;
-    use crate::{Stencil, args};
-
-    /// Hardware needs these corrections, and the software drivers would otherwise never run them.
-    #[test]
-    fn corrected_quotients_and_roots_have_the_hosts_bits() -> Result<()> {
-        let mut gpu = Gpu::open(false, None, Adapters::Any, 0)?.ok_or_else(no_adapter)?;
-        gpu.target.exact_division = false;
-        let grid = Device::of_gpu(gpu).storage([1 << 12, 1 << 8, 1]);
-        let source = "def both(x: Field[float], y: Field[float]):
-            with computation(PARALLEL), interval(...):
-                x, y = x / y, sqrt(y)";
-        let mut state = 1_u64;
-        let mut random = || {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            state >> 32
-        };
-        // Long runs of ones and zeros put results next to ties, and give zeros and infinities.
-        let mut operand = || {
-            let (bits, run) = (random() << 32 | random(), u64::MAX >> (random() % 64));
-            f64::from_bits([bits, bits | run, bits & !run][random() as usize % 3])
-        };
-        let [a, b] =
-            [(); 2].map(|()| Array3::from_shape_simple_fn([1 << 12, 1 << 8, 1], &mut operand));
-        let (x, y) = (grid.from_array(&a)?, grid.from_array(&b)?);
-        Stencil::from_source(source, None)?.call(args! { x, y })?;
-        for (got, expected) in [(x, &a / &b), (y, b.sqrt())] {
-            let got: Array3<f64> = got.to_array()?;
-            let differs =
-                |(a, b): &(&f64, &f64)| a.to_bits() != b.to_bits() && !(a.is_nan() && b.is_nan());
-            assert_eq!(got.iter().zip(&expected).find(differs), None);
-        }
-        Ok(())
-    }
-}
+mod tests;

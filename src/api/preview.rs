@@ -25,22 +25,28 @@ pub enum Target {
 
 impl From<Target> for plan::Target {
     fn from(target: Target) -> Self {
-        let (storage_bindings, binding_bytes) = match target {
-            Target::Vulkan => (64, 1 << 31),
-            Target::Metal => (29, 1 << 30),
-            Target::Dx12 => (16, 1 << 30),
-            Target::Baseline => (8, 128 << 20),
+        let (storage_bindings, binding_bytes, workgroup_bytes) = match target {
+            Target::Vulkan => (64, 1 << 31, 48 << 10),
+            Target::Metal => (28, 1 << 30, 32 << 10),
+            Target::Dx12 => (16, 1 << 30, 32 << 10),
+            Target::Baseline => (8, 128 << 20, 16 << 10),
         };
         let vulkan = target == Target::Vulkan;
         Self {
             native_f64: vulkan,
             native_i64: vulkan || target == Target::Metal,
             storage_bindings,
+            cheap_bindings: storage_bindings,
             binding_bytes,
+            buffer_bytes: 2 * binding_bytes,
+            binds_apart: target == Target::Baseline,
+            workgroup_bytes,
+            longest_time: Self::WITHIN_WATCHDOG,
             machine: plan::Machine::Gpu,
             ieee_comparisons: vulkan,
             ieee_algebra: vulkan,
             exact_division: false,
+            fuses: vulkan || target == Target::Metal,
             caps_loops: false,
         }
     }

@@ -64,14 +64,14 @@ pub struct BufferView<'a> {
     pub strides: Vec<usize>,
 }
 
-/// Where `storage` is, or `None` on the reference backend. Call [`Device::flush`] before
-/// submitting work that should see the calls so far.
+/// Where `storage` is, or `None` if it is on the host or exceeds the device's largest buffer. Call
+/// [`Device::flush`] before submitting work that should see the calls so far.
 pub fn buffer_view(storage: &Storage) -> Option<BufferView<'_>> {
     let block: &Block = (storage.held.memory() as &dyn Any).downcast_ref()?;
     let spec = storage.held.spec();
     let size = (spec.layout.len.max(1) * spec.dtype.widened().size()) as u64;
     Some(BufferView {
-        buffer: &block.buffer,
+        buffer: block.buffer()?,
         offset: block.offset(),
         size,
         first: spec.layout.first,

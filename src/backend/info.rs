@@ -17,6 +17,8 @@ pub(crate) struct Info {
     pub pads_rows: bool,
     /// With more arguments than this, code depends on the slabs that they are in.
     pub separate_fields: usize,
+    /// Whether a kernel works on a copy of a field that lies among the elements of another.
+    pub binds_apart: bool,
     /// The most bytes in a J row that a kernel can work on.
     pub row_bytes: u64,
     /// Whether queued work has timestamps in a profile; `None` if no work is queued.
@@ -27,10 +29,15 @@ pub(crate) struct Info {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Adapter {
+    /// Its place in [`Device::adapters`](crate::Device::adapters), and the `N` of the device's name
+    /// `gpu:N`. `None` for an application's own device.
+    pub index: Option<usize>,
     /// Its name, which `WGPU_ADAPTER_NAME` matches.
     pub name: String,
     /// `vulkan`, `metal`, `dx12` or `gl`, as `WGPU_BACKEND` spells them.
     pub backend: String,
+    /// Its address on the PCI bus, which tells identical GPUs apart. It is empty if unknown.
+    pub pci_address: String,
     /// The driver and its version.
     pub driver: String,
     /// Whether the driver runs on the host's processor.

@@ -87,6 +87,11 @@ pub(crate) trait Memory: Any + Send + Sync {
         None
     }
 
+    /// Whether it is in several buffers. A kernel works on a copy of what is in two of them.
+    fn is_split(&self) -> bool {
+        false
+    }
+
     /// Repeats `word` all over it.
     fn fill(&self, word: u64) -> Result<()>;
 
@@ -123,6 +128,8 @@ pub(crate) struct Tail<'m> {
     /// A multiple of 16, and 0 unless the operation is a stencil or a formula. Those may have one
     /// memory in several slots.
     pub start: u64,
+    /// For a formula, the byte before which all its accesses stay.
+    pub end: u64,
 }
 
 /// What is in each slot of an operation. All of it is of the backend that is given it.

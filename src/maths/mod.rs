@@ -23,11 +23,16 @@ use rustc_hash::FxHashMap;
 use declaration::Declaration;
 pub(crate) use names::{function, suffix};
 
-/// Which 64-bit types the device has. Native f64 implies native i64.
+/// What the device does by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Native {
+    /// This implies `i64`.
     pub f64: bool,
     pub i64: bool,
+    /// Whether it computes and compares floats as they are written.
+    pub ieee: bool,
+    /// Whether its `fma` rounds only once.
+    pub fma: bool,
 }
 
 /// The WGSL of the named functions and of all that they use, each once, in a fixed order.
@@ -45,7 +50,7 @@ pub(crate) fn link<'a>(functions: impl IntoIterator<Item = &'a str>, native: Nat
 /// As [`link`], for the host's processor. Nothing has to be supplied.
 pub(crate) fn link_for_processor(function: &str) -> String {
     static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-        let native = Native { f64: true, i64: true };
+        let native = Native { f64: true, i64: true, ieee: true, fma: false };
         Library::index(&declarations(native, Some(PROCESSOR)))
     });
     format!("enable wgpu_f64;\n{}", LIBRARY.link([function]))
@@ -75,18 +80,23 @@ const PORTABLE: [&str; 14] = [
     shader!("maths/special"),
 ];
 
+const FUSED: &str = shader!("types/fused");
+const IEEE: &str = shader!("types/ieee");
 const PROCESSOR: &str = shader!("types/processor");
 
 /// The sources of the 64-bit types. A declaration here replaces a portable one of the same name.
 fn type_sources(native: Native) -> Vec<&'static str> {
-    let integer = match native.i64 {
-        true => shader!("types/native_i64"),
-        false => shader!("types/software_i64"),
+    let integers = match (native.i64, native.f64) {
+        (true, true) => return vec![shader!("types/native_i64"), shader!("types/native_f64")],
+        (true, false) => &[shader!("types/native_i64"), shader!("types/software_on_i64")][..],
+        (false, _) => &[shader!("types/software_i64")],
     };
-    match native.f64 {
-        true => vec![integer, shader!("types/native_f64")],
-        false => vec![integer, shader!("types/software_f64"), shader!("types/software_shortcuts")],
-    }
+    let floats = [
+        shader!("types/software_f64"),
+        shader!("types/software_shortcuts"),
+        shader!("types/software_exponentials"),
+    ];
+    [integers, &floats].concat()
 }
 
 /// Every declaration, as plain WGSL for one kind of device.
@@ -102,9 +112,9 @@ struct Entry {
 
 impl Library {
     fn get(native: Native) -> &'static Self {
-        static LIBRARIES: [[OnceLock<Library>; 2]; 2] =
-            [const { [const { OnceLock::new() }; 2] }; 2];
-        LIBRARIES[usize::from(native.f64)][usize::from(native.i64)]
+        static LIBRARIES: [OnceLock<Library>; 16] = [const { OnceLock::new() }; 16];
+        let Native { f64, i64, ieee, fma } = native;
+        LIBRARIES[[f64, i64, ieee, fma].into_iter().fold(0, |n, bit| n << 1 | usize::from(bit))]
             .get_or_init(|| Self::index(&declarations(native, None)))
     }
 
@@ -152,21 +162,27 @@ fn declarations(native: Native, last: Option<&'static str>) -> Vec<Declaration> 
     let read = |source| Declaration::split(source).flat_map(Declaration::instances);
     let mut all: Vec<_> = PORTABLE.into_iter().flat_map(read).collect();
     let portable = all.len();
+    // Software f64 has no use for these, and `real` would be a vector in them.
+    let for_hardware =
+        [native.fma.then_some(FUSED), native.ieee.then_some(IEEE)].into_iter().flatten();
+    all.extend(for_hardware.flat_map(read).filter(|it| native.f64 || it.name().ends_with("_f32")));
     all.extend(type_sources(native).into_iter().chain(last).flat_map(read));
 
     let signatures = soften::Signatures::of(&all);
     let expand = |(index, declaration): (usize, &Declaration)| {
         let software = !native.f64 && declaration.name().ends_with("_f64");
-        let expanded = match polynomial::expand(declaration, software) {
+        match polynomial::expand(declaration, software, native.fma) {
             Some(horner) => horner,
-            None if software && index < portable => soften::soften(declaration, &signatures),
-            None => declaration.clone(),
-        };
-        expanded.replace_tokens(|token| match token {
+            None if software && index < portable => vec![soften::soften(declaration, &signatures)],
+            None => vec![declaration.clone()],
+        }
+    };
+    let retype = |declaration: Declaration| {
+        declaration.replace_tokens(|token| match token {
             "f64" if !native.f64 => Some("vec2<u32>".into()),
             "i64" if !native.i64 => Some("vec2<u32>".into()),
             _ => None,
         })
     };
-    all.iter().enumerate().map(expand).collect()
+    all.iter().enumerate().flat_map(expand).map(retype).collect()
 }

@@ -4,8 +4,13 @@ use super::declaration::Declaration;
 use super::token::{f64_value, words_literal};
 
 /// The expansion of a function that ends by returning a polynomial, or `None` for any other.
-/// For `software` f64 the sum is formed in fixed point.
-pub(super) fn expand(function: &Declaration, software: bool) -> Option<Declaration> {
+/// For `software` f64 the sum is formed in fixed point, by a second function with `fixed_` before
+/// its name.
+pub(super) fn expand(
+    function: &Declaration,
+    software: bool,
+    fma: bool,
+) -> Option<Vec<Declaration>> {
     let (head, call) = function.text().split_once("return polynomial(")?;
     let (arguments, tail) = call.split_once(");")?;
     let mut arguments = arguments.split(',').map(str::trim).filter(|argument| !argument.is_empty());
@@ -13,20 +18,23 @@ pub(super) fn expand(function: &Declaration, software: bool) -> Option<Declarati
     let highest = arguments.next_back()?;
     let others = arguments.rev();
 
-    let mut lines = Vec::new();
+    let with_body = |body: &str| function.with_text([head, body, tail].concat());
     if software {
-        lines.push(format!("let point = to_fixed_f64({x});"));
-        lines.push(format!("var sum = {};", fixed_point(highest)));
-        lines.extend(
-            others.map(|c| format!("sum = horner_step_f64(sum, point, {});", fixed_point(c))),
-        );
-        lines.push("return from_fixed_f64(sum);".into());
-    } else {
-        lines.push(format!("var sum = {highest};"));
-        lines.extend(others.map(|c| format!("sum = sum * {x} + {c};")));
-        lines.push("return sum;".into());
+        let fixed = format!("fixed_{}", function.name());
+        let step = |c| format!("    sum = horner_step_f64(sum, x, {});\n", fixed_point(c));
+        let (first, steps) = (fixed_point(highest), others.map(step).collect::<String>());
+        let in_fixed_point = function.with_text(format!(
+            "fn {fixed}(x: Fixed_f64) -> vec2<u32> {{\n    var sum = {first};\n{steps}    return sum;\n}}"
+        ));
+        let call = format!("return from_fixed_f64({fixed}(to_fixed_f64({x})));");
+        return Some(vec![in_fixed_point, with_body(&call)]);
     }
-    Some(function.with_text([head, &lines.join("\n    "), tail].concat()))
+    let step = |c| match fma {
+        true => format!("    sum = fma(sum, {x}, {c});\n"),
+        false => format!("    sum = sum * {x} + {c};\n"),
+    };
+    let steps: String = others.map(step).collect();
+    Some(vec![with_body(&format!("var sum = {highest};\n{steps}    return sum;"))])
 }
 
 /// A coefficient in two's complement, with 62 bits after the point.

@@ -2,9 +2,10 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::*;
 
-const NATIVE: Native = Native { f64: true, i64: true };
-const MIXED: Native = Native { f64: false, i64: true };
-const SOFTWARE: Native = Native { f64: false, i64: false };
+const NATIVE: Native = Native { f64: true, i64: true, ieee: true, fma: true };
+const UNFUSED: Native = Native { fma: false, ..NATIVE };
+const MIXED: Native = Native { f64: false, i64: true, ieee: false, fma: true };
+const SOFTWARE: Native = Native { f64: false, i64: false, ieee: false, fma: false };
 
 /// The functions that generated shaders may call.
 fn public_functions(native: Native) -> Vec<String> {
@@ -17,16 +18,20 @@ fn public_functions(native: Native) -> Vec<String> {
     add(
         "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sqrt cbrt exp log log10
          gamma erf erfc floor ceil trunc round round_away abs keep pow powi mod min max div
-         isnan isinf isfinite eq ne lt le from_bits keep_other sum difference product",
+         isnan isinf isfinite eq ne lt le from_bits hide hide_other sum difference product",
         &["f32", "f64"],
     );
+    if native.fma {
+        add("div_by", if native.f64 { &["f32", "f64"] } else { &["f32"] });
+    }
+    add("fast_pow fast_log10", &["f32"]);
     add("mod pow", &["i32", "i64"]);
     add("i32_to", &["i64", "f32", "f64"]);
     add("i64_to", &["i32", "f32", "f64"]);
     add("f32_to", &["i32", "i64", "f64"]);
     add("f64_to", &["i32", "i64", "f32"]);
     if !native.f64 {
-        add("add sub mul neg", &["f64"]);
+        add("add sub mul mul_by scale_up scale_down neg", &["f64"]);
     }
     if !native.i64 {
         add("add sub mul neg abs min max eq ne lt le", &["i64"]);
@@ -56,7 +61,7 @@ fn validate(wgsl: &str, native: Native) {
 
 #[test]
 fn every_function_links_alone_and_validates() {
-    for native in [NATIVE, MIXED, SOFTWARE] {
+    for native in [NATIVE, UNFUSED, MIXED, SOFTWARE] {
         for name in public_functions(native) {
             validate(&link([name.as_str()], native), native);
         }
@@ -65,7 +70,7 @@ fn every_function_links_alone_and_validates() {
 
 #[test]
 fn all_functions_link_together_in_one_order() {
-    for native in [NATIVE, MIXED, SOFTWARE] {
+    for native in [NATIVE, UNFUSED, MIXED, SOFTWARE] {
         let names = public_functions(native);
         let wgsl = link(names.iter().map(String::as_str), native);
         validate(&wgsl, native);

@@ -32,7 +32,7 @@ impl Buffer {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Home {
     Argument(FieldId),
     Stack {
@@ -41,6 +41,15 @@ pub(crate) enum Home {
     },
     /// One column in an array of the invocation's own.
     Private,
+    /// In memory that a workgroup shares: one column for each place along I.
+    Workgroup,
+}
+
+impl Home {
+    /// Whether it is an array of the kernel's own, which needs no binding.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Private | Self::Workgroup)
+    }
 }
 
 /// What one access moves.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 
-use super::{Buffers, CommentId, FaultId, Kernel, Layout, Options, Strategy, Target};
+use super::{Buffers, CommentId, FaultId, Home, Kernel, Layout, Options, Strategy, Target, Use};
 use crate::ir::{ByField, ByScalar, FieldId, Order, ScalarParameter, Span};
 
 /// Everything about a call's arguments that a plan depends on.
@@ -39,7 +39,7 @@ pub(crate) struct Plan {
     pub strategy: Strategy,
     pub scalars: ByScalar<ScalarParameter>,
     pub buffers: Buffers,
-    /// Each finishes before the next starts.
+    /// Each finishes before the next starts, unless that [is beside it](Kernel::is_beside).
     pub kernels: Vec<Kernel>,
     /// They divide the kernels among them, in order.
     pub rounds: Vec<Round>,
@@ -51,10 +51,28 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// Whether the invocations of `kernel` depend on how they are grouped.
+    pub fn needs_own_workgroups(&self, kernel: &Kernel) -> bool {
+        let shares = |used: &Use| self.buffers[used.buffer].home == Home::Workgroup;
+        kernel.code.has_barrier() || kernel.uses.iter().any(shares)
+    }
+
     /// Whether `kernel` computes with `f64` that the device does not have; moving it is free.
     pub fn emulates_f64(&self, kernel: &Kernel) -> bool {
         !self.target.native_f64 && kernel.code.computes_f64()
     }
+}
+
+/// For each kernel, those during which its temporaries must keep their places.
+pub(crate) fn spans_of(kernels: &[Kernel], rounds: &[Round]) -> Vec<Range<usize>> {
+    let mut spans: Vec<_> = (0..kernels.len()).map(|index| index..index + 1).collect();
+    for index in (1..kernels.len()).filter(|&index| kernels[index].is_beside) {
+        spans[index - 1..=index].fill(index - 1..index + 1);
+    }
+    for round in rounds.iter().filter(|round| round.is_repeated()) {
+        spans[round.kernels.clone()].fill(round.kernels.clone());
+    }
+    spans
 }
 
 /// Kernels that run once, or once for each level.

@@ -48,8 +48,8 @@ impl Code {
     /// The levels that a loop other than a `while` can have, in rising order, and the
     /// distance from one pass to the next.
     pub fn levels(&self, header: &Loop) -> (Range<i64>, i64) {
-        let end = match header.kind {
-            LoopKind::Levels { end } => end,
+        let (end, each) = match header.kind {
+            LoopKind::Levels { end, each } => (end, each),
             LoopKind::Series { each, .. } => return (0..Formula::MOST_STEPS as i64, each),
             LoopKind::While { .. } => unreachable!("a `while` loop has no levels"),
         };
@@ -57,11 +57,15 @@ impl Code {
             unreachable!("a loop over levels starts at a constant");
         };
         let (first, end) = (first.integer(), i64::from(end));
-        if first < end { (first..end, 1) } else { (end + 1..first + 1, -1) }
+        if first < end { (first..end, each) } else { (end + 1..first + 1, -each) }
     }
 
     pub fn has_loop(&self) -> bool {
         self.body.iter().any(Statement::has_loop)
+    }
+
+    pub fn has_barrier(&self) -> bool {
+        self.body.iter().any(|statement| matches!(statement, Statement::Barrier))
     }
 
     /// Whether it does more with `f64` than to move it.
@@ -84,7 +88,7 @@ pub(crate) struct Value {
     pub comment: Option<CommentId>,
 }
 
-/// A place in a buffer's binding or private array: `offset` accesses on from the one that has
+/// A place in a buffer's binding or local array: `offset` accesses on from the one that has
 /// the element `index`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Place {
@@ -169,6 +173,8 @@ pub(crate) enum Statement {
         otherwise: Vec<Statement>,
     },
     Loop(Loop, Vec<Statement>),
+    /// Waits for the whole workgroup, and for its stores. It is in no branch and no loop.
+    Barrier,
 }
 
 impl Statement {
@@ -180,7 +186,7 @@ impl Statement {
                 then.iter().chain(otherwise).for_each(|nested| nested.walk(visit));
             }
             Self::Loop(_, body) => body.iter().for_each(|nested| nested.walk(visit)),
-            Self::Define(_) | Self::Store(..) => {}
+            Self::Define(_) | Self::Store(..) | Self::Barrier => {}
         }
     }
 
@@ -203,8 +209,8 @@ pub(crate) struct Loop {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LoopKind {
-    /// From a constant level, up or down by one, until the level reaches `end`.
-    Levels { end: i32 },
+    /// From a constant level, up or down by so many in `each` pass, until the level is `end`.
+    Levels { end: i32, each: i64 },
     /// Through the steps of a [`Formula`]'s series, from 0 and so many in `each` pass. `count` is a
     /// scalar.
     Series { count: ValueId, each: i64 },

@@ -11,6 +11,10 @@ pub(crate) struct Kernel {
     pub title: String,
     /// Why it is not part of the kernel before it.
     pub cut: Option<(Span, String)>,
+    /// Whether it shares nothing with the kernel before it, so that both can run at once.
+    pub is_beside: bool,
+    /// On a GPU. If the code has a barrier, each J row has whole workgroups.
+    pub workgroup_size: u32,
     /// The invocations, in the order of their numbers.
     pub patches: Vec<Patch>,
     /// The first points of the invocations in which no region along an edge applies.
@@ -19,6 +23,8 @@ pub(crate) struct Kernel {
     pub uses: Vec<Use>,
     pub code: Code,
     pub can_fault: bool,
+    /// The time of one invocation, in the units of the cost model.
+    pub time: u64,
     /// The least bytes that it reads and writes in one call.
     pub traffic: u64,
 }

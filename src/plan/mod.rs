@@ -14,7 +14,7 @@ mod validate;
 mod view;
 
 pub(crate) use buffer::{Buffer, BufferId, Buffers, Home, Width};
-pub(crate) use call::{ArgumentShape, CallShape, Fault, Plan, Round};
+pub(crate) use call::{ArgumentShape, CallShape, Fault, Plan, Round, spans_of};
 pub(crate) use code::{
     Carried, Code, CommentId, FaultId, Instruction, Loop, LoopKind, Place, Statement, Test, Value,
     ValueId,

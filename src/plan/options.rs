@@ -67,8 +67,12 @@ pub(crate) enum Pass {
     Peel,
     /// Neighbouring levels ride in registers.
     Window,
-    /// Column temporaries live in private arrays, instead of on the stack.
+    /// A sweep loads for later levels while it computes.
+    LoadAhead,
+    /// Column temporaries live in registers, workgroup memory or an output, instead of on the stack.
     PrivateColumns,
+    /// The levels of a column that exchange values have invocations of their own, with barriers.
+    Team,
     /// An invocation takes several points.
     Tile,
     /// Neighbouring points of a tile are loaded and stored together.
@@ -82,7 +86,7 @@ pub(crate) enum Pass {
 }
 
 impl Pass {
-    pub const ALL: [(&str, Self); 11] = [
+    pub const ALL: [(&str, Self); 13] = [
         ("rename", Self::Rename),
         ("fuse", Self::Fuse),
         ("recompute", Self::Recompute),
@@ -94,5 +98,7 @@ impl Pass {
         ("interior", Self::Interior),
         ("branch", Self::Branch),
         ("join", Self::Join),
+        ("load-ahead", Self::LoadAhead),
+        ("team", Self::Team),
     ];
 }

@@ -16,6 +16,7 @@ impl Display for Plan {
                 Home::Argument(field) => writeln!(f, "argument {field}"),
                 Home::Stack { segment, offset } => writeln!(f, "segment {segment} at {offset}"),
                 Home::Private => writeln!(f, "private"),
+                Home::Workgroup => writeln!(f, "workgroup"),
             }?;
         }
         for Round { kernels, order, levels } in &self.rounds {
@@ -48,9 +49,12 @@ impl Code {
                         self.print(otherwise, depth + 1, f)?;
                     }
                 }
+                Statement::Barrier => writeln!(f, "{indent}barrier")?,
                 Statement::Loop(header, body) => {
                     match header.kind {
-                        LoopKind::Levels { end } => writeln!(f, "{indent}loop until level {end}:"),
+                        LoopKind::Levels { end, .. } => {
+                            writeln!(f, "{indent}loop until level {end}:")
+                        }
                         LoopKind::Series { count, .. } => {
                             writeln!(f, "{indent}loop until step {}:", self.operands(&[count]))
                         }

@@ -13,11 +13,21 @@ pub(crate) struct Strategy {
     /// it loads each level once.
     pub walks: bool,
     pub vectors: Vectors,
-    /// Column temporaries beyond this many bytes per invocation go to the stack.
+    /// Whether the levels of a column get invocations of their own even if they exchange values.
+    pub teams: bool,
+    /// Column temporaries stay in private arrays up to this many bytes per invocation.
     pub private_bytes: u64,
+    /// Beyond that, so many bytes of them may go to workgroup memory.
+    pub workgroup_bytes: u64,
+    /// The 32-bit registers in which a sweep may hold what it has loaded for later levels.
+    pub lookahead: u64,
+    /// Regions along edges get invocations of their own if they take this long.
+    pub edge_time: u64,
     pub workgroup_size: u32,
     /// A tile shrinks until its code is at most this large, in the units of the cost model.
     pub tile_code: u64,
+    /// A tile shrinks until its values fit this many 32-bit registers.
+    pub registers: u64,
     /// A tile shrinks until a kernel has at least this many invocations.
     pub least_invocations: i64,
     /// How many neighbours along I a processor runs in step, in the lanes of its vectors. `None`
@@ -59,12 +69,28 @@ impl Strategy {
         column_tile: [1, 1],
         walks: false,
         vectors: Vectors::Widest,
-        private_bytes: 2 << 10,
+        teams: true,
+        // Drivers put larger arrays in slow scratch memory.
+        private_bytes: 64,
+        workgroup_bytes: 768,
+        lookahead: 96,
+        edge_time: 64,
         workgroup_size: 256,
-        tile_code: 400,
+        tile_code: 1000,
+        registers: 72,
         least_invocations: 1 << 18,
         lanes: None,
         cache_bytes: 0,
+    };
+
+    /// What only a GPU gains from is left out.
+    const ON_HOST: Self = Self {
+        teams: false,
+        workgroup_bytes: 0,
+        lookahead: 0,
+        edge_time: u64::MAX,
+        registers: u64::MAX,
+        ..Self::HARDWARE
     };
 
     /// A software driver pays for every invocation and every access, and has a processor's caches.
@@ -77,7 +103,7 @@ impl Strategy {
         workgroup_size: 128,
         tile_code: 4000,
         least_invocations: 1 << 10,
-        ..Self::HARDWARE
+        ..Self::ON_HOST
     };
 
     /// The lanes run along I, so tiles can only share work along J.
@@ -88,7 +114,7 @@ impl Strategy {
         tile_code: 1000,
         least_invocations: 1,
         cache_bytes: 1 << 20,
-        ..Self::HARDWARE
+        ..Self::ON_HOST
     };
 
     /// The default for `target`, and then the others that the tuner tries.
@@ -121,19 +147,33 @@ impl Strategy {
 
     fn for_shaders(default: Self) -> Vec<Self> {
         // Whether a tile is too large, or leaves too few invocations, is for the clock to say.
-        let bold = Self { tile_code: 4 * default.tile_code, least_invocations: 1, ..default };
+        let embolden = |modest: Self| Self {
+            tile_code: 4 * modest.tile_code,
+            registers: modest.registers.saturating_mul(3),
+            least_invocations: 1,
+            ..modest
+        };
+        let bold = embolden(default);
         let tiles =
             |point_tile, column_tile, vectors| Self { point_tile, column_tile, vectors, ..bold };
         let plain = tiles([1, 1], [1, 1], Vectors::Singly);
         vec![
             default,
             plain,
-            Self { walks: true, private_bytes: 0, workgroup_size: 64, ..plain },
+            Self {
+                walks: true,
+                teams: false,
+                private_bytes: 0,
+                workgroup_bytes: 0,
+                workgroup_size: 64,
+                ..plain
+            },
             tiles([1, 4], [1, 2], Vectors::Singly),
             tiles([4, 1], [4, 1], Vectors::Widest),
             Self { walks: true, ..tiles([4, 2], [2, 1], Vectors::Widest) },
             tiles([4, 4], [2, 2], default.vectors),
-            tiles([8, 2], [4, 1], default.vectors),
+            // All that hardware does, on any domain, so that any driver can test it.
+            Self { edge_time: 0, private_bytes: 0, ..embolden(Self::HARDWARE) },
         ]
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Allocation {
     pub memory: Box<dyn Memory>,
     /// The elements that are not padding.
     pub count: usize,
+    /// Whether it is in several of a GPU's buffers.
+    pub is_split: bool,
     version: AtomicU64,
     /// Whether something outside gridwind may write it.
     is_exposed: AtomicBool,
@@ -48,7 +50,18 @@ impl Allocation {
     pub fn of(device: &Device, dtype: DType, count: usize, memory: Box<dyn Memory>) -> Arc<Self> {
         let (device, address, (version, is_exposed, extremes)) =
             (device.clone(), memory.address(), Default::default());
-        Arc::new(Self { device, dtype, address, memory, count, version, is_exposed, extremes })
+        let is_split = memory.is_split();
+        Arc::new(Self {
+            device,
+            dtype,
+            address,
+            memory,
+            count,
+            is_split,
+            version,
+            is_exposed,
+            extremes,
+        })
     }
 
     pub fn element_bytes(&self) -> usize {
@@ -57,7 +70,8 @@ impl Allocation {
 
     /// From the element `start` on.
     pub fn tail(&self, start: usize) -> Tail<'_> {
-        Tail { memory: &*self.memory, start: (start * self.element_bytes()) as u64 }
+        let start = (start * self.element_bytes()) as u64;
+        Tail { memory: &*self.memory, start, end: u64::MAX }
     }
 
     pub fn version(&self) -> u64 {

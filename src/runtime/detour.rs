@@ -102,15 +102,17 @@ impl Survey<'_> {
     }
 
     /// All that a kernel may store to when it writes the field: it puts back the other lanes of a
-    /// vector, and the gaps in a staged band.
+    /// vector, and the gaps in a copy.
     fn disturbed(&self, id: FieldId) -> Strided {
         let storage = (self.storage)(id);
         let (layout, mut place) = (storage.spec().layout, storage.array().place);
         let lanes = [GRAIN, 2].into_iter().find(|&lanes| layout.suits_vectors(lanes));
         let along_i = storage.spec().order.iter().position(|axis| axis.spatial() == Some(I));
-        if self.is_crowded {
-            let span = place.span();
-            return Strided::dense(&[span.len()], 0..1).moved(span.start as isize);
+        let is_bridged = self.site.device.info().binds_apart || storage.array().allocation.is_split;
+        if self.is_crowded || is_bridged {
+            let (span, grain) = (place.span(), if self.is_crowded { 1 } else { GRAIN });
+            let (start, end) = (span.start / grain * grain, span.end.next_multiple_of(grain));
+            return Strided::dense(&[end - start], 0..1).moved(start as isize);
         } else if let Some((lanes, dimension)) = lanes.zip(along_i) {
             let lead = place.first as usize % lanes;
             place.first -= lead as isize;

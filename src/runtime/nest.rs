@@ -11,13 +11,16 @@ use smallvec::SmallVec;
 use super::Array;
 use super::allocation::{Allocation, GRAIN};
 use super::strided::Strided;
-use crate::backend::{Executable, Slot};
+use crate::backend::{Executable, Slot, Tail};
 use crate::ir::{Error, ErrorKind, Formula, Result, Scalar};
 
 /// The target and its inputs.
 const MOST_WALKS: usize = 5;
 /// Of the points of one run, and of the elements that a walk spans in it.
 const MOST_ELEMENTS: usize = 1 << 30;
+
+/// In an allocation that is split, where a run may have to work on a copy of all that it spans.
+const MOST_SPANNED_IF_SPLIT: usize = 1 << 22;
 
 type ByWalk = [isize; MOST_WALKS];
 
@@ -139,7 +142,10 @@ impl Nest {
         }
         let is_too_wide = |&(number, walk): &(usize, &Walk)| {
             let [low, high] = self.reach(number, walk);
-            walk.allocation.is_some_and(|it| (high - low) as usize >= it.most_spanned())
+            let (span, shifts) = ((high - low) as usize, walk.shifts.clone().count());
+            // A table must be in reach as a whole, even if that means copying much of it.
+            let is_much = span >= MOST_SPANNED_IF_SPLIT.max(2 * shifts) && !self.resumes;
+            walk.allocation.is_some_and(|it| span >= it.most_spanned() || it.is_split && is_much)
         };
         let (number, _) = walks.iter().enumerate().find(is_too_wide)?;
         let all = loops().map(|(at, it)| (Some(at), it)).chain([(None, &self.series)]);
@@ -177,18 +183,20 @@ impl Nest {
         let mut scalars =
             SmallVec::<[Scalar; 36]>::from_slice(&axes.map(|it| index(it.size as isize)));
         scalars.push(self.resumes.into());
-        let mut starts = [0; MOST_WALKS];
+        let mut reaches = [[0; 2]; MOST_WALKS];
         for (number, walk) in walks.iter().enumerate() {
             if walk.allocation.is_some() {
-                starts[number] = self.reach(number, walk)[0] as usize / GRAIN * GRAIN;
+                let [low, high] = self.reach(number, walk).map(|element| element as usize);
+                reaches[number] = [low / GRAIN * GRAIN, high + 1];
             }
-            scalars.push(index(self.firsts[number] - starts[number] as isize));
+            scalars.push(index(self.firsts[number] - reaches[number][0] as isize));
             scalars.extend_from_slice(&axes.map(|it| index(it.strides[number])));
         }
         scalars.extend_from_slice(rest);
         let slots = |slot: Slot| {
             let allocation = walks[slot.index()].allocation.expect("a slot has an array");
-            allocation.tail(starts[slot.index()])
+            let [start, end] = reaches[slot.index()];
+            Tail { end: (end * allocation.element_bytes()) as u64, ..allocation.tail(start) }
         };
         executable.clone().bind(&slots)?.run(&slots, &scalars)
     }

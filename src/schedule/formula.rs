@@ -3,6 +3,7 @@
 
 use index_vec::IndexVec;
 
+use super::cost::Costs;
 use super::graph::{Graph, Sees};
 use crate::ir::{
     Axes, ByField, Cuboid, DType, FieldId, Formula, I, J, K, Op, Order, ScalarId, ScalarParameter,
@@ -64,13 +65,18 @@ pub(crate) fn plan(
     let liveness = builder.graph.liveness(|_| false);
     let uses = buffers.indices().map(|id| Use { buffer: id, reach: [0; 2], writes: id == 0 });
     let points = Cuboid::of_size([i32::MAX.into(), i32::MAX.into(), i32::MAX.into()]);
+    let costs = Costs::new(&target, Options::default());
+    let code = builder.graph.place(&liveness, Some(costs));
     let kernel = Kernel {
         title: "One invocation per element".to_owned(),
         cut: None,
+        is_beside: false,
+        workgroup_size: strategy.workgroup_size,
         patches: vec![Patch { invocations: 0..1, points, rows_each: points.len(J) }],
         interior: points,
         uses: uses.collect(),
-        code: builder.graph.place(&liveness, true),
+        time: costs.time(&code.body, &code),
+        code,
         can_fault: false,
         traffic: 0,
     };

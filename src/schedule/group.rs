@@ -56,6 +56,11 @@ struct Trace<'a> {
     at_risk: BTreeSet<FieldId>,
     /// The temporaries that are read at an offset, each of which a cut would have to store.
     shifted: FxHashSet<FieldId>,
+    /// The time that that would take.
+    round_trips: u64,
+    /// The registers that hold copies of each field at offsets before these pieces, and their sum.
+    copies: FxHashMap<FieldId, u64>,
+    registers: u64,
     repeated_work: u64,
     code: u64,
 }
@@ -126,7 +131,7 @@ pub(super) fn run(
 
 impl<'a> Grouper<'a> {
     fn begin(&self, end: usize) -> Trace<'a> {
-        let (met, overwritten, at_risk, shifted) = Default::default();
+        let (met, overwritten, at_risk, shifted, copies) = Default::default();
         Trace {
             flow: Flow::new(self.fields, self.written).by_offset(),
             met,
@@ -135,6 +140,9 @@ impl<'a> Grouper<'a> {
             overwritten,
             at_risk,
             shifted,
+            round_trips: 0,
+            copies,
+            registers: 0,
             repeated_work: 0,
             code: 0,
         }
@@ -152,10 +160,14 @@ impl<'a> Grouper<'a> {
         let Piece { stage, steps } = piece;
         let needs = steps.iter().flat_map(Step::writes).flat_map(|x| trace.flow.needed(x.field));
         let is_needed_sideways = needs.map(|(offset, _)| offset).any(|offset| offset != [0, 0]);
+        // Twice what a tile may take is still short of spilling.
+        if is_needed_sideways && trace.registers / 2 > self.request.strategy.registers {
+            return None;
+        }
         // A cut here would store what later steps read at offsets, but would not change what a
         // sweep recomputes for itself. The alternative to that is a dispatch for every level.
-        let cut_saves = trace.shifted.len() as u64 * cost::ROUND_TRIP;
-        let cut_saves = cut_saves.saturating_sub(trace.repeated_work);
+        let cut_saves = trace.round_trips.saturating_sub(trace.repeated_work);
+        let costs = self.request.costs();
         let (weight, allowance) = match stage.order {
             Order::Parallel => (1, cut_saves),
             _ if is_needed_sideways => (cost::SERIAL_FACTOR, cut_saves),
@@ -163,7 +175,7 @@ impl<'a> Grouper<'a> {
         };
         let work = |demands: &[Demand]| {
             weight
-                * steps.iter().zip(demands).map(|(step, at)| cost::repeated(step, at)).sum::<u64>()
+                * steps.iter().zip(demands).map(|(step, at)| costs.repeated(step, at)).sum::<u64>()
         };
         let allowed = |demand: &Demand| match self.request.options.enables(Pass::Recompute) {
             true => demand.len() <= cost::MOST_REPLICAS,
@@ -183,7 +195,9 @@ impl<'a> Grouper<'a> {
         if is_needed_sideways {
             trace.repeated_work += work(&demands);
         }
-        trace.shifted.extend(self.shifted_reads(steps));
+        for field in self.shifted_reads(steps).filter(|&field| trace.shifted.insert(field)) {
+            trace.round_trips += costs.round_trip(self.fields[field].dtype);
+        }
         Some(demands)
     }
 
@@ -214,6 +228,11 @@ impl<'a> Grouper<'a> {
         trace.demands.push(demands);
         trace.start -= 1;
         for field in touched {
+            let copies = trace.flow.needed(field).filter(|&(offset, _)| offset != [0, 0]).count();
+            let words = (copies * self.fields[field].dtype.widened().size() / 4) as u64;
+            trace.registers += words;
+            trace.registers -= trace.copies.insert(field, words).unwrap_or(0);
+
             let has_hazard = self.hazards(trace, field).next().is_some();
             if has_hazard {
                 trace.at_risk.insert(field)

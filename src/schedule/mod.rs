@@ -10,6 +10,7 @@ mod group;
 mod kernel;
 mod levels;
 mod planner;
+mod pressure;
 mod rename;
 mod request;
 mod separate;
@@ -20,7 +21,7 @@ mod traffic;
 use crate::analysis::Body;
 use crate::ir::Order;
 use crate::plan::{Kernel, Pass, Plan, Round};
-pub(crate) use cost::time_of;
+pub(crate) use cost::Costs;
 use draft::Phase;
 pub(crate) use formula::{Pace, plan as plan_formula};
 use planner::Planner;
@@ -43,9 +44,7 @@ pub(crate) fn plan(mut body: Body, request: &Request) -> Result<Plan, TooLarge> 
     if buffers.iter().any(|buffer| buffer.layout.len > i32::MAX as usize) {
         return Err(TooLarge);
     }
-    let repeated = rounds.iter().filter(|round| round.is_repeated());
-    let repeated = repeated.map(|round| round.kernels.clone());
-    let stack = stack::assign(&mut buffers, &kernels, repeated, request.target.binding_bytes);
+    let stack = stack::assign(&mut buffers, &kernels, &rounds, request.target.binding_bytes);
 
     let &Request { stencil, options, target, strategy, .. } = request;
     let (name, scalars) = (stencil.name.clone(), stencil.scalars.clone());

@@ -1,5 +1,7 @@
 //! The tables that all kernels of a plan add to.
 
+use std::ops::Range;
+
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -118,18 +120,23 @@ impl<'a> Planner<'a> {
         self.filled.contains(&field).then(|| self.buffer_of[&field])
     }
 
-    /// Memory for one column of `field` per point: on the stack for the points of `grid`, where
-    /// neighbouring invocations have neighbouring words, or else private.
-    pub fn scratch(&mut self, field: FieldId, grid: Option<Cuboid>) -> BufferId {
-        let levels = self.boxes.get(&field).map_or(0..1, |extent| extent.range(K));
-        if let Some(grid) = grid {
-            return self.on_stack(field, grid.with(K, levels));
-        }
-        let declared = &self.fields[field];
-        let size = [1, 1, (levels.end - levels.start) as usize];
-        let layout =
-            Layout::dense(Axes([false, false, declared.axes.has(K)]), size, declared.components());
-        self.add_buffer(field, layout, [0, 0, -levels.start], Home::Private)
+    fn levels(&self, field: FieldId) -> Range<i64> {
+        self.boxes.get(&field).map_or(0..1, |extent| extent.range(K))
+    }
+
+    /// A column of `field` on the stack for each point of `grid`, where neighbouring invocations
+    /// have neighbouring words.
+    pub fn stacked_columns(&mut self, field: FieldId, grid: Cuboid) -> BufferId {
+        self.on_stack(field, grid.with(K, self.levels(field)))
+    }
+
+    /// So many `columns` of `field` side by side, in an array of the kernel's own.
+    pub fn local_columns(&mut self, field: FieldId, columns: usize, home: Home) -> BufferId {
+        let (declared, levels) = (&self.fields[field], self.levels(field));
+        let axes = Axes([home == Home::Workgroup, false, declared.axes.has(K)]);
+        let size = [columns, 1, (levels.end - levels.start) as usize];
+        let layout = Layout::dense(axes, size, declared.components());
+        self.add_buffer(field, layout, [0, 0, -levels.start], home)
     }
 
     pub fn fault(&mut self, fault: Fault) -> FaultId {

@@ -1,5 +1,6 @@
 //! What is asked of the scheduler.
 
+use super::cost::Costs;
 use crate::ir::{Sources, Stencil};
 use crate::plan::{CallShape, Options, Strategy, Target};
 
@@ -11,6 +12,12 @@ pub(crate) struct Request<'a> {
     pub options: Options,
     pub target: Target,
     pub strategy: Strategy,
+}
+
+impl Request<'_> {
+    pub(super) fn costs(&self) -> Costs {
+        Costs::new(&self.target, self.options)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

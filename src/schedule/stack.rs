@@ -8,12 +8,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use rustc_hash::FxBuildHasher;
 
 use super::free_space::FreeSpace;
-use crate::plan::{ALIGNMENT, Buffers, Home, Kernel};
+use crate::plan::{ALIGNMENT, Buffers, Home, Kernel, Round, spans_of};
 
 #[derive(Debug)]
 struct Item {
@@ -23,26 +23,22 @@ struct Item {
     lifetime: RangeInclusive<usize>,
 }
 
-/// Places the buffers that live on the stack, and returns the size of each segment. What a kernel
-/// among the `repeated` uses must last as long as all of them.
+/// Places the buffers that live on the stack, and returns the size of each segment.
 pub(super) fn assign(
     buffers: &mut Buffers,
     kernels: &[Kernel],
-    repeated: impl Iterator<Item = Range<usize>>,
+    rounds: &[Round],
     capacity: u64,
 ) -> Vec<u64> {
-    let mut spans: Vec<_> = (0..kernels.len()).map(|kernel| kernel..=kernel).collect();
-    for round in repeated {
-        spans[round.clone()].fill(round.start..=round.end.saturating_sub(1));
-    }
     let mut items = BTreeMap::<_, Item>::new();
-    for (kernel, span) in kernels.iter().zip(spans) {
+    for (kernel, span) in kernels.iter().zip(spans_of(kernels, rounds)) {
         for used in &kernel.uses {
             let buffer = &buffers[used.buffer];
             if matches!(buffer.home, Home::Stack { .. }) {
                 let bytes = buffer.bytes().next_multiple_of(ALIGNMENT);
-                let born = items.get(&used.buffer).map_or(&span, |item| &item.lifetime).start();
-                items.insert(used.buffer, Item { bytes, lifetime: *born..=*span.end() });
+                let born =
+                    items.get(&used.buffer).map_or(span.start, |item| *item.lifetime.start());
+                items.insert(used.buffer, Item { bytes, lifetime: born..=span.end - 1 });
             }
         }
     }

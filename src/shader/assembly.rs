@@ -25,15 +25,14 @@ pub(crate) struct Shader {
 pub(crate) struct Window {
     pub buffer: BufferId,
     pub bytes: Range<u64>,
+    pub is_written: bool,
     pub staging: Option<Staging>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Staging {
     pub segment: usize,
     pub offset: u64,
-    /// Whether it is copied back afterwards.
-    pub written: bool,
 }
 
 impl Shader {
@@ -80,9 +79,9 @@ impl Shader {
             let staging = seat.is_staged.then(|| {
                 let offset = staged;
                 staged += staging_room(&bytes);
-                Staging { segment: self.plan.stack.len(), offset, written: used.writes }
+                Staging { segment: self.plan.stack.len(), offset }
             });
-            Window { buffer: used.buffer, bytes, staging }
+            Window { buffer: used.buffer, bytes, is_written: used.writes, staging }
         };
         bound(&self.plan, &self.plan.kernels[dispatch.kernels.clone()]).map(window).collect()
     }

@@ -20,20 +20,21 @@ pub(crate) const FIRST_FIELD_BINDING: u32 = 2;
 #[derive(Debug, Default)]
 pub(crate) struct Bindings {
     pub list: Vec<Binding>,
-    /// For each buffer that a kernel uses, unless it is private.
+    /// For each buffer that a kernel uses, unless it is local.
     pub seats: BTreeMap<BufferId, Seat>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Binding {
     pub name: String,
-    pub dtype: DType,
+    /// `None` if it has plain words, for buffers of any type.
+    pub dtype: Option<DType>,
     pub width: Width,
 }
 
 impl Binding {
     pub fn element_bytes(&self) -> usize {
-        self.width.lanes() * self.dtype.size()
+        self.width.lanes() * self.dtype.map_or(4, DType::size)
     }
 }
 
@@ -57,12 +58,20 @@ enum Owner {
     Staging,
 }
 
-type Key = (Owner, DType);
+type Key = (Owner, Option<DType>);
+
+impl Owner {
+    /// A binding for each type would overlap the others.
+    fn key(self, dtype: DType, target: &Target) -> Key {
+        let is_typed = !target.binds_apart || matches!(self, Self::Itself(_));
+        (self, is_typed.then_some(dtype))
+    }
+}
 
 /// The uses of buffers in `kernels` that need a binding.
 pub(super) fn bound<'p>(plan: &'p Plan, kernels: &'p [Kernel]) -> impl Iterator<Item = &'p Use> {
     let uses = kernels.iter().flat_map(|kernel| &kernel.uses);
-    uses.filter(|used| plan.buffers[used.buffer].home != Home::Private)
+    uses.filter(|used| !plan.buffers[used.buffer].home.is_local())
 }
 
 /// The bindings that `kernel` has for buffers.
@@ -79,7 +88,7 @@ fn staged(plan: &Plan, keys: &IndexVec<BufferId, Key>) -> FxHashSet<Key> {
         for used in bound(plan, slice::from_ref(kernel)) {
             let (key, buffer) = (keys[used.buffer], &buffers[used.buffer]);
             if staged.contains(&key) {
-                staging.insert(buffer.dtype);
+                staging.insert(Owner::Staging.key(buffer.dtype, target));
             } else {
                 *traffic.entry(key).or_default() += buffer.bytes() << u8::from(used.writes);
             }
@@ -90,7 +99,8 @@ fn staged(plan: &Plan, keys: &IndexVec<BufferId, Key>) -> FxHashSet<Key> {
             && let Some((_, key)) = kept.pop_first()
         {
             staged.insert(key);
-            staging.insert(key.1);
+            staging
+                .insert(key.1.map_or((Owner::Staging, None), |it| Owner::Staging.key(it, target)));
         }
     }
     staged
@@ -109,7 +119,10 @@ fn keys(plan: &Plan, slabs: &ByField<Option<usize>>) -> IndexVec<BufferId, Key> 
         }
         _ => Owner::Itself(id),
     };
-    plan.buffers.iter_enumerated().map(|(id, buffer)| (owner(id), buffer.dtype)).collect()
+    plan.buffers
+        .iter_enumerated()
+        .map(|(id, buffer)| owner(id).key(buffer.dtype, &plan.target))
+        .collect()
 }
 
 impl Bindings {
@@ -117,7 +130,8 @@ impl Bindings {
         let apart = keys(plan, &ByField::new());
         let fits = |kernel: &Kernel| {
             let needed = bound(plan, slice::from_ref(kernel)).map(|used| apart[used.buffer]);
-            FxHashSet::from_iter(needed).len() <= room(kernel, &plan.target)
+            FxHashSet::from_iter(needed).len()
+                <= room(kernel, &plan.target).min(plan.target.cheap_bindings)
         };
         let keys = if plan.kernels.iter().all(fits) { apart } else { keys(plan, slabs) };
         let staged = staged(plan, &keys);
@@ -126,15 +140,15 @@ impl Bindings {
         for id in BTreeSet::from_iter(bound(plan, &plan.kernels).map(|used| used.buffer)) {
             let (buffer, is_staged) = (&plan.buffers[id], staged.contains(&keys[id]));
             let owner = if is_staged { Owner::Staging } else { keys[id].0 };
-            let binding = *indices.entry((owner, buffer.dtype)).or_insert_with(|| {
+            let key @ (_, dtype) = owner.key(buffer.dtype, &plan.target);
+            let binding = *indices.entry(key).or_insert_with(|| {
                 let name = match owner {
                     Owner::Itself(_) => &buffer.name,
                     Owner::Slab(_) => "slab",
                     Owner::Segment(_) => "stack",
                     Owner::Staging => "staging",
                 };
-                let (name, dtype, width) = (name.to_owned(), buffer.dtype, buffer.width);
-                bindings.list.push(Binding { name, dtype, width });
+                bindings.list.push(Binding { name: name.to_owned(), dtype, width: buffer.width });
                 bindings.list.len() - 1
             });
             let is_banded = is_staged || buffer.bytes() > plan.target.binding_bytes;

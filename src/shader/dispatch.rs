@@ -1,5 +1,5 @@
 //! Turns kernels into dispatches: joins small ones, and cuts into bands those whose fields do not
-//! fit a binding.
+//! fit a binding, or that would take too long.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::bind::{Bindings, Seat, bound};
 use super::parameters::Header;
 use crate::ir::J;
-use crate::plan::{ALIGNMENT, Buffer, Kernel, Pass, Patch, Plan, Use, Width};
+use crate::plan::{ALIGNMENT, Buffer, Kernel, Pass, Patch, Plan, Target, Use, Width};
 
 /// The most that every device allows in a workgroup.
 const WORKGROUP_SIZE: u32 = 256;
@@ -21,16 +21,45 @@ const MOST_STAGED_BYTES: u64 = 64 << 20;
 /// One entry point.
 #[derive(Debug)]
 pub(crate) struct Dispatch {
-    /// Several run in a single workgroup, with barriers between them.
     pub kernels: Range<usize>,
+    pub manner: Manner,
     pub workgroup_size: u32,
     pub bindings: Vec<usize>,
-    /// More than one if a field exceeds a binding, or is staged.
+    /// More than one if a field exceeds a binding or is staged, or if the work is long.
     pub bands: Vec<Band>,
     pub can_fault: bool,
+    /// Of one invocation, on average.
+    pub time: u64,
+}
+
+/// How the kernels of a dispatch share it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Manner {
+    Alone,
+    /// Two at once. The `second` has the workgroups from this invocation on.
+    Beside {
+        second: u32,
+    },
+    /// Several in a single workgroup, with barriers between them.
+    InTurn,
 }
 
 impl Dispatch {
+    /// Cuts `invocations`, which take this `time` each, between workgroups into pieces that no
+    /// watchdog will end.
+    pub fn pieces(
+        &self,
+        invocations: Range<u32>,
+        time: u64,
+        target: &Target,
+    ) -> impl Iterator<Item = Range<u32>> + use<> {
+        let (size, count) = (u64::from(self.workgroup_size), invocations.len() as u64);
+        let pieces = count.saturating_mul(time).div_ceil(target.longest_time).max(1);
+        let each = count.div_ceil(pieces).max(1).next_multiple_of(size) as u32;
+        let piece = move |start: u32| start..invocations.end.min(start.saturating_add(each));
+        invocations.step_by(each as usize).map(piece)
+    }
+
     /// The workgroups that `invocations` take, at `most` so many along a dimension. It tells the
     /// uniform `block` of them.
     pub fn spread(&self, invocations: Range<u32>, most: u32, block: &mut [u8]) -> [u32; 2] {
@@ -84,19 +113,49 @@ impl Dispatcher<'_> {
         self.bindings.seats[&used.buffer]
     }
 
-    fn dispatch(&self, kernels: Range<usize>) -> Dispatch {
+    /// With one band.
+    fn dispatch(&self, kernels: Range<usize>, manner: Manner) -> Dispatch {
         let bindings: BTreeSet<_> =
             self.uses(kernels.clone()).map(|used| self.seat(used).binding).collect();
-        let can_fault = self.plan.kernels[kernels.clone()].iter().any(|kernel| kernel.can_fault);
-        let workgroup_size =
-            if kernels.len() > 1 { WORKGROUP_SIZE } else { self.plan.strategy.workgroup_size };
+        let own = &self.plan.kernels[kernels.clone()];
+        let (workgroup_size, invocations) = match manner {
+            Manner::Alone => (own[0].workgroup_size, own[0].invocations()),
+            Manner::Beside { second } => (own[0].workgroup_size, second + own[1].invocations()),
+            Manner::InTurn => (WORKGROUP_SIZE, WORKGROUP_SIZE),
+        };
+        let time = |kernel: &Kernel| kernel.time.saturating_mul(kernel.invocations().into());
         Dispatch {
             kernels,
+            manner,
             workgroup_size,
             bindings: bindings.into_iter().collect(),
-            bands: Vec::new(),
-            can_fault,
+            bands: vec![Band { invocations: 0..invocations, rows: i64::MIN..=i64::MAX }],
+            can_fault: own.iter().any(|kernel| kernel.can_fault),
+            time: own.iter().map(time).fold(0, u64::saturating_add) / u64::from(invocations),
         }
+    }
+
+    fn is_banded(&self, kernels: Range<usize>) -> bool {
+        self.uses(kernels).any(|used| self.seat(used).is_banded)
+    }
+
+    /// The first dispatch of `kernels`.
+    fn next(&self, kernels: Range<usize>) -> Dispatch {
+        let (first, all) = (kernels.start, &self.plan.kernels);
+        let joined = self.joinable(kernels.clone());
+        if joined > 1 {
+            return self.dispatch(first..first + joined, Manner::InTurn);
+        } else if kernels.len() > 1 && all[first + 1].is_beside && !self.is_banded(first..first + 2)
+        {
+            let second = all[first].invocations().next_multiple_of(all[first].workgroup_size);
+            let both = self.dispatch(first..first + 2, Manner::Beside { second });
+            if both.bindings.len() + usize::from(both.can_fault)
+                <= self.plan.target.storage_bindings
+            {
+                return both;
+            }
+        }
+        self.dispatch(first..first + 1, Manner::Alone)
     }
 
     /// Whether one workgroup gets through `kernel` in about the time that a dispatch costs.
@@ -104,6 +163,7 @@ impl Dispatcher<'_> {
         let most_passes = if kernel.code.has_loop() { 1 } else { MOST_JOINED_PASSES };
         let emulates = self.plan.emulates_f64(kernel);
         kernel.invocations() <= most_passes * WORKGROUP_SIZE
+            && !self.plan.needs_own_workgroups(kernel)
             && kernel.code.values.len() <= MOST_JOINED_VALUES / if emulates { 8 } else { 1 }
     }
 
@@ -132,19 +192,16 @@ impl Dispatcher<'_> {
     pub fn dispatches(&mut self, kernels: Range<usize>) -> Result<Vec<Dispatch>, RowTooLarge> {
         let (mut dispatches, mut first) = (Vec::new(), kernels.start);
         while first < kernels.end {
-            let mut dispatch =
-                self.dispatch(first..first + self.joinable(first..kernels.end).max(1));
-            dispatch.bands =
-                if self.uses(dispatch.kernels.clone()).any(|used| self.seat(used).is_banded) {
-                    self.bands(first)?
-                } else {
-                    let invocations = if dispatch.kernels.len() > 1 {
-                        dispatch.workgroup_size
-                    } else {
-                        self.plan.kernels[first].invocations()
-                    };
-                    vec![Band { invocations: 0..invocations, rows: i64::MIN..=i64::MAX }]
-                };
+            let mut dispatch = self.next(first..kernels.end);
+            if self.is_banded(dispatch.kernels.clone()) {
+                dispatch.bands = self.bands(first)?;
+            }
+            let pieces = |Band { invocations, rows }: &Band| {
+                let (rows, time) = (rows.clone(), dispatch.time);
+                let pieces = dispatch.pieces(invocations.clone(), time, &self.plan.target);
+                pieces.map(move |invocations| Band { invocations, rows: rows.clone() })
+            };
+            dispatch.bands = dispatch.bands.iter().flat_map(pieces).collect();
             first = dispatch.kernels.end;
             dispatches.push(dispatch);
         }
@@ -162,21 +219,23 @@ impl Dispatcher<'_> {
         kinds.into_values().collect()
     }
 
-    /// The bytes that a band on `rows` stages. `None` if one of its windows exceeds a binding.
-    fn staged(&self, kinds: &[(&Use, u64)], rows: &RangeInclusive<i64>) -> Option<u64> {
+    /// The bytes that a band on `rows` stages. `None` if one of its windows exceeds the `most`.
+    fn staged(&self, kinds: &[(&Use, u64)], rows: &RangeInclusive<i64>, most: u64) -> Option<u64> {
         kinds.iter().try_fold(0, |staged, &(used, count)| {
             let bytes = band_bytes(&self.plan.buffers[used.buffer], used.rows(rows));
             // A binding starts at an aligned byte, up to that much before its window.
             let lead = if bytes.start > 0 { ALIGNMENT } else { 0 };
             let copies = if self.seat(used).is_staged { count * staging_room(&bytes) } else { 0 };
-            (lead + bytes.end - bytes.start <= self.plan.target.binding_bytes)
-                .then_some(staged + copies)
+            (lead + bytes.end - bytes.start <= most).then_some(staged + copies)
         })
     }
 
     /// No invocation depends on another, so any range of J rows can run by itself.
     fn bands(&mut self, kernel: usize) -> Result<Vec<Band>, RowTooLarge> {
         let (limit, kinds) = (self.plan.target.binding_bytes, self.kinds_of_window(kernel));
+        let largest = kinds.iter().map(|(used, _)| self.plan.buffers[used.buffer].bytes()).max();
+        let usual =
+            [self.plan.target.window_bytes(largest.unwrap_or(0)), limit.min(MOST_STAGED_BYTES)];
         let (mut bands, mut most_staged) = (Vec::new(), self.staged_bytes);
         for Patch { invocations, points, rows_each } in self.plan.kernels[kernel].patches.clone() {
             let rows = points.range(J);
@@ -186,8 +245,9 @@ impl Dispatcher<'_> {
             while first < strips {
                 let row = |strip: i64| rows.start + strip * rows_each;
                 let staged = |end: i64| {
-                    let room = if end == first + 1 { limit } else { limit.min(MOST_STAGED_BYTES) };
-                    self.staged(&kinds, &(row(first)..=row(end - 1))).filter(|&bytes| bytes <= room)
+                    let [window, room] = if end == first + 1 { [limit; 2] } else { usual };
+                    let rows = row(first)..=row(end - 1);
+                    self.staged(&kinds, &rows, window).filter(|&bytes| bytes <= room)
                 };
                 let mut bytes = staged(first + 1).ok_or(RowTooLarge)?;
                 let (mut end, mut beyond) = (first + 1, strips + 1);

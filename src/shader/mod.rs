@@ -9,7 +9,7 @@ pub(crate) mod routine;
 pub(crate) mod spirv;
 pub(crate) mod wgsl;
 
-pub(crate) use assembly::{Shader, Window};
+pub(crate) use assembly::{Shader, Staging, Window};
 pub(crate) use bind::{FAULT_BINDING, FIRST_FIELD_BINDING, PARAMETERS_BINDING};
 pub(crate) use dispatch::{Band, Dispatch};
 pub(crate) use parameters::{Header, Parameters};

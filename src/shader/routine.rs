@@ -10,6 +10,15 @@ pub(crate) struct Routine {
     pub name: &'static str,
     /// Makes the module, when a device first needs it.
     pub wgsl: fn() -> String,
+    pub writes_source: bool,
+    /// Whether it is compiled as stencils with strict floats are.
+    pub is_strict: bool,
+}
+
+impl Routine {
+    const fn new(name: &'static str, wgsl: fn() -> String) -> Self {
+        Self { name, wgsl, writes_source: false, is_strict: false }
+    }
 }
 
 /// The invocations of a workgroup.
@@ -18,12 +27,25 @@ pub(crate) const LANES: usize = View::LANES;
 pub(crate) const GROUPS_ALONG_X: usize = 1024;
 pub(crate) const MOVES_PER_DISPATCH: usize = 16;
 
-pub(crate) const COPY: Routine = Routine { name: "copy", wgsl: transfer };
-pub(crate) const EXCHANGE: Routine = Routine { name: "exchange", wgsl: transfer };
-pub(crate) const COPY_BOXES: Routine = Routine {
-    name: "copy_boxes",
-    wgsl: || with_constants(include_str!("../../shaders/routines/boxes.wgsl")),
-};
+pub(crate) const COPY: Routine = Routine::new("copy", transfer);
+pub(crate) const EXCHANGE: Routine =
+    Routine { writes_source: true, ..Routine::new("exchange", transfer) };
+pub(crate) const COPY_BOXES: Routine = Routine::new("copy_boxes", || {
+    with_constants(include_str!("../../shaders/routines/boxes.wgsl"))
+});
+pub(crate) const SIGN: Routine = Routine::new("sign_for_pass", || {
+    include_str!("../../shaders/routines/receipt.wgsl").to_owned()
+});
+
+/// It tries the widest floats that the device has too.
+pub(crate) fn probe_fma(native_f64: bool) -> Routine {
+    const SOURCE: &str = include_str!("../../shaders/routines/probe.wgsl");
+    let wgsl: fn() -> String = match native_f64 {
+        true => || format!("enable wgpu_f64;\nalias Widest = f64;\n{SOURCE}"),
+        false => || format!("alias Widest = f32;\n{SOURCE}"),
+    };
+    Routine { is_strict: true, ..Routine::new("probe_fma", wgsl) }
+}
 
 pub(crate) fn statistics(dtype: DType) -> Routine {
     let name = match dtype {
@@ -35,11 +57,11 @@ pub(crate) fn statistics(dtype: DType) -> Routine {
     let wgsl = || {
         let functions = ["add", "min", "max", "neg", "infinity", "i32_to", "i64_to", "f32_to"];
         let functions = functions.map(|function| format!("{function}_f64"));
-        let software = Native { f64: false, i64: false };
+        let software = Native { f64: false, i64: false, ieee: false, fma: false };
         with_constants(include_str!("../../shaders/routines/statistics.wgsl"))
             + &maths::link(functions.iter().map(String::as_str), software)
     };
-    Routine { name, wgsl }
+    Routine::new(name, wgsl)
 }
 
 fn transfer() -> String {

@@ -5,10 +5,11 @@
 
 use std::error::Error;
 
-use ::spirv::{Capability, Decoration, ExecutionMode, Op};
+use ::spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op};
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Arena, Expression, Function, Span, Statement};
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -37,7 +38,12 @@ pub(crate) struct Module {
 
 impl Module {
     pub fn parse(wgsl: &str) -> Result<Self> {
-        let module = naga::front::wgsl::parse_str(wgsl)?;
+        let mut module = naga::front::wgsl::parse_str(wgsl)?;
+        for (_, function) in module.functions.iter_mut() {
+            if matches!(function.name.as_deref(), Some("words_f64" | "from_words_f64")) {
+                make_cast(function);
+            }
+        }
         let capabilities = Capabilities::FLOAT64 | Capabilities::SHADER_INT64;
         let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module)?;
         Ok(Self { module, info })
@@ -79,6 +85,9 @@ impl Module {
             // The first version that has float controls without an extension.
             lang_version: (1, 4),
             flags: spv::WriterFlags::empty(),
+            // Every loop of ours has a bound of its own, and no kernel relies on a first value.
+            force_loop_bounding: false,
+            zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
             bounds_check_policies: BoundsCheckPolicies { index: clamp, buffer, ..<_>::default() },
             ..base
         };
@@ -88,6 +97,19 @@ impl Module {
             None => words,
         })
     }
+}
+
+/// Has `function` return the bits of its argument. WGSL can only spell that with 64-bit shifts,
+/// which drivers then really do.
+fn make_cast(function: &mut Function) {
+    let Some(result) = &function.result else { return };
+    let (mut expressions, span) = (Arena::new(), Span::UNDEFINED);
+    let expr = expressions.append(Expression::FunctionArgument(0), span);
+    let cast = expressions.append(Expression::Bitcast { expr, ty: result.ty }, span);
+    let emit = Statement::Emit(expressions.range_from(1));
+    function.body = vec![emit, Statement::Return { value: Some(cast) }].into();
+    function.named_expressions.clear();
+    function.expressions = expressions;
 }
 
 const HEADER_WORDS: usize = 5;
@@ -110,10 +132,15 @@ fn push(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
 fn make_strict(module: &[u32], controls: FloatControls) -> Vec<u32> {
     let (mut entry_points, mut widths, mut decorations) = (Vec::new(), Vec::new(), Vec::new());
     for (op, words) in instructions(module) {
+        let is_arithmetic = match op {
+            // The only extended instructions are GLSL's.
+            Some(Op::ExtInst) => words[4] == GlslStd450Op::Fma as u32,
+            _ => matches!(op, Some(Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate)),
+        };
         match op {
             Some(Op::EntryPoint) => entry_points.push(words[2]),
             Some(Op::TypeFloat) => widths.push(words[2]),
-            Some(Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate) => {
+            _ if is_arithmetic => {
                 push(&mut decorations, Op::Decorate, &[words[2], Decoration::NoContraction as u32]);
             }
             _ => {}

@@ -331,8 +331,33 @@ fn check_goes_through_a_folder_and_counts() {
 
 #[test]
 fn selftest_passes() {
-    let report = Project::new().gridwind("selftest --backend cpu").succeeded().stdout;
-    assert!(report.contains("\ncpu, ") && report.ends_with(" 0 failed\n"), "{report}");
     let report = Project::new().gridwind("selftest").succeeded().stdout;
-    assert!(report.ends_with("42 passed, 0 failed\n"), "{report}");
+    assert!(report.ends_with("48 passed, 0 failed\n"), "{report}");
+}
+
+#[test]
+fn selftest_saves_a_report() {
+    let project = Project::new();
+    project.gridwind("selftest --report missing/report.json").refused("cannot write");
+    let text = project.gridwind("selftest --backend cpu --report report.json").succeeded().stdout;
+    assert!(text.contains("\ncpu, ") && text.contains(" 0 failed\n"), "{text}");
+    let report: serde_json::Value =
+        serde_json::from_slice(&fs::read(project.path("report.json")).unwrap()).unwrap();
+    assert_eq!(report["adapter"]["name"], "cpu");
+    let [checks, rows] = ["checks", "benchmarks"].map(|key| report[key].as_array().unwrap());
+    assert!(checks.len() == 48 && checks.iter().all(|check| check["passed"] == true));
+    assert!(rows.len() == 10 && rows.iter().all(|row| row["of_copy"].as_f64() > Some(0.0)));
+}
+
+#[test]
+fn a_gpu_is_chosen_by_its_number() {
+    let project = Project::new();
+    let run = |device: &str| project.gridwind(&RUN.replace("reference", device));
+    let listing = project.gridwind("adapters").succeeded().stdout;
+    assert!(listing.contains("\n  device    gpu:0"), "{listing}");
+    let notices = run("gpu:0").succeeded().stderr.matches("is a software driver").count();
+    let first = &gridwind::Device::adapters()[0];
+    assert_eq!(notices, usize::from(first.software));
+    run("gpu:99").refused("there is no adapter gpu:99").refused(&first.name);
+    assert_eq!(run("gpu:x").status, Some(2));
 }

@@ -13,7 +13,7 @@ use crate::backend::host::{Evaluator, Locked};
 use crate::backend::{Activity, Journal, Label, lock};
 use crate::ir::{Cuboid, FieldId, Formula, Result, Scalar};
 use crate::plan::{Strategy, Target};
-use crate::schedule::{Pace, plan_formula, time_of};
+use crate::schedule::{Pace, plan_formula};
 
 type Paces = SmallVec<[Pace; 8]>;
 
@@ -65,7 +65,7 @@ impl Variants {
         let (mut unit, planned) = (Unit::new(&*self.processor.isa), &plan.kernels[0]);
         let entry = kernel::generate_open(&mut unit, &plan);
         let native = self.processor.compile(unit, &plan)?;
-        Ok(Variant { native, entry, time: time_of(&planned.code.body, &planned.code) })
+        Ok(Variant { native, entry, time: planned.time })
     }
 }
 

@@ -61,6 +61,7 @@ pub(crate) fn open(ranks: usize, cache_dir: Option<&Path>) -> Result<Option<Arc<
         strategies: Strategy::candidates(&Target::PROCESSOR),
         pads_rows: true,
         separate_fields: usize::MAX,
+        binds_apart: false,
         row_bytes: u64::MAX,
         has_timestamps: None,
     };

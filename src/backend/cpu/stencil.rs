@@ -133,7 +133,7 @@ impl host::Stencil for Stencil {
         let place = |buffer: &Buffer| match buffer.home {
             Home::Argument(field) => Some((span(field), 0)),
             Home::Stack { offset, .. } => Some((stack.clone(), offset)),
-            Home::Private => None,
+            Home::Private | Home::Workgroup => None,
         };
         let frame = Frame::new(&self.buffers, place, scalars);
         for round in &self.rounds {

@@ -3,7 +3,6 @@
 use super::kernel::MOST_LANES;
 use crate::ir::{Cuboid, I, J, K};
 use crate::plan::{Kernel, Plan};
-use crate::schedule::time_of;
 
 /// Less work than this, in the units of the cost model, takes less time than to hand it over.
 const LEAST_SHARED_TIME: u64 = 1 << 18;
@@ -22,7 +21,7 @@ pub(super) struct Tiles {
 
 impl Tiles {
     pub fn new(plan: &Plan, kernel: &Kernel, threads: usize) -> Self {
-        let each = time_of(&kernel.code.body, &kernel.code).max(1);
+        let each = kernel.time.max(1);
         let patches = kernel.patches.iter().map(|patch| (patch.points, patch.rows_each));
         let total = each.saturating_mul(kernel.invocations().into());
         Self::cut(patches, [each, total], levels(plan, kernel), threads)

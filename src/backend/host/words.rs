@@ -88,7 +88,7 @@ impl<'s, 'm> Locked<'s, 'm> {
     }
 
     pub fn words(&self, slot: Slot) -> Shared<'_, 'm> {
-        let Tail { memory, start } = (self.slots)(slot);
+        let Tail { memory, start, .. } = (self.slots)(slot);
         let at = self.blocks.partition_point(|&(address, _)| address < memory.address());
         Shared(&self.blocks[at].1, start)
     }
@@ -101,7 +101,7 @@ impl<'s, 'm> Locked<'s, 'm> {
         let (slots, spans) =
             (self.slots, SmallVec::<[_; 16]>::from_iter(self.blocks.iter_mut().map(span)));
         move |slot| {
-            let Tail { memory, start } = slots(slot);
+            let Tail { memory, start, .. } = slots(slot);
             spans[spans.partition_point(|(address, _)| *address < memory.address())].1.tail(start)
         }
     }

@@ -30,6 +30,7 @@ static REFERENCE: LazyLock<Arc<Reference>> = LazyLock::new(|| {
         strategies: vec![Strategy::PLAIN],
         pads_rows: false,
         separate_fields: usize::MAX,
+        binds_apart: false,
         row_bytes: u64::MAX,
         has_timestamps: None,
     };

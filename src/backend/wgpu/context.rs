@@ -1,5 +1,7 @@
 //! wgpu's handles, with its errors turned into values.
 
+use std::num::NonZeroU64;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -9,12 +11,16 @@ use super::error;
 use super::fork::Unforked;
 use crate::backend::lock;
 use crate::ir::{Error, Result};
+use crate::plan::ALIGNMENT;
 
 pub(super) const STORAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 
 /// The most that download buffers hold between downloads.
 const IDLE_DOWNLOAD_BYTES: u64 = 256 << 20;
+
+/// Part of a buffer, at a binding.
+pub(super) type Entry = (u32, wgpu::Buffer, Range<u64>);
 
 pub(super) struct Context {
     pub device: Unforked<wgpu::Device>,
@@ -36,6 +42,11 @@ impl Context {
     /// Along one dimension of a dispatch.
     pub fn most_groups(&self) -> u32 {
         self.limits.max_compute_workgroups_per_dimension
+    }
+
+    /// The largest buffer that bindings can start anywhere in.
+    pub fn buffer_bytes(&self) -> u64 {
+        self.limits.max_buffer_size / ALIGNMENT * ALIGNMENT
     }
 
     /// Comes before any lock is taken, which a forked child may have inherited as held.
@@ -81,10 +92,6 @@ impl Context {
     }
 
     pub fn buffer(&self, label: &str, size: u64, usage: BufferUsages) -> Result<wgpu::Buffer> {
-        let limit = self.limits.max_buffer_size;
-        if size > limit {
-            return Err(error::buffer_too_large(size, limit));
-        }
         let descriptor = wgpu::BufferDescriptor {
             label: Some(label),
             size,
@@ -146,6 +153,17 @@ impl Context {
         }
         drop(idle);
         self.buffer("download", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+    }
+
+    pub fn bind_group(&self, layout: &wgpu::BindGroupLayout, entries: &[Entry]) -> wgpu::BindGroup {
+        let entries = entries.iter().map(|(binding, buffer, bytes)| {
+            let (offset, size) = (bytes.start, NonZeroU64::new(bytes.end - bytes.start));
+            let resource =
+                wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size });
+            wgpu::BindGroupEntry { binding: *binding, resource }
+        });
+        let entries = &entries.collect::<Vec<_>>();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
     }
 
     pub fn encoder(&self) -> wgpu::CommandEncoder {

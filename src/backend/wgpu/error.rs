@@ -17,9 +17,14 @@ pub(crate) fn driver(cause: impl Display) -> Error {
     Error::new(ErrorKind::Driver, format!("the driver failed: {cause}"))
 }
 
-pub(super) fn buffer_too_large(bytes: u64, limit: u64) -> Error {
-    let message =
-        format!("a field of {bytes} bytes exceeds the adapter's largest buffer, {limit} bytes");
+pub(super) fn dropped_work() -> Error {
+    lost("the driver dropped some of its work, as it does when a watchdog or a fault ends it")
+}
+
+pub(super) fn too_large(bytes: u64, limit: u64) -> Error {
+    let message = format!(
+        "a field of {bytes} bytes exceeds the {limit} that it may have, even across several of the adapter's largest buffers"
+    );
     Error::new(ErrorKind::TooLarge, message)
 }
 

@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::context::{Context, Mapping, STORAGE};
 use super::error;
+use super::receipts::Receipts;
 use crate::backend::lock;
 use crate::ir::{Error, Result};
 
@@ -53,7 +54,10 @@ pub(super) struct Faults {
 
 /// The fault word, as it was at one point of the program.
 pub(super) struct Check {
-    word: Mapping,
+    /// That word, and then the last pass that is signed for.
+    words: Mapping,
+    /// What that should be, on a device that gives receipts.
+    passes: Option<u32>,
     audience: Mutex<Audience>,
 }
 
@@ -80,14 +84,23 @@ impl Faults {
     }
 
     /// Takes the word off the device, and clears it.
-    pub fn take(&mut self, context: &Context, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
-        let copy = context.download_buffer(WORD_BYTES)?;
+    pub fn take(
+        &mut self,
+        context: &Context,
+        encoder: &mut wgpu::CommandEncoder,
+        receipts: Option<&Receipts>,
+    ) -> Result<()> {
+        let copy = context.download_buffer(2 * WORD_BYTES)?;
+        if let Some(Receipts { signed, .. }) = receipts {
+            encoder.copy_buffer_to_buffer(signed, 0, &copy, WORD_BYTES, WORD_BYTES);
+        }
         encoder.copy_buffer_to_buffer(&self.word, 0, &copy, 0, WORD_BYTES);
         encoder.clear_buffer(&self.word, 0, None);
         let callers = std::mem::take(&mut self.exposed);
         let audience = Mutex::new(Audience { callers, is_reported: false });
         self.checks.push(Arc::new(Check {
-            word: Mapping::after(context, encoder, copy, WORD_BYTES),
+            words: Mapping::after(context, encoder, copy, 2 * WORD_BYTES),
+            passes: receipts.map(|receipts| receipts.passes),
             audience,
         }));
         Ok(())
@@ -103,11 +116,15 @@ impl Faults {
 
 impl Check {
     pub fn is_ready(&self) -> bool {
-        self.word.is_ready()
+        self.words.is_ready()
     }
 
     fn code(&self) -> Result<u32> {
-        Ok(bytemuck::pod_read_unaligned(&self.word.view()?))
+        let [code, signed]: [u32; 2] = bytemuck::pod_read_unaligned(&self.words.view()?);
+        if self.passes.is_some_and(|passes| passes != signed) {
+            return Err(error::dropped_work());
+        }
+        Ok(code)
     }
 
     fn concerns(&self, thread: ThreadId) -> bool {
@@ -123,10 +140,10 @@ impl Check {
 }
 
 /// Fails with the first fault in `checks`, whose batches have been awaited.
-pub(super) fn report(checks: &[Arc<Check>], codes: &Mutex<Codes>) -> Result<()> {
+pub(super) fn report(checks: &[Arc<Check>], context: &Context, codes: &Mutex<Codes>) -> Result<()> {
     let mut first = None;
     for check in checks {
-        let code = check.code()?;
+        let code = check.code().map_err(|cause| context.fail(cause))?;
         if code != 0 {
             let mut audience = lock(&check.audience);
             audience.is_reported = true;

@@ -11,15 +11,16 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::fork::Unforked;
-use super::pipeline::{Compiled, Module, entry};
-use super::recorder::Recorder;
+use super::group::{self, Group};
+use super::pipeline::{Compiled, Module};
+use super::recorder::{Recorder, Work};
 use super::stencil::tell_of_emulation;
 use super::{Block, Gpu};
 use crate::backend::{Activity, Bound, Executable, Label, Slot, Slots, Tail, lock};
 use crate::ir::{ByField, DType, Formula, Result, Scalar};
 use crate::plan::{ALIGNMENT, Strategy};
 use crate::schedule::{Pace, plan_formula};
-use crate::shader::{FIRST_FIELD_BINDING, PARAMETERS_BINDING, Shader, wgsl};
+use crate::shader::{FIRST_FIELD_BINDING, Shader, wgsl};
 
 /// Beyond this, they are probably of slabs that have gone.
 const MOST_BIND_GROUPS: usize = 256;
@@ -32,16 +33,18 @@ pub(super) struct Kernel {
     name: String,
     /// In the order of the buffers, and of their bindings.
     arrays: Vec<(Slot, DType)>,
-    bind_groups: Unforked<Mutex<FxHashMap<Starts, wgpu::BindGroup>>>,
+    groups: Unforked<Mutex<FxHashMap<Spans, Group>>>,
 }
 
-/// The slab and the first byte of each binding.
-type Starts = SmallVec<[(u64, u64); 4]>;
+/// The slab and the bytes of each binding.
+type Spans = SmallVec<[(u64, Range<u64>); 4]>;
 
 /// The part of a slab that is bound for an array.
 struct Window<'m> {
     block: &'m Block,
     bytes: Range<u64>,
+    /// Those that the run may touch.
+    reach: Range<u64>,
     /// The element of it at which the array's slot starts.
     base: i32,
 }
@@ -65,27 +68,35 @@ impl Kernel {
             pipelines,
             name: format!("({})", formula.name),
             arrays: formula.arrays().collect(),
-            bind_groups: Unforked::new(Mutex::default()),
+            groups: Unforked::new(Mutex::default()),
         })
     }
 
-    fn window<'m>(&self, Tail { memory, start }: Tail<'m>, dtype: DType) -> Window<'m> {
-        let (block, most) = (Block::of(memory), self.gpu.target.binding_bytes);
-        let (start, size) = (block.offset() + start, block.buffer.size());
-        let first = if size <= most { 0 } else { start / ALIGNMENT * ALIGNMENT };
-        let base = ((start - first) >> dtype.widened().size().ilog2()) as i32;
-        Window { block, bytes: first..size.min(first + most), base }
+    fn window<'m>(&self, Tail { memory, start, end }: Tail<'m>, dtype: DType) -> Window<'m> {
+        let (block, target) = (Block::of(memory), &self.gpu.target);
+        let (reach, size) = (block.within_slab(start..end), block.memory.size());
+        let first = reach.start / ALIGNMENT * ALIGNMENT;
+        let bytes = if target.binds_apart || size > target.buffer_bytes {
+            first..reach.end
+        } else if size > target.binding_bytes {
+            first..size.min(first + target.binding_bytes)
+        } else {
+            0..size
+        };
+        let base = ((reach.start - bytes.start) >> dtype.widened().size().ilog2()) as i32;
+        Window { block, bytes, reach, base }
     }
 
-    fn bind_group(&self, recorder: &Recorder, windows: &[Window]) -> Result<wgpu::BindGroup> {
-        let (context, size) = (&self.gpu.context, self.shader.parameters.size as u64);
-        let mut entries = vec![entry(PARAMETERS_BINDING, &recorder.parameters, 0..size)];
-        for (Window { block, bytes, .. }, binding) in windows.iter().zip(FIRST_FIELD_BINDING..) {
-            entries.push(entry(binding, &block.buffer, bytes.clone()));
-        }
-        let (layout, entries) = (&self.pipelines[0].1, &entries);
-        let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries };
-        context.guarded(0, || context.device.create_bind_group(&descriptor))
+    fn group(&self, recorder: &Recorder, windows: &[Window]) -> Result<Group> {
+        let (context, parameters) =
+            (&self.gpu.context, recorder.parameters(self.shader.parameters.size));
+        let window = |(Window { block, bytes, reach, .. }, binding): (&Window, u32)| {
+            let written = if binding == FIRST_FIELD_BINDING { reach.clone() } else { 0..0 };
+            group::Window { binding, memory: block.memory.clone(), bytes: bytes.clone(), written }
+        };
+        let windows = windows.iter().zip(FIRST_FIELD_BINDING..).map(window).collect();
+        let (device, layout) = ((context, &self.gpu.target), &self.pipelines[0].1);
+        context.guarded(0, || Group::new(device, layout, vec![parameters], windows))
     }
 }
 
@@ -98,33 +109,48 @@ impl Executable for Kernel {
 impl Bound for Arc<Kernel> {
     fn run(&mut self, slots: Slots, scalars: &[Scalar]) -> Result<()> {
         let Kernel { gpu, shader: Shader { parameters, dispatches, .. }, arrays, .. } = &**self;
+        let (context, dispatch) = (&gpu.context, &dispatches[0]);
         let windows: SmallVec<[_; 4]> =
             arrays.iter().map(|&(slot, dtype)| self.window(slots(slot), dtype)).collect();
         let mut block: SmallVec<[u8; 256]> = smallvec![0; parameters.size];
-        let points = Formula::sizes(scalars).iter().product::<i64>() as u32;
-        let workgroups = dispatches[0].spread(0..points, gpu.context.most_groups(), &mut block);
         parameters.put_bases(&mut block, |buffer| windows[buffer.index()].base);
         parameters.put_scalars(&mut block, scalars);
 
-        let (mut recorder, mut known) = (gpu.record()?, lock(&self.bind_groups));
+        let (mut recorder, mut known) = (gpu.record()?, lock(&self.groups));
         if known.len() > MOST_BIND_GROUPS {
             known.clear();
         }
-        let key = windows.iter().map(|it| (it.block.slab_id(), it.bytes.start)).collect();
-        let bind_group = match known.entry(key) {
+        let key = windows.iter().map(|it| (it.block.slab_id(), it.bytes.clone())).collect();
+        let bridged;
+        let group = match known.entry(key) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.bind_group(&recorder, &windows)?),
+            Entry::Vacant(entry) => match self.group(&recorder, &windows)? {
+                ready @ Group::Ready(_) => entry.insert(ready),
+                // What it copies back depends on more than the key.
+                other => {
+                    bridged = other;
+                    &bridged
+                }
+            },
         };
-        let traffic =
-            recorder.timer.as_ref().map(|_| Formula::traffic(arrays.iter().copied(), scalars));
-        let label = Label::kernel(&self.name, traffic.unwrap_or(0));
-        recorder.dispatch(
-            &gpu.context,
-            label,
-            (&self.pipelines[0].0, bind_group),
-            workgroups,
-            &block,
-        )?;
+
+        let points = Formula::sizes(scalars).iter().product::<i64>() as u32;
+        let steps = scalars[Formula::size(Formula::SERIES).index()].integer() as u64;
+        let is_timed = recorder.timer.is_some();
+        let traffic = if is_timed { Formula::traffic(arrays.iter().copied(), scalars) } else { 0 };
+        for piece in dispatch.pieces(0..points, dispatch.time * steps, &gpu.target) {
+            let share = piece.len() as f64 / f64::from(points);
+            let work = Work {
+                label: Label::kernel(&self.name, (traffic as f64 * share) as u64),
+                time: dispatch.time * steps * piece.len() as u64,
+                workgroups: dispatch.spread(piece, context.most_groups(), &mut block),
+            };
+            group.around(context, &mut recorder, |recorder, bind_group| {
+                recorder
+                    .dispatch(context, (&self.pipelines[0].0, bind_group), work, &block)
+                    .map(drop)
+            })?;
+        }
         Ok(())
     }
 }

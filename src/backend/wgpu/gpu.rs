@@ -4,17 +4,21 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use super::adapter::{self, Choice};
 use super::context::Context;
+use super::expanse::Expanse;
 use super::fault::Codes;
 use super::fork::{Claim, Unforked};
 use super::passthrough::Passthrough;
 use super::pipeline::Pipelines;
 use super::pool::Pool;
+use super::receipts::{BLOCK_BYTES, Receipts};
 use super::recorder::Recorder;
-use super::{adapter, error};
+use super::{error, probe};
 use crate::backend::{Info, Journal, Label, lock};
 use crate::ir::Result;
 use crate::plan::{ALIGNMENT, Machine, Strategy, Target};
+use crate::shader::routine;
 
 pub(crate) struct Gpu {
     pub(super) context: Context,
@@ -23,7 +27,7 @@ pub(crate) struct Gpu {
     pub(super) journal: Journal,
     /// Whoever needs both locks takes this one first, and then the pool.
     recorder: Unforked<Mutex<Recorder>>,
-    pub(super) pool: Unforked<Mutex<Pool<wgpu::Buffer>>>,
+    pub(super) pool: Unforked<Mutex<Pool<Expanse>>>,
     pub(super) pipelines: Unforked<Pipelines>,
     pub(super) faults: Mutex<Codes>,
     /// So that the user hears once that `f64` is emulated.
@@ -34,20 +38,14 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    /// The `turn`-th of the best adapters, if there is any: with all it offers, or with only the
-    /// `baseline` that every adapter has.
-    pub fn open(
-        baseline: bool,
-        cache_dir: Option<&Path>,
-        among: adapter::Adapters,
-        turn: usize,
-    ) -> Result<Option<Self>> {
+    /// The adapter of `choice`, if there is one: with all it offers, or with only the `baseline`
+    /// that every adapter has.
+    pub fn open(baseline: bool, cache_dir: Option<&Path>, choice: Choice) -> Result<Option<Self>> {
         let _claim = Claim::new()?;
-        let Some((device, queue)) = adapter::open(baseline, among, turn)? else { return Ok(None) };
-        let mut gpu = Self::adopt(device.clone(), queue, cache_dir)?;
-        if baseline {
-            gpu.target = Target { ieee_comparisons: false, exact_division: false, ..gpu.target };
-        }
+        let Some((index, device, queue)) = adapter::open(baseline, choice)? else {
+            return Ok(None);
+        };
+        let gpu = Self::new((device.clone(), queue), cache_dir, baseline, Some(index))?;
         let broken = gpu.context.broken.clone();
         device.set_device_lost_callback(move |reason, message| {
             broken.get_or_init(|| error::lost(format!("{reason:?} {message}").trim()));
@@ -65,13 +63,34 @@ impl Gpu {
         queue: wgpu::Queue,
         cache_dir: Option<&Path>,
     ) -> Result<Self> {
+        Self::new((device, queue), cache_dir, false, None)
+    }
+
+    fn new(
+        (device, queue): (wgpu::Device, wgpu::Queue),
+        cache_dir: Option<&Path>,
+        baseline: bool,
+        index: Option<usize>,
+    ) -> Result<Self> {
         let _claim = Claim::new()?;
         let passthrough = Passthrough::of(&device);
         let floats = passthrough.map(|passthrough| passthrough.floats).unwrap_or_default();
-        let target =
-            adapter::target(&device.adapter_info(), device.features(), &device.limits(), floats);
-        let adapter = adapter::describe(&device.adapter_info(), target);
+        let about = device.adapter_info();
+        let mut target = adapter::target(&about, device.features(), &device.limits(), floats);
+        if baseline {
+            let (ieee_comparisons, exact_division) = (false, false);
+            target = Target { ieee_comparisons, exact_division, binds_apart: true, ..target };
+        }
         let context = Context::new(device, queue);
+        let pipelines = Pipelines::new(&context, passthrough, cache_dir)?;
+        let mut recorder = Recorder::new(&context, &target)?;
+        // Other compilers may fuse one `fma` and split the next.
+        let is_metal = about.backend == wgpu::Backend::Metal;
+        if (passthrough.is_some() || is_metal) && !target.exact_division {
+            target.fuses = probe::fuses(&context, &pipelines, &mut recorder, target.native_f64)?;
+        }
+
+        let adapter = adapter::describe(&about, target, index);
         let info = Info {
             name: adapter.name.clone(),
             threads: None,
@@ -83,15 +102,15 @@ impl Gpu {
             strategies: Strategy::candidates(&target),
             pads_rows: true,
             separate_fields: target.separate_fields(),
+            binds_apart: target.binds_apart,
             // A binding starts at an aligned byte, up to that much before what it is for.
             row_bytes: target.binding_bytes - ALIGNMENT,
             has_timestamps: Some(context.has_timestamps()),
         };
-        let largest_slab = target.binding_bytes.min(context.limits.max_buffer_size);
-        Ok(Self {
-            pipelines: Unforked::new(Pipelines::new(&context, passthrough, cache_dir)?),
-            recorder: Unforked::new(Mutex::new(Recorder::new(&context)?)),
-            pool: Unforked::new(Mutex::new(Pool::new(largest_slab))),
+        let gpu = Self {
+            pipelines: Unforked::new(pipelines),
+            recorder: Unforked::new(Mutex::new(recorder)),
+            pool: Unforked::new(Mutex::new(Pool::new(target.binding_bytes))),
             context,
             info,
             target,
@@ -100,7 +119,30 @@ impl Gpu {
             has_emulated: AtomicBool::default(),
             copy_bandwidth: OnceLock::new(),
             _claim,
-        })
+        };
+        if is_metal {
+            gpu.demand_receipts()?;
+        }
+        Ok(gpu)
+    }
+
+    /// From now on, work that the driver drops is an error.
+    pub(super) fn demand_receipts(&self) -> Result<()> {
+        let (device, mut recorder) = ((&self.context, &self.journal), self.recorder()?);
+        let pipeline = self.pipelines.of_routine(device, routine::SIGN, BLOCK_BYTES as u64)?;
+        let parameters = recorder.parameters(BLOCK_BYTES);
+        recorder.receipts = Some(Receipts::new(&self.context, pipeline, parameters)?);
+        Ok(())
+    }
+
+    /// Has a software driver divide as hardware must, with `fma` if that is fused, and says if it is.
+    #[cfg(test)]
+    pub fn distrust_division(&mut self, with_fma: bool) -> Result<bool> {
+        let (mut recorder, native_f64) = (lock(&self.recorder), self.target.native_f64);
+        self.target.exact_division = false;
+        self.target.fuses =
+            with_fma && probe::fuses(&self.context, &self.pipelines, &mut recorder, native_f64)?;
+        Ok(self.target.fuses)
     }
 
     pub fn handles(&self) -> (&wgpu::Device, &wgpu::Queue) {

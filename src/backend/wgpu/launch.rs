@@ -6,18 +6,17 @@ use std::sync::Arc;
 
 use super::Block;
 use super::context::Context;
+use super::expanse::Expanse;
 use super::fault::WORD_BYTES;
 use super::fork::Unforked;
-use super::pipeline::entry;
-use super::recorder::Recorder;
+use super::group::{self, Group};
+use super::recorder::{Recorder, Work};
 use super::stack::Stack;
 use super::stencil::Stencil;
 use crate::backend::{Bound, Executable, Label, Schedule, Slots, Tail};
 use crate::ir::{Result, Scalar};
 use crate::plan::{ALIGNMENT, BufferId, Home};
-use crate::shader::{
-    Band, FAULT_BINDING, FIRST_FIELD_BINDING, Header, PARAMETERS_BINDING, Shader, Window,
-};
+use crate::shader::{Band, FAULT_BINDING, FIRST_FIELD_BINDING, Header, Shader, Staging, Window};
 
 /// The launches of each dispatch, for one set of arguments.
 struct Launches {
@@ -28,29 +27,29 @@ struct Launches {
 
 /// Everything that one band of one dispatch needs, but the scalars.
 struct Launch {
-    bind_group: wgpu::BindGroup,
+    group: Group,
     block: Vec<u8>,
     workgroups: [u32; 2],
     /// Its share of the least traffic of the dispatch.
     traffic: u64,
+    time: u64,
     before: Vec<Transfer>,
     after: Vec<Transfer>,
 }
 
-/// A byte of a buffer.
-type Address = (wgpu::Buffer, u64);
-
+/// A copy between some bytes of a field and a place on the stack.
+#[derive(Clone)]
 struct Transfer {
-    from: Address,
-    to: Address,
-    bytes: u64,
+    home: Expanse,
+    bytes: Range<u64>,
+    copy: (wgpu::Buffer, u64),
 }
 
 /// Where the windows of one band are.
 #[derive(Default)]
 struct Placement {
     /// For each binding, the bytes that it must span.
-    spans: BTreeMap<usize, (wgpu::Buffer, Range<u64>)>,
+    spans: BTreeMap<usize, group::Window>,
     /// For each buffer, the byte at which its element 0 is or would be.
     starts: BTreeMap<BufferId, i64>,
     before: Vec<Transfer>,
@@ -63,57 +62,59 @@ impl Placement {
         for window in windows {
             let (memory, start) = match shader.plan.buffers[window.buffer].home {
                 Home::Argument(field) => {
-                    let Tail { memory, start } = slots(field);
+                    let Tail { memory, start, .. } = slots(field);
                     let block = Block::of(memory);
-                    (&block.buffer, block.offset() + start)
+                    (&block.memory, block.offset() + start)
                 }
                 Home::Stack { segment, offset } => (stack.segment(segment), offset),
-                Home::Private => continue,
+                Home::Private | Home::Workgroup => continue,
             };
-            let mut address = (memory.clone(), start + window.bytes.start);
-            if let Some(staging) = &window.staging {
-                let copy = (stack.segment(staging.segment).clone(), staging.offset);
-                placement.stage(address, &copy, window, staging.written);
-                address = copy;
+            let bytes = start + window.bytes.start..start + window.bytes.end;
+            let mut address = (memory, bytes.start);
+            if let Some(Staging { segment, offset }) = window.staging {
+                address = (stack.segment(segment), offset);
+                let buffer = address.0.only_buffer().expect("one binding spans what is staged");
+                let copy = Transfer { home: memory.clone(), bytes, copy: (buffer.clone(), offset) };
+                placement.after.extend(window.is_written.then(|| copy.clone()));
+                placement.before.push(copy);
             }
             placement.add(shader.bindings.seats[&window.buffer].binding, address, window);
         }
         placement
     }
 
-    fn stage(&mut self, home: Address, copy: &Address, window: &Window, is_written: bool) {
-        let bytes = window.bytes.end - window.bytes.start;
-        if is_written {
-            self.after.push(Transfer { from: copy.clone(), to: home.clone(), bytes });
-        }
-        self.before.push(Transfer { from: home, to: copy.clone(), bytes });
-    }
-
-    fn add(&mut self, binding: usize, (memory, first): Address, window: &Window) {
-        let start = first / ALIGNMENT * ALIGNMENT;
+    fn add(&mut self, binding: usize, (memory, first): (&Expanse, u64), window: &Window) {
         let end = first + (window.bytes.end - window.bytes.start);
-        let (_, span) = self.spans.entry(binding).or_insert((memory, start..end));
-        *span = span.start.min(start)..span.end.max(end);
+        let hull = |a: &Range<u64>, b: Range<u64>| a.start.min(b.start)..a.end.max(b.end);
+        let bytes = first / ALIGNMENT * ALIGNMENT..end;
+        let span = self.spans.entry(binding).or_insert_with(|| group::Window {
+            binding: FIRST_FIELD_BINDING + binding as u32,
+            memory: memory.clone(),
+            bytes: bytes.clone(),
+            written: 0..0,
+        });
+        span.bytes = hull(&span.bytes, bytes);
+        if window.is_written {
+            let is_first = span.written.is_empty();
+            span.written = if is_first { first..end } else { hull(&span.written, first..end) };
+        }
         self.starts.insert(window.buffer, first as i64 - window.bytes.start as i64);
     }
 
     /// The element of its binding at which the buffer `id` has the domain's first point.
     fn base(&self, shader: &Shader, id: BufferId) -> Option<i64> {
         let (start, buffer) = (self.starts.get(&id)?, &shader.plan.buffers[id]);
-        let (_, span) = &self.spans[&shader.bindings.seats[&id].binding];
+        let span = &self.spans[&shader.bindings.seats[&id].binding].bytes;
         let elements = (start - span.start as i64) / buffer.dtype.size() as i64;
         Some(elements + buffer.layout.offset(buffer.origin))
     }
+}
 
-    fn entries<'a>(&'a self, shader: &'a Shader) -> impl Iterator<Item = wgpu::BindGroupEntry<'a>> {
-        self.spans.iter().map(|(&binding, (buffer, span))| {
-            // A window is empty if only a branch that no point takes reads it. A binding cannot be.
-            let element = shader.bindings.list[binding].element_bytes() as u64;
-            let start = span.start.min(buffer.size() - ALIGNMENT);
-            let end = span.end.max(start + 1).next_multiple_of(element);
-            entry(FIRST_FIELD_BINDING + binding as u32, buffer, start..end)
-        })
-    }
+/// A window is empty if only a branch that no point takes reads it. A binding cannot be.
+fn bindable(mut window: group::Window, element_bytes: usize) -> group::Window {
+    let start = window.bytes.start.min(window.memory.size() - ALIGNMENT);
+    window.bytes = start..window.bytes.end.max(start + 1).next_multiple_of(element_bytes as u64);
+    window
 }
 
 impl Executable for Stencil {
@@ -159,20 +160,18 @@ impl Stencil {
             .parameters
             .put_bases(&mut block, |id| placement.base(shader, id).unwrap_or(0) as i32);
 
-        let parameters = entry(PARAMETERS_BINDING, &recorder.parameters, 0..block.len() as u64);
-        let fault = entry(FAULT_BINDING, &recorder.faults.word, 0..WORD_BYTES);
-        let mut entries = vec![parameters];
+        let mut entries = vec![recorder.parameters(block.len())];
+        let fault = (FAULT_BINDING, recorder.faults.word.clone(), 0..WORD_BYTES);
         entries.extend(dispatch.can_fault.then_some(fault));
-        entries.extend(placement.entries(shader));
-        let bind_group = context.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &self.pipelines[index].1,
-            entries: &entries,
-        });
+        let Placement { spans, before, after, .. } = placement;
+        let window =
+            |(id, span): (usize, _)| bindable(span, shader.bindings.list[id].element_bytes());
+        let (device, layout) = ((context, &self.gpu.target), &self.pipelines[index].1);
+        let group = Group::new(device, layout, entries, spans.into_iter().map(window).collect());
 
         let traffic = shader.traffic(index, band);
-        let Placement { before, after, .. } = placement;
-        Launch { bind_group, block, workgroups, traffic, before, after }
+        let time = dispatch.time.saturating_mul(band.invocations.len() as u64);
+        Launch { group, block, workgroups, traffic, time, before, after }
     }
 }
 
@@ -190,17 +189,18 @@ impl Bound for Launches {
             for level in round.levels() {
                 for index in dispatches.clone() {
                     for launch in &self.by_dispatch[index] {
-                        stage(context, recorder, &launch.before)?;
-                        let block = recorder.dispatch(
-                            context,
-                            Label::kernel(&names[index], launch.traffic),
-                            (&pipelines[index].0, &launch.bind_group),
-                            launch.workgroups,
-                            &launch.block,
-                        )?;
-                        Header::Level.put(block, level as u32);
-                        shader.parameters.put_scalars(block, scalars);
-                        stage(context, recorder, &launch.after)?;
+                        let Launch { group, block, workgroups, time, .. } = launch;
+                        let label = Label::kernel(&names[index], launch.traffic);
+                        let work = Work { label, workgroups: *workgroups, time: *time };
+                        stage(context, recorder, &launch.before, Expanse::copy_out)?;
+                        group.around(context, recorder, |recorder, bind_group| {
+                            let kernel = (&pipelines[index].0, bind_group);
+                            let block = recorder.dispatch(context, kernel, work, block)?;
+                            Header::Level.put(block, level as u32);
+                            shader.parameters.put_scalars(block, scalars);
+                            Ok(())
+                        })?;
+                        stage(context, recorder, &launch.after, Expanse::copy_in)?;
                     }
                 }
             }
@@ -209,14 +209,20 @@ impl Bound for Launches {
     }
 }
 
-fn stage(context: &Context, recorder: &mut Recorder, transfers: &[Transfer]) -> Result<()> {
+fn stage(
+    context: &Context,
+    recorder: &mut Recorder,
+    transfers: &[Transfer],
+    copy: fn(&Expanse, &mut wgpu::CommandEncoder, Range<u64>, (&wgpu::Buffer, u64)),
+) -> Result<()> {
     if transfers.is_empty() {
         return Ok(());
     }
-    let traffic = transfers.iter().map(|transfer| 2 * transfer.bytes).sum();
+    let traffic =
+        transfers.iter().map(|Transfer { bytes, .. }| 2 * (bytes.end - bytes.start)).sum();
     recorder.encode(context, Label::kernel("(staging)", traffic), |encoder| {
-        for Transfer { from, to, bytes } in transfers {
-            encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *bytes);
+        for Transfer { home, bytes, copy: (buffer, at) } in transfers {
+            copy(home, encoder, bytes.clone(), (buffer, *at));
         }
     })
 }

@@ -8,15 +8,19 @@ mod adapter;
 mod block;
 mod context;
 mod error;
+mod expanse;
 mod fault;
 mod fork;
 mod formula;
 mod gpu;
+mod group;
 mod launch;
 mod passthrough;
 mod pipeline;
 mod pipeline_cache;
 mod pool;
+mod probe;
+mod receipts;
 mod recorder;
 mod routine;
 mod stack;
@@ -28,7 +32,7 @@ use std::sync::Arc;
 
 use super::{Backend, Event, Executable, Info, Journal, Life, Memory, MemoryUse, Operation, lock};
 use crate::ir::Result;
-pub(crate) use adapter::{Adapters, describe_all, filters};
+pub(crate) use adapter::{Choice, describe_all, filters};
 pub(crate) use block::Block;
 pub(crate) use error::driver as driver_error;
 pub(crate) use gpu::Gpu;
@@ -84,7 +88,7 @@ impl Backend for Gpu {
     fn synchronize(&self) -> Result<()> {
         let (submission, checks) = self.recorder()?.submit_checked(&self.context)?;
         self.context.wait(submission)?;
-        fault::report(&checks, &self.faults)
+        fault::report(&checks, &self.context, &self.faults)
     }
 
     fn usage(&self) -> MemoryUse {

@@ -1,4 +1,5 @@
-//! Hands strict SPIR-V to a Vulkan driver, past wgpu's own translation.
+//! Hands shaders to a driver past wgpu: strict SPIR-V past its translation, and WGSL past one of
+//! its checks.
 
 #![allow(unsafe_code)]
 
@@ -99,9 +100,23 @@ impl Passthrough {
             spirv: Some(shader.entry_point(name, &bindings, options)?.into()),
             ..<_>::default()
         };
-        // SAFETY: naga has validated the shader, bounded its indices and loops as it does for
-        // wgpu, and found each of its bindings in the layout. It has 64-bit types only if the
-        // device's target has them, and asks only for float controls that the device offers.
+        // SAFETY: naga has validated the shader, bounded its indices as it does for wgpu, and found
+        // each of its bindings in the layout. Its loops end, as below. It has 64-bit types only if
+        // the device's target has them, and asks only for float controls that the device offers.
         Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
     }
+}
+
+/// wgpu would give every loop a 64-bit counter, so that no compiler can take it for endless.
+pub(super) fn without_loop_counters(
+    device: &wgpu::Device,
+    name: &str,
+    wgsl: &str,
+) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+    let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..<_>::default() };
+    // SAFETY: the text is gridwind's, and each of its loops counts to a bound. A user's `while`
+    // loop runs out of passes, whatever its condition says.
+    unsafe { device.create_shader_module_trusted(descriptor, checks) }
 }

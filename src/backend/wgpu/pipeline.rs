@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::num::NonZeroU64;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 
@@ -13,7 +12,7 @@ use super::context::Context;
 use super::error;
 use super::fault::WORD_BYTES;
 use super::fork::Unforked;
-use super::passthrough::{EntryPoint, Passthrough};
+use super::passthrough::{self, EntryPoint, Passthrough};
 use super::pipeline_cache::PipelineCache;
 use crate::backend::{Activity, Journal, Label, lock};
 use crate::ir::{Error, Result};
@@ -59,9 +58,7 @@ impl<'a> Module<'a> {
         strict: Option<Passthrough>,
     ) -> Result<wgpu::ShaderModule> {
         let Some(passthrough) = strict else {
-            let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(self.wgsl.into()));
-            let parse =
-                || device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+            let parse = || passthrough::without_loop_counters(device, name, self.wgsl);
             return Ok(self.for_wgpu.get_or_init(parse).clone());
         };
         let refused = |cause| error::driver(format!("naga cannot translate `{name}`: {cause}"));
@@ -122,7 +119,8 @@ impl Pipelines {
         ];
         let (text, entry_points) = ((routine.wgsl)(), [(routine.name.to_owned(), entries)]);
         let module = Module::new(&text);
-        let pipeline = self.create(device, routine.name, &module, &entry_points, None)?.remove(0);
+        let strict = self.passthrough.filter(|_| routine.is_strict);
+        let pipeline = self.create(device, routine.name, &module, &entry_points, strict)?.remove(0);
         lock(&self.routines).insert(routine.name, pipeline.clone());
         Ok(pipeline)
     }
@@ -150,7 +148,10 @@ impl Pipelines {
                 layout: Some(&layout),
                 module: &module.translate(device, name, entry, strict)?,
                 entry_point: Some(entry_point),
-                compilation_options: <_>::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..<_>::default()
+                },
                 cache,
             });
             Ok((pipeline, group))
@@ -204,15 +205,4 @@ fn buffer_entry(binding: u32, ty: BufferBindingType, least_bytes: u64) -> BindGr
         },
         count: None,
     }
-}
-
-/// The entry of a bind group.
-pub(super) fn entry(
-    binding: u32,
-    buffer: &wgpu::Buffer,
-    bytes: Range<u64>,
-) -> wgpu::BindGroupEntry<'_> {
-    let (offset, size) = (bytes.start, NonZeroU64::new(bytes.end - bytes.start));
-    let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size });
-    wgpu::BindGroupEntry { binding, resource }
 }

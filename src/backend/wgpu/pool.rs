@@ -50,7 +50,12 @@ impl<B: Clone> Pool<B> {
     ) -> Result<(B, Extent), E> {
         let bytes = bytes.max(1).next_multiple_of(ALIGNMENT);
         let oversized = bytes > self.largest;
-        for slab in self.slabs.iter_mut().filter(|slab| oversized || slab.size() <= self.largest) {
+        // Alone in its slab, a block goes from one buffer into the next no more than it must.
+        let suits = |slab: &&mut Slab<B>| match oversized {
+            true => slab.ranges.is_empty(),
+            false => slab.size() <= self.largest,
+        };
+        for slab in self.slabs.iter_mut().filter(suits) {
             if let Ok(range) = slab.ranges.allocate_range(bytes) {
                 return Ok((slab.buffer.clone(), Extent { slab: slab.id, bytes: range }));
             }

@@ -4,17 +4,26 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::context::Context;
+use super::context::{Context, Entry};
 use super::error;
+use super::expanse::Expanse;
 use super::fault::{Check, Faults};
+use super::receipts::Receipts;
 use super::stack::Stack;
 use super::staging::Uploads;
 use super::timer::{Command, Timer};
 use crate::backend::{Activity, Event, Journal, Label};
 use crate::ir::{ErrorKind, Result};
-use crate::plan::ALIGNMENT;
+use crate::plan::{ALIGNMENT, Target};
+use crate::shader::PARAMETERS_BINDING;
 
-/// Enough to spread the cost of a submission, few enough for the device to start soon.
+/// A watchdog sees a batch as one piece of work, and the desktop stands still during it. So a batch
+/// gets this share of the longest time.
+const BATCHES_PER_WATCHDOG: u64 = 4;
+/// The time of moving a byte, in the units of the cost model.
+const BYTE_TIME: u64 = 4;
+/// Short commands go once they are so many: enough to spread the cost of a submission, and few enough
+/// for the device to start soon.
 const BATCH_COMMANDS: usize = 256;
 /// The host waits when it is this far ahead, which keeps its memory flat.
 const BATCHES_IN_FLIGHT: usize = 16;
@@ -22,34 +31,49 @@ const PARAMETER_BYTES: usize = 256 << 10;
 /// The device copies this much from upload buffers while the host fills as much again.
 const UPLOAD_BYTES_IN_FLIGHT: u64 = 32 << 20;
 
+/// One dispatch.
+#[derive(Clone, Copy)]
+pub(super) struct Work<'a> {
+    pub label: Label<'a>,
+    pub workgroups: [u32; 2],
+    /// In the units of the cost model, besides that of its traffic.
+    pub time: u64,
+}
+
 pub(super) struct Recorder {
     /// Declared before the encoder, which must outlive it.
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
     commands: usize,
+    /// What they are estimated to take, and the most for a batch.
+    time: u64,
+    most_time: u64,
     /// While there are any, a batch may grow beyond its usual number of commands.
     pub holds: usize,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// The uniform blocks of this batch. Their upload goes just ahead of it, so one buffer serves
     /// every batch.
     blocks: Vec<u8>,
-    pub parameters: wgpu::Buffer,
+    parameters: wgpu::Buffer,
     /// The last batch that was submitted to free upload buffers, and the bytes uploaded since.
     uploaded: (Option<wgpu::SubmissionIndex>, u64),
     pub uploads: Uploads,
     pub faults: Faults,
+    pub receipts: Option<Receipts>,
     pub stack: Stack,
     /// Only while the device is profiled.
     pub timer: Option<Timer>,
 }
 
 impl Recorder {
-    pub fn new(context: &Context) -> Result<Self> {
+    pub fn new(context: &Context, target: &Target) -> Result<Self> {
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         Ok(Self {
             pass: None,
             encoder: None,
             commands: 0,
+            time: 0,
+            most_time: target.longest_time / BATCHES_PER_WATCHDOG,
             holds: 0,
             in_flight: VecDeque::with_capacity(BATCHES_IN_FLIGHT + 1),
             blocks: Vec::with_capacity(PARAMETER_BYTES),
@@ -57,19 +81,36 @@ impl Recorder {
             uploaded: (None, 0),
             uploads: Uploads::default(),
             faults: Faults::new(context)?,
+            receipts: None,
             stack: Stack::default(),
             timer: None,
         })
     }
 
-    /// Submits the batch if it has no room for a command with `bytes` of parameters.
-    fn make_room(&mut self, context: &Context, command: Command, bytes: usize) -> Result<()> {
-        let is_full = self.blocks.len() + bytes > PARAMETER_BYTES
+    /// What a bind group needs for a uniform block of so many `bytes`.
+    pub fn parameters(&self, bytes: usize) -> Entry {
+        (PARAMETERS_BINDING, self.parameters.clone(), 0..bytes as u64)
+    }
+
+    /// Submits the batch if it has no room for a command that takes this `time`, with `bytes` of
+    /// parameters.
+    fn make_room(
+        &mut self,
+        context: &Context,
+        command: Command,
+        time: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        /// For the open pass, the next one, and the last of the batch.
+        const RECEIPT_BYTES: usize = 3 * ALIGNMENT as usize;
+        let is_full = self.time.saturating_add(time) > self.most_time
+            || self.blocks.len() + bytes + RECEIPT_BYTES > PARAMETER_BYTES
             || self.timer.as_ref().is_some_and(|timer| !timer.has_room_for(command));
         if is_full && self.encoder.is_some() {
             self.submit(context)?;
         }
         self.commands += 1;
+        self.time = self.time.saturating_add(time);
         Ok(())
     }
 
@@ -84,8 +125,22 @@ impl Recorder {
 
     /// Ends the open pass. What is recorded on the encoder itself is neither counted nor timed.
     fn encoder(&mut self, context: &Context) -> &mut wgpu::CommandEncoder {
-        self.pass = None;
+        self.end_pass();
         self.encoder.get_or_insert_with(|| context.encoder())
+    }
+
+    fn end_pass(&mut self) {
+        if let (Some(mut pass), Some(receipts)) = (self.pass.take(), &mut self.receipts) {
+            receipts.sign(&mut pass, &mut self.blocks);
+        }
+    }
+
+    /// Ends the open pass, with a receipt for all so far if the device gives them.
+    fn conclude(&mut self, context: &Context) {
+        if self.receipts.is_some() && self.pass.is_none() {
+            self.begin_pass(context, None);
+        }
+        self.end_pass();
     }
 
     /// Records commands that cannot be in a compute pass.
@@ -95,7 +150,7 @@ impl Recorder {
         label: Label,
         record: impl FnOnce(&mut wgpu::CommandEncoder) -> T,
     ) -> Result<T> {
-        self.make_room(context, Command::Copy, 0)?;
+        self.make_room(context, Command::Copy, BYTE_TIME * label.bytes, 0)?;
         Ok(self.timed(context, label, record))
     }
 
@@ -118,15 +173,14 @@ impl Recorder {
     pub fn dispatch(
         &mut self,
         context: &Context,
-        label: Label,
         (pipeline, bind_group): (&wgpu::ComputePipeline, &wgpu::BindGroup),
-        [x, y]: [u32; 2],
+        Work { label, workgroups: [x, y], time }: Work,
         block: &[u8],
     ) -> Result<&mut [u8]> {
         let padded = block.len().next_multiple_of(ALIGNMENT as usize);
-        self.make_room(context, Command::Dispatch, padded)?;
+        self.make_room(context, Command::Dispatch, time.max(BYTE_TIME * label.bytes), padded)?;
         if self.pass.is_none() || self.timer.is_some() {
-            self.begin_pass(context, label);
+            self.begin_pass(context, Some(label));
         }
         let pass = self.pass.as_mut().expect("a pass has just been begun if there was none");
         let start = self.blocks.len();
@@ -140,8 +194,9 @@ impl Recorder {
 
     /// Only the ends of a pass can have timestamps on every adapter, so a dispatch that is timed
     /// has a pass to itself.
-    fn begin_pass(&mut self, context: &Context, label: Label) {
-        let stamps = self.timer.as_mut().and_then(|timer| timer.add(Command::Dispatch, label));
+    fn begin_pass(&mut self, context: &Context, label: Option<Label>) {
+        let timed = self.timer.as_mut().zip(label);
+        let stamps = timed.and_then(|(timer, label)| timer.add(Command::Dispatch, label));
         let timestamp_writes =
             stamps.as_ref().map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
                 query_set,
@@ -149,7 +204,10 @@ impl Recorder {
                 end_of_pass_write_index: Some(first + 1),
             });
         let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
-        self.pass = Some(self.encoder(context).begin_compute_pass(&descriptor).forget_lifetime());
+        self.end_pass();
+        let encoder = self.encoder.get_or_insert_with(|| context.encoder());
+        self.receipts.iter().for_each(|receipts| receipts.forward(encoder));
+        self.pass = Some(encoder.begin_compute_pass(&descriptor).forget_lifetime());
     }
 
     /// Records commands that copy from `piece`, which they are given as a buffer and a start. It
@@ -162,7 +220,7 @@ impl Recorder {
         record: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer, u64),
     ) -> Result<()> {
         // The piece must be in the same batch as the commands.
-        self.make_room(context, Command::Copy, 0)?;
+        self.make_room(context, Command::Copy, BYTE_TIME * label.bytes, 0)?;
         let staging = Label::new(Activity::Upload, "stage", 0);
         let (source, start) = journal.time(staging, || self.uploads.stage(context, piece))?;
         self.timed(context, label, |encoder| record(encoder, &source, start));
@@ -181,7 +239,7 @@ impl Recorder {
         if !outgrown.is_empty() {
             // The old segments go first, so that the device need not hold both.
             let submission = self.submit(context)?;
-            outgrown.iter().for_each(wgpu::Buffer::destroy);
+            outgrown.iter().for_each(Expanse::destroy);
             context.wait(submission)?;
         }
         self.stack.complete(context, sizes)
@@ -207,9 +265,10 @@ impl Recorder {
         &mut self,
         context: &Context,
     ) -> Result<(wgpu::SubmissionIndex, Vec<Arc<Check>>)> {
-        if self.faults.is_exposed() {
-            self.pass = None;
-            self.faults.take(context, self.encoder.get_or_insert_with(|| context.encoder()))?;
+        if self.faults.is_exposed() || self.receipts.is_some() {
+            self.conclude(context);
+            let encoder = self.encoder.get_or_insert_with(|| context.encoder());
+            self.faults.take(context, encoder, self.receipts.as_ref())?;
         }
         let checks = self.faults.checks();
         Ok((self.submit(context)?, checks))
@@ -225,7 +284,7 @@ impl Recorder {
 
     pub fn submit(&mut self, context: &Context) -> Result<wgpu::SubmissionIndex> {
         let submitted = self.try_submit(context);
-        (self.pass, self.encoder, self.commands) = (None, None, 0);
+        (self.pass, self.encoder, self.commands, self.time) = (None, None, 0, 0);
         self.blocks.clear();
         // Calls that returned long ago are lost with the batch, so no later result can be trusted.
         let submission = submitted.map_err(|cause| match cause.kind() {
@@ -242,7 +301,9 @@ impl Recorder {
     }
 
     fn try_submit(&mut self, context: &Context) -> Result<wgpu::SubmissionIndex> {
-        self.pass = None;
+        if self.encoder.is_some() {
+            self.conclude(context);
+        }
         let mut alone = None;
         if let (Some(timer), Some(encoder)) = (&mut self.timer, &mut self.encoder) {
             timer.collect(context, false)?;
@@ -266,5 +327,51 @@ impl Recorder {
             timer.events.push(Event { start, duration: start.elapsed(), ..event });
         }
         Ok(submission)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Block, Choice, Gpu};
+    use super::*;
+    use crate::backend::{Backend, Life, Memory, Remote};
+
+    fn open() -> Result<Gpu> {
+        Ok(Gpu::open(false, None, Choice::Any { turn: 0 })?.expect("there is an adapter"))
+    }
+
+    #[test]
+    fn work_that_is_dropped_is_an_error_for_good() -> Result<()> {
+        let gpu = Arc::new(open()?);
+        gpu.demand_receipts()?;
+        let block = Block::new(gpu.clone(), 256, Life::Lasting)?;
+        block.write(0, &[1; 8])?;
+        block.read(0..8)?.wait(&mut |bytes| assert_eq!(bytes, [1; 8]))?;
+
+        block.fill(0)?;
+        let mut recorder = gpu.recorder()?;
+        recorder.conclude(&gpu.context);
+        recorder.encoder = None;
+        drop(recorder);
+        let error = block.read(0..8)?.wait(&mut |_| panic!("these bytes are stale")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::DeviceLost);
+        assert!(error.message().contains("dropped"), "{error}");
+        assert_eq!(gpu.synchronize().unwrap_err().message(), error.message());
+        Ok(())
+    }
+
+    #[test]
+    fn a_batch_ends_when_its_time_is_up_even_within_a_step() -> Result<()> {
+        let gpu = open()?;
+        let mut recorder = gpu.recorder()?;
+        recorder.holds += 1;
+        let label = Label::kernel("two fifths", recorder.most_time / BYTE_TIME * 2 / 5);
+        let mut commands = Vec::new();
+        for _ in 0..5 {
+            recorder.encode(&gpu.context, label, |_| ())?;
+            commands.push(recorder.commands);
+        }
+        assert_eq!(commands, [1, 2, 1, 2, 1]);
+        Ok(())
     }
 }

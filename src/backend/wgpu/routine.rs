@@ -7,7 +7,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::fork::Unforked;
-use super::pipeline::{Pipeline, entry};
+use super::group::{Group, Window};
+use super::pipeline::Pipeline;
+use super::recorder::Work;
 use super::{Block, Gpu};
 use crate::backend::{
     Bound, DESTINATION, Executable, Label, Move, Moves, Partial, Reduction, SOURCE, Slots, Source,
@@ -23,6 +25,7 @@ pub(super) struct Jobs {
     /// In a profile.
     name: String,
     list: Vec<(Job, Pipeline)>,
+    writes_source: bool,
 }
 
 struct Job {
@@ -42,12 +45,12 @@ impl Jobs {
         name: impl Into<String>,
         list: Vec<Job>,
     ) -> Result<Self> {
-        let device = (&gpu.context, &gpu.journal);
+        let (device, writes_source) = ((&gpu.context, &gpu.journal), routine.writes_source);
         let compile = |job: Job| {
             gpu.pipelines.of_routine(device, routine, job.block_bytes()).map(|found| (job, found))
         };
         let list = list.into_iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self { gpu: gpu.clone(), name: name.into(), list })
+        Ok(Self { gpu: gpu.clone(), name: name.into(), list, writes_source })
     }
 }
 
@@ -69,8 +72,9 @@ fn in_rows(workgroups: usize) -> [u32; 2] {
 
 pub(super) fn transfer(gpu: &Arc<Gpu>, transfer: Transfer) -> Result<Jobs> {
     const VECTOR_BYTES: u64 = 16;
+    let most = gpu.target.window_bytes(transfer.bytes) - ALIGNMENT;
     let job = |start: u64| {
-        let bytes = gpu.info.row_bytes.min(transfer.bytes - start);
+        let bytes = most.min(transfer.bytes - start);
         let vectors = bytes.div_ceil(VECTOR_BYTES) as u32;
         Job {
             parameters: vec![vectors, 0, 0, 0],
@@ -79,7 +83,7 @@ pub(super) fn transfer(gpu: &Arc<Gpu>, transfer: Transfer) -> Result<Jobs> {
             traffic: bytes * transfer.passes(),
         }
     };
-    let list = (0..transfer.bytes).step_by(gpu.info.row_bytes as usize).map(job).collect();
+    let list = (0..transfer.bytes).step_by(most as usize).map(job).collect();
     let routine = if transfer.exchanges { routine::EXCHANGE } else { routine::COPY };
     Jobs::new(gpu, routine, transfer.name(), list)
 }
@@ -96,7 +100,9 @@ fn reach(moves: &[Move]) -> [Range<usize>; 2] {
 }
 
 pub(super) fn copy_boxes(gpu: &Arc<Gpu>, moves: &Moves) -> Result<Jobs> {
-    let most = gpu.info.row_bytes as usize / moves.element_bytes;
+    let end = reach(&moves.list).map(|elements| elements.end).into_iter().max().unwrap_or(0);
+    let most = gpu.target.window_bytes((end * moves.element_bytes) as u64) - ALIGNMENT;
+    let most = most as usize / moves.element_bytes;
     let fits = |moves: &[Move]| reach(moves).iter().all(|elements| elements.len() <= most);
     // A box that no binding spans is halved along its slowest dimension until the parts fit.
     let (mut whole, mut parts) = (Vec::from_iter(moves.list.iter().rev().copied()), Vec::new());
@@ -164,6 +170,8 @@ pub(super) fn reduce(gpu: &Arc<Gpu>, reduction: &Reduction) -> Result<Jobs> {
                 format!("one J row of a field exceeds the largest binding of {limit} bytes");
             Error::new(ErrorKind::TooLarge, message)
         })?;
+        let spare =
+            spare.min(gpu.target.window_bytes((view.reach().end * size) as u64) as usize / size);
         let most_rows = (1 + spare / row_stride.max(1)).min(longest / (per_row * Partial::BYTES));
         for first_row in (0..rows).step_by(most_rows) {
             let band = view.narrowed(View::ROWS, first_row..rows.min(first_row + most_rows));
@@ -186,43 +194,45 @@ pub(super) fn reduce(gpu: &Arc<Gpu>, reduction: &Reduction) -> Result<Jobs> {
 
 struct BoundJobs {
     jobs: Arc<Jobs>,
-    bind_groups: Unforked<Vec<wgpu::BindGroup>>,
+    groups: Unforked<Vec<Group>>,
 }
 
 impl Executable for Jobs {
     fn bind(self: Arc<Self>, slots: Slots) -> Result<Box<dyn Bound>> {
-        let (context, uniforms) = (&self.gpu.context, self.gpu.recorder()?.parameters.clone());
+        let (context, recorder) = (&self.gpu.context, self.gpu.recorder()?);
         let blocks = [SOURCE, DESTINATION].map(|slot| Block::of(slots(slot).memory));
-        let bind_group = |(job, (_, layout)): &(Job, Pipeline)| {
-            let mut entries = vec![entry(0, &uniforms, 0..job.block_bytes())];
-            for ((block, bytes), binding) in blocks.iter().zip(&job.spans).zip(1..) {
-                let start = block.offset();
-                entries.push(entry(binding, &block.buffer, start + bytes.start..start + bytes.end));
-            }
-            let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
-            context.device.create_bind_group(&descriptor)
+        let group = |(job, (_, layout)): &(Job, Pipeline)| {
+            let window = |side: usize| {
+                let (block, is_written) = (blocks[side], side == 1 || self.writes_source);
+                let bytes = block.within_slab(job.spans[side].clone());
+                let written = if is_written { bytes.clone() } else { 0..0 };
+                Window { binding: 1 + side as u32, memory: block.memory.clone(), bytes, written }
+            };
+            let parameters = recorder.parameters(job.block_bytes() as usize);
+            Group::new(
+                (context, &self.gpu.target),
+                layout,
+                vec![parameters],
+                [0, 1].map(window).into(),
+            )
         };
-        let bind_groups =
-            Unforked::new(context.guarded(0, || self.list.iter().map(bind_group).collect())?);
-        Ok(Box::new(BoundJobs { jobs: self, bind_groups }))
+        let groups = Unforked::new(context.guarded(0, || self.list.iter().map(group).collect())?);
+        drop(recorder);
+        Ok(Box::new(BoundJobs { jobs: self, groups }))
     }
 }
 
 impl Bound for BoundJobs {
     fn run(&mut self, _: Slots, _: &[Scalar]) -> Result<()> {
         let Jobs { gpu, name, .. } = &*self.jobs;
-        let mut recorder = gpu.record()?;
-        for ((job, (pipeline, _)), bind_group) in self.jobs.list.iter().zip(self.bind_groups.iter())
-        {
-            let (label, block) =
-                (Label::kernel(name, job.traffic), bytemuck::cast_slice(&job.parameters));
-            recorder.dispatch(
-                &gpu.context,
-                label,
-                (pipeline, bind_group),
-                job.workgroups,
-                block,
-            )?;
+        let (context, mut recorder) = (&gpu.context, gpu.record()?);
+        for ((job, (pipeline, _)), group) in self.jobs.list.iter().zip(self.groups.iter()) {
+            let label = Label::kernel(name, job.traffic);
+            let work = Work { label, workgroups: job.workgroups, time: 0 };
+            group.around(context, &mut recorder, |recorder, bind_group| {
+                let block = bytemuck::cast_slice(&job.parameters);
+                recorder.dispatch(context, (pipeline, bind_group), work, block).map(drop)
+            })?;
         }
         Ok(())
     }

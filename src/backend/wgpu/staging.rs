@@ -51,13 +51,15 @@ impl Uploads {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Adapters, Block, Gpu};
+    use super::super::{Block, Choice, Gpu};
     use super::*;
     use crate::backend::{Life, Remote};
 
     #[test]
     fn one_buffer_each_way_serves_many_transfers() -> Result<()> {
-        let gpu = Arc::new(Gpu::open(false, None, Adapters::Any, 0)?.expect("there is an adapter"));
+        let gpu = Arc::new(
+            Gpu::open(false, None, Choice::Any { turn: 0 })?.expect("there is an adapter"),
+        );
         let block = Block::new(gpu.clone(), 4096, Life::Lasting)?;
         let round_trip = |byte: u8| {
             (0..4).try_for_each(|part| block.write(part * 1000, &[byte; 1000]))?;

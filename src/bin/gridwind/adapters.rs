@@ -11,9 +11,13 @@ pub fn adapters() -> Result {
         tell("note: found no GPU adapter");
     }
     let support = |native| if native { "native" } else { "emulated" };
-    adapters.iter().try_for_each(|adapter| {
+    adapters.iter().enumerate().try_for_each(|(index, adapter)| {
+        let address = match adapter.pci_address.as_str() {
+            "" => String::new(),
+            address => format!(", at PCI {address}"),
+        };
         print(format!(
-            "{}\n  backend   {}{}\n  driver    {}\n  float64   {}\n  int64     {}\n  bindings  {} of up to {} MiB\n",
+            "{}\n  device    gpu:{index}{address}\n  backend   {}{}\n  driver    {}\n  float64   {}\n  int64     {}\n  bindings  {} of up to {} MiB\n",
             adapter.name,
             adapter.backend,
             if adapter.software { ", in software" } else { "" },

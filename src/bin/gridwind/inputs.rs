@@ -10,9 +10,12 @@ use crate::output::Output;
 use crate::state::{self, Entry, Later, State};
 use crate::streams::tell;
 
+const AXES: [Axis; 3] = [Axis::I, Axis::J, Axis::K];
+
 pub struct Inputs<'a> {
     call: &'a Call,
-    archive: Npz,
+    /// Until the output is written.
+    archive: Option<Npz>,
     fields: Vec<Loaded<'a>>,
     scalars: Vec<(&'a str, Scalar)>,
 }
@@ -54,11 +57,32 @@ pub fn scalars<'a>(call: &'a Call) -> Result<Vec<(&'a str, Scalar)>> {
     call.set.iter().enumerate().filter(is_last).map(|(_, given)| scalar(given)).collect()
 }
 
+fn own_origin<'a>(call: &'a Call, info: &FieldInfo) -> Option<&'a [usize]> {
+    call.origin.iter().rev().find_map(|origin| match origin {
+        Origin::Field(name, index) if *name == info.name => Some(index.as_slice()),
+        _ => None,
+    })
+}
+
+/// Along I, J and K.
+fn origin(call: &Call, info: &FieldInfo) -> [usize; 3] {
+    let common = call.origin.iter().rev().find_map(|origin| match origin {
+        Origin::All(index) => Some(*index),
+        Origin::Field(..) => None,
+    });
+    std::array::from_fn(|n| {
+        let position = info.axes.iter().position(|&axis| axis == AXES[n]);
+        let own = own_origin(call, info).zip(position).and_then(|(own, at)| own.get(at));
+        own.copied().unwrap_or(common.unwrap_or_default()[n])
+    })
+}
+
 fn load<'a>(
     archive: &mut Npz,
     entry: usize,
     info: &'a FieldInfo,
     device: &Device,
+    origin: [usize; 3],
     single: bool,
 ) -> Result<Loaded<'a>> {
     // A field that the stencil never uses is not checked, so any storage stands in for it.
@@ -83,6 +107,10 @@ fn load<'a>(
     if array.shape.len() == info.axes.len() + info.data_shape.len() {
         builder = builder
             .dims(info.axes.iter().copied().chain((0..info.data_shape.len()).map(Axis::Data)));
+        // Vectors then start with the domain. An origin outside the array is for the call to refuse.
+        let along = |axis: &Axis| origin[AXES.iter().position(|it| it == axis).unwrap_or(0)];
+        let index = info.axes.iter().zip(&array.shape).map(|(axis, &size)| along(axis).min(size));
+        builder = builder.aligned_index(Vec::from_iter(index));
     }
     let narrowed = single && (dtype, info.dtype) == (DType::F64, DType::F32);
     let storage = match narrowed {
@@ -123,7 +151,10 @@ impl<'a> Inputs<'a> {
         let (mut archive, mut fields) = (Npz::open(&call.input)?, Vec::new());
         for info in stencil.fields() {
             match archive.names.iter().position(|name| *name == info.name) {
-                Some(entry) => fields.push(load(&mut archive, entry, info, device, single)?),
+                Some(entry) => {
+                    let origin = origin(call, info);
+                    fields.push(load(&mut archive, entry, info, device, origin, single)?);
+                }
                 None if info.optional => {}
                 None => {
                     let (path, names) = (call.input.display(), archive.names.join(", "));
@@ -135,14 +166,14 @@ impl<'a> Inputs<'a> {
                 }
             }
         }
-        Ok(Self { call, archive, fields, scalars })
+        Ok(Self { call, archive: Some(archive), fields, scalars })
     }
 
     pub fn args(&self) -> Args<Vec<(&str, gridwind::Arg<'_>)>> {
         let mut args =
             self.scalars.iter().fold(Args::new(), |args, &(name, value)| args.with(name, value));
         for Loaded { info, storage, .. } in &self.fields {
-            args = match self.own_origin(info) {
+            args = match own_origin(self.call, info) {
                 Some(index) => args.with(&info.name, storage.at(index)),
                 None => args.with(&info.name, storage),
             };
@@ -153,13 +184,6 @@ impl<'a> Inputs<'a> {
             }
         }
         self.call.domain.into_iter().fold(args, Args::domain)
-    }
-
-    fn own_origin(&self, info: &FieldInfo) -> Option<&[usize]> {
-        self.call.origin.iter().rev().find_map(|origin| match origin {
-            Origin::Field(name, index) if *name == info.name => Some(index.as_slice()),
-            _ => None,
-        })
     }
 
     /// The field that `option` names.
@@ -173,17 +197,7 @@ impl<'a> Inputs<'a> {
                 names.join(", ")
             )));
         };
-        let common = self.call.origin.iter().rev().find_map(|origin| match origin {
-            Origin::All(index) => Some(*index),
-            Origin::Field(..) => None,
-        });
-        let origin = std::array::from_fn(|n| {
-            let position =
-                info.axes.iter().position(|&axis| axis == [Axis::I, Axis::J, Axis::K][n]);
-            let own = self.own_origin(info).zip(position).and_then(|(own, at)| own.get(at));
-            own.copied().unwrap_or(common.unwrap_or_default()[n])
-        });
-        Ok(Field { info, storage, origin })
+        Ok(Field { info, storage, origin: origin(self.call, info) })
     }
 
     /// Starts to read the fields as they are now.
@@ -226,6 +240,7 @@ impl<'a> Inputs<'a> {
             narrowed: field.narrowed,
             source: field.changed().map(state::read_on_demand),
         };
-        State(self.fields.iter().map(entry).collect()).save(&mut self.archive, output)
+        let archive = self.archive.take().expect("a command has one output");
+        State(self.fields.iter().map(entry).collect()).save(archive, output)
     }
 }

@@ -38,7 +38,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::run(options),
         Command::Bench(options) => bench::bench(options),
         Command::Adapters => adapters::adapters(),
-        Command::Selftest { backend } => selftest::selftest(backend),
+        Command::Selftest(options) => selftest::selftest(options),
     };
     outcome.map_or_else(
         |failure| {

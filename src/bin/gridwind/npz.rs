@@ -51,14 +51,14 @@ impl Npz {
 
     /// Writes a copy in which `replacement` decides the entries for which it gives an array.
     pub fn save(
-        &mut self,
+        mut self,
         output: &Output,
         mut replacement: impl FnMut(&mut Self, usize) -> Result<Option<Npy>>,
     ) -> Result {
         let file = output.temporary()?;
         let mut writer = ZipWriter::new(BufWriter::new(file.as_file()));
         for index in 0..self.names.len() {
-            let written = match replacement(self, index)? {
+            let written = match replacement(&mut self, index)? {
                 Some(array) => {
                     let options = SimpleFileOptions::default()
                         .compression_method(CompressionMethod::Stored)
@@ -74,6 +74,8 @@ impl Npz {
         }
         let buffered = writer.finish().map_err(|cause| output.failure(cause))?;
         buffered.into_inner().map_err(|cause| output.failure(cause))?;
+        // The output may be this very file, and Windows replaces none that is open.
+        drop(self);
         output.replace_by(file)
     }
 }

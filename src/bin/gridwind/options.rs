@@ -26,11 +26,17 @@ pub enum Command {
     /// List the GPU adapters, best first, and the processor; say which is the default
     Adapters,
     /// Compare a device with the reference backend on a built-in set of stencils
-    Selftest {
-        /// The device to test
-        #[arg(long, value_parser = ["gpu", "cpu"], default_value = "gpu")]
-        backend: String,
-    },
+    Selftest(Selftest),
+}
+
+#[derive(Args)]
+pub struct Selftest {
+    /// The device to test: gpu, gpu:N or cpu
+    #[arg(long, value_parser = backend(&["gpu", "cpu"]), default_value = "gpu")]
+    pub backend: String,
+    /// Also time a few stencils against a copy, and save that with the device and the checks
+    #[arg(long, value_name = "FILE.json")]
+    pub report: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -146,8 +152,8 @@ pub struct Call {
     /// An array for each field, under the field's name
     #[arg(long, value_name = "FILE.npz")]
     pub input: PathBuf,
-    /// Where to run [default: GRIDWIND_DEVICE, or else a hardware GPU, or else cpu]
-    #[arg(long, value_parser = ["gpu", "cpu", "reference"])]
+    /// Where to run: gpu, gpu:N as `gridwind adapters` numbers them, cpu or reference [default: GRIDWIND_DEVICE, or else a hardware GPU, or else cpu]
+    #[arg(long, value_parser = backend(&["gpu", "cpu", "reference"]))]
     backend: Option<String>,
     /// The size of the domain [default: as large as the fields allow]
     #[arg(long, value_name = "I,J,K", value_parser = triple)]
@@ -190,6 +196,17 @@ pub enum Language {
     Msl,
     Hlsl,
     Glsl,
+}
+
+/// One of `names`, or a GPU by its number.
+fn backend(names: &'static [&str]) -> impl Fn(&str) -> std::result::Result<String, String> + Clone {
+    |text| {
+        let is_numbered = text.strip_prefix("gpu:").is_some_and(|n| n.parse::<usize>().is_ok());
+        match is_numbered || names.contains(&text) {
+            true => Ok(text.to_owned()),
+            false => Err(format!("possible values: {}, gpu:N", names.join(", "))),
+        }
+    }
 }
 
 fn assignment(text: &str) -> std::result::Result<(String, String), String> {

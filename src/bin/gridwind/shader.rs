@@ -1,10 +1,11 @@
-//! `gridwind wgsl`
+//! `gridwind wgsl`. Each translation has the options that wgpu gives naga for our shaders.
 
 use std::error::Error;
 
 use gridwind::Schedule;
 use naga::Module;
 use naga::back::{glsl, hlsl, msl};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::failure::{Failure, Result};
@@ -46,13 +47,29 @@ fn translate(schedule: Schedule, target: Target, language: Language) -> Translat
 }
 
 fn write_msl(module: &Module, info: &ModuleInfo) -> Translation {
-    let options = msl::Options { lang_version: (2, 3), ..Default::default() };
+    let clamp = BoundsCheckPolicy::Restrict;
+    let options = msl::Options {
+        lang_version: (2, 3),
+        bounds_check_policies: BoundsCheckPolicies {
+            index: clamp,
+            buffer: clamp,
+            ..<_>::default()
+        },
+        force_loop_bounding: false,
+        zero_initialize_workgroup_memory: false,
+        ..Default::default()
+    };
     let (text, _) = msl::write_string(module, info, &options, &Default::default())?;
     Ok(text.into_bytes())
 }
 
 fn write_hlsl(module: &Module, info: &ModuleInfo) -> Translation {
-    let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() };
+    let options = hlsl::Options {
+        shader_model: hlsl::ShaderModel::V6_0,
+        force_loop_bounding: false,
+        zero_initialize_workgroup_memory: false,
+        ..Default::default()
+    };
     let mut text = String::new();
     hlsl::Writer::new(&mut text, &options, &Default::default()).write(module, info, None)?;
     Ok(text.into_bytes())
@@ -64,6 +81,7 @@ fn write_glsl(module: &Module, info: &ModuleInfo) -> Translation {
     let options = glsl::Options {
         version: glsl::Version::Desktop(450),
         binding_map: bound.map(|binding| (binding, binding.binding as u8)).collect(),
+        zero_initialize_workgroup_memory: false,
         ..Default::default()
     };
     let mut text = String::new();

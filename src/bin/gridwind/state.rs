@@ -45,7 +45,7 @@ pub fn read_later(storage: &Storage) -> Result<Later<Source>> {
 }
 
 impl State {
-    pub fn save(mut self, input: &mut Npz, output: &Output) -> Result {
+    pub fn save(mut self, input: Npz, output: &Output) -> Result {
         input.save(output, |input, index| {
             let Some(entry) = self.0.iter_mut().find(|entry| entry.index == index) else {
                 return Ok(None);

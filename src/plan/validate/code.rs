@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use crate::ir::{DType, Validity, ensure};
-use crate::plan::buffer::{Buffer, Home};
+use crate::plan::buffer::Buffer;
 use crate::plan::call::{Plan, Round};
 use crate::plan::code::{Carried, Instruction, Loop, LoopKind, Place, Statement, Value, ValueId};
 use crate::plan::kernel::Kernel;
@@ -84,7 +84,7 @@ impl<'a> Checker<'a> {
                 self.plan.scalars.get(scalar).is_some_and(|it| it.dtype.widened() == dtype)
             }
             Instruction::Base(buffer) => {
-                is_index && self.plan.buffers.get(buffer).is_some_and(|it| it.home != Home::Private)
+                is_index && self.plan.buffers.get(buffer).is_some_and(|it| !it.home.is_local())
             }
             Instruction::Level => is_index && self.round.is_repeated(),
             Instruction::Invocation => is_index && !has_loops,
@@ -124,6 +124,10 @@ impl<'a> Checker<'a> {
                 self.block(otherwise)
             }
             Statement::Loop(header, body) => self.repeat(header, body),
+            Statement::Barrier => {
+                ensure!(std::ptr::eq(body, &*self.kernel.code.body), "a barrier is nested");
+                Ok(())
+            }
         })
     }
 

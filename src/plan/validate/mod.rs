@@ -7,7 +7,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use super::buffer::{Buffer, Home, Width};
-use super::call::Plan;
+use super::call::{Plan, spans_of};
 use super::kernel::Kernel;
 use super::target::ALIGNMENT;
 use crate::ir::{J, Validity, ensure};
@@ -53,13 +53,9 @@ impl Plan {
     /// Whatever takes a buffer's place on the stack ends its life.
     fn validate_stack(&self) -> Validity {
         let mut lives = BTreeMap::new();
-        for round in &self.rounds {
-            for index in round.kernels.clone() {
-                let span =
-                    if round.is_repeated() { round.kernels.clone() } else { index..index + 1 };
-                for used in &self.kernels[index].uses {
-                    lives.entry(used.buffer).or_insert(span.clone()).end = span.end;
-                }
+        for (kernel, span) in self.kernels.iter().zip(spans_of(&self.kernels, &self.rounds)) {
+            for used in &kernel.uses {
+                lives.entry(used.buffer).or_insert(span.clone()).end = span.end;
             }
         }
         let mut by_birth = Vec::from_iter(lives);
@@ -92,6 +88,8 @@ fn validate_patches(kernel: &Kernel) -> Validity {
         ensure!(patch.invocations.start == next, "a patch does not follow the one before it");
         let strips = rows.step_by(patch.rows_each as usize).count();
         ensure!(count > 0 && count.is_multiple_of(strips), "a patch has no whole rows");
+        let has_whole_groups = (count / strips).is_multiple_of(kernel.workgroup_size as usize);
+        ensure!(has_whole_groups || !kernel.code.has_barrier(), "a row ends within a workgroup");
         next = patch.invocations.end;
     }
     Ok(())

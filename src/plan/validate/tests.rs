@@ -32,7 +32,7 @@ fn valid() -> Plan {
     let copy = Statement::Store(place(2, 2), vec![v(3)]);
     let body = vec![
         Statement::Loop(
-            Loop { kind: LoopKind::Levels { end: 4 }, carried, cut_short: None },
+            Loop { kind: LoopKind::Levels { end: 4, each: 1 }, carried, cut_short: None },
             vec![Statement::Define(v(3)), copy, Statement::Define(v(4))],
         ),
         Statement::Define(v(5)),
@@ -40,6 +40,9 @@ fn valid() -> Plan {
     ];
     let used = |id| Use { buffer: BufferId::new(id), reach: [0; 2], writes: id != 1 };
     let kernel = Kernel {
+        is_beside: false,
+        workgroup_size: 64,
+        time: 1,
         title: String::new(),
         cut: None,
         patches: vec![Patch { invocations: 0..1, points: Cuboid::of_size([1; 3]), rows_each: 1 }],
@@ -49,17 +52,7 @@ fn valid() -> Plan {
         can_fault: false,
         traffic: 0,
     };
-    let target = Target {
-        native_f64: true,
-        native_i64: true,
-        storage_bindings: 8,
-        binding_bytes: 1 << 20,
-        machine: Machine::Gpu,
-        ieee_comparisons: true,
-        ieee_algebra: true,
-        exact_division: true,
-        caps_loops: false,
-    };
+    let target = Target { machine: Machine::Gpu, ..Target::PROCESSOR };
     Plan {
         domain: Some([1; 3]),
         name: "copy".to_owned(),

@@ -39,6 +39,7 @@ impl Graph {
                         work.push(id);
                     }
                 }
+                Effect::Barrier => work.push(id),
                 Effect::Loop { header, body } => {
                     implied.entry(id).or_default().push(header.carried[0].value);
                     for node in body.iter().filter(|node| self.effects.contains_key(node)) {

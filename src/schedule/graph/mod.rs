@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{DType, Op, Scalar};
 use crate::plan::{BufferId, Carried, CommentId, Instruction, Loop, Place, Test, Value, ValueId};
+pub(super) use liveness::Liveness;
 
 /// Deeper branches are flattened: WGSL limits the nesting of braces.
 const MOST_BRANCH_DEPTH: usize = 5;
@@ -25,6 +26,7 @@ const MOST_BRANCH_DEPTH: usize = 5;
 enum Effect {
     Store { place: Place, values: Vec<ValueId>, tests: Vec<Test> },
     Loop { header: Loop, body: Vec<ValueId> },
+    Barrier,
 }
 
 /// Which stores of the kernel can change what a load finds. To claim more than is so costs speed;
@@ -222,6 +224,11 @@ impl Graph {
         }
     }
 
+    /// No loop is open.
+    pub fn barrier(&mut self) {
+        self.effect(Effect::Barrier);
+    }
+
     /// Makes every access to a buffer in `moved` go to its replacement.
     pub fn redirect(&mut self, moved: &FxHashMap<BufferId, BufferId>) {
         let in_values = self.values.iter_mut().filter_map(|value| match &mut value.instruction {
@@ -231,7 +238,7 @@ impl Graph {
         });
         let in_stores = self.effects.values_mut().filter_map(|effect| match effect {
             Effect::Store { place, .. } => Some(&mut place.buffer),
-            Effect::Loop { .. } => None,
+            Effect::Loop { .. } | Effect::Barrier => None,
         });
         for buffer in in_values.chain(in_stores) {
             *buffer = moved.get(buffer).copied().unwrap_or(*buffer);

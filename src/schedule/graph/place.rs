@@ -15,7 +15,7 @@ use super::liveness::Liveness;
 use super::{Effect, Graph, MOST_BRANCH_DEPTH};
 use crate::ir::Op;
 use crate::plan::{Code, Instruction, Statement, Test, ValueId};
-use crate::schedule::cost;
+use crate::schedule::cost::Costs;
 
 /// Less work than this is cheaper done everywhere than behind a branch.
 const LEAST_BRANCH_COST: u64 = 12;
@@ -36,7 +36,8 @@ type Context = Vec<Test>;
 struct Placer<'a> {
     graph: &'a Graph,
     live: &'a IndexSlice<ValueId, [bool]>,
-    branches: bool,
+    /// `None` if only stores are conditional.
+    costs: Option<Costs>,
 }
 
 /// The nodes of one loop body, or of the kernel, while they are being placed.
@@ -64,15 +65,14 @@ struct Progress {
 }
 
 impl Graph {
-    /// Without `branches`, only stores are conditional.
-    pub fn place(mut self, liveness: &Liveness, branches: bool) -> Code {
+    /// `costs` decide which branches are worth having. Without them, only stores are conditional.
+    pub fn place(mut self, liveness: &Liveness, costs: Option<Costs>) -> Code {
         for effect in self.effects.values_mut() {
             if let Effect::Loop { header, .. } = effect {
                 header.carried.retain(|carried| liveness.live[carried.value]);
             }
         }
-        let body =
-            Placer { graph: &self, live: &liveness.live, branches }.block(&self.outermost, &[]);
+        let body = Placer { graph: &self, live: &liveness.live, costs }.block(&self.outermost, &[]);
         Code { values: self.values, body }
     }
 }
@@ -94,6 +94,7 @@ impl Placer<'_> {
                 .chain(values.iter().copied())
                 .chain([place.index])
                 .collect(),
+            Some(Effect::Barrier) => Vec::new(),
             Some(Effect::Loop { header, body }) => {
                 let inner = body
                     .iter()
@@ -146,7 +147,7 @@ impl Placer<'_> {
         let mut context = block
             .contexts
             .remove(&id)
-            .filter(|_| self.branches && !self.stores(id))
+            .filter(|_| self.costs.is_some() && !self.stores(id))
             .unwrap_or_default();
         // A test can guard only what is computed after it.
         let is_earlier =
@@ -299,7 +300,7 @@ impl Placer<'_> {
         match self.graph.effects.contains_key(&id) {
             // A store must have its branch.
             true => LEAST_BRANCH_COST,
-            false => cost::instruction(&self.graph.values[id].instruction),
+            false => self.costs.map_or(0, |costs| costs.value(&self.graph.values, id)),
         }
     }
 
@@ -307,6 +308,7 @@ impl Placer<'_> {
         match self.graph.effects.get(&id) {
             None => Statement::Define(id),
             Some(Effect::Store { place, values, .. }) => Statement::Store(*place, values.clone()),
+            Some(Effect::Barrier) => Statement::Barrier,
             Some(Effect::Loop { header, body }) => {
                 let results: Vec<_> = header.carried.iter().map(|carried| carried.next).collect();
                 Statement::Loop(header.clone(), self.block(body, &results))

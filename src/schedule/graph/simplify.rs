@@ -49,16 +49,23 @@ impl Graph {
         self.binary(op, a, b)
     }
 
-    pub fn quotient(&mut self, a: ValueId, divisor: i64) -> ValueId {
-        let range = (*self.ranges[a].start()).max(0) / divisor..=self.ranges[a].end() / divisor;
-        match divisor {
-            1 => a,
-            _ if range.start() == range.end() => self.index(*range.start()),
-            _ => {
-                let id = self.node(Instruction::Quotient(a, divisor as u32), DType::I32);
-                self.assume(id, range)
-            }
+    /// The remainder and the quotient of `a`, which is not negative.
+    pub fn divide(&mut self, a: ValueId, divisor: i64) -> (ValueId, ValueId) {
+        if divisor == 1 {
+            return (self.index(0), a);
         }
+        let quotient = self.quotient(a, divisor);
+        let whole = self.with_index(Op::Mul, quotient, divisor);
+        (self.binary(Op::Sub, a, whole), quotient)
+    }
+
+    fn quotient(&mut self, a: ValueId, divisor: i64) -> ValueId {
+        let range = (*self.ranges[a].start()).max(0) / divisor..=self.ranges[a].end() / divisor;
+        if range.start() == range.end() {
+            return self.index(*range.start());
+        }
+        let id = self.node(Instruction::Quotient(a, divisor as u32), DType::I32);
+        self.assume(id, range)
     }
 
     pub fn select(&mut self, condition: ValueId, then: ValueId, otherwise: ValueId) -> ValueId {

@@ -1,6 +1,6 @@
 //! What all the code of one kernel is built with.
 
-use super::columns::{ColumnId, Columns, Slot};
+use super::columns::{ColumnId, Columns, Residences, Slot};
 use super::edges;
 use super::scratch::Ledger;
 use super::shape::Shape;
@@ -22,16 +22,17 @@ pub(super) struct Builder<'a, 'p> {
     pub interior: Cuboid,
     /// The invocation's first point.
     pub position: [ValueId; 3],
+    /// The columns, or tiles of them, that share workgroup memory.
+    pub sharers: i64,
     pub can_fault: bool,
 }
 
 impl<'a, 'p> Builder<'a, 'p> {
-    /// Scratch memory is in `private` arrays, or else on the stack.
     pub fn new(
         draft: &Draft,
         shape: &Shape,
         patches: &[Patch],
-        private: bool,
+        residences: &Residences,
         planner: &'a mut Planner<'p>,
     ) -> Self {
         let (grid, hull, options) = (&shape.grid, shape.grid.hull(), planner.request.options);
@@ -39,9 +40,11 @@ impl<'a, 'p> Builder<'a, 'p> {
         let position = grid.point(patches, planner.request.target.machine, &mut graph);
         let has_interior = grid.is_one_box() && options.enables(Pass::Interior);
         let interior = if has_interior { edges::interior(draft, hull, grid.tile) } else { hull };
-        let ledger = Ledger::new(planner.buffers.next_idx());
-        let columns = Columns::new(draft, shape, private, planner);
-        Self { planner, graph, columns, ledger, hull, interior, position, can_fault: false }
+        let mut ledger = Ledger::new(planner.buffers.next_idx());
+        let columns = Columns::new(draft, shape, residences, &mut ledger, planner);
+        let sharers = grid.columns_of_workgroup(residences.workgroup_size);
+        let can_fault = false;
+        Self { planner, graph, columns, ledger, hull, interior, position, sharers, can_fault }
     }
 
     pub fn enables(&self, pass: Pass) -> bool {

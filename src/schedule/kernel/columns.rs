@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::scratch::Ledger;
 use super::shape::Shape;
 use crate::analysis::{Offset, Touch};
 use crate::ir::{BoxSet, FieldId, I, J};
-use crate::plan::BufferId;
+use crate::plan::{BufferId, Home};
 use crate::schedule::draft::{Draft, Task};
 use crate::schedule::planner::Planner;
 
@@ -39,6 +40,31 @@ pub(super) struct Slot {
     pub level: i64,
 }
 
+/// A field, and its offset from a point of the tile.
+pub(super) type Key = (FieldId, Offset);
+
+/// Where a scratch column lives.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Residence {
+    Private,
+    Workgroup,
+    Output(FieldId),
+    Stack,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Residences {
+    pub usual: Residence,
+    pub special: FxHashMap<Key, Residence>,
+    pub workgroup_size: u32,
+}
+
+impl Residences {
+    fn of(&self, key: Key) -> Residence {
+        self.special.get(&key).copied().unwrap_or(self.usual)
+    }
+}
+
 /// Every column of every point of the tile. Those that are only read are shared.
 pub(super) struct Columns {
     pub all: IndexVec<ColumnId, Column>,
@@ -52,8 +78,14 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    /// Scratch memory is in `private` arrays, or else on the stack.
-    pub fn new(draft: &Draft, shape: &Shape, private: bool, planner: &mut Planner) -> Self {
+    pub fn new(
+        draft: &Draft,
+        shape: &Shape,
+        residences: &Residences,
+        ledger: &mut Ledger,
+        planner: &mut Planner,
+    ) -> Self {
+        let sharers = shape.grid.columns_of_workgroup(residences.workgroup_size) as usize;
         let mut written = BTreeMap::<_, bool>::new();
         for (column, touch) in draft.tasks().flat_map(Task::accesses) {
             *written.entry(column).or_default() |= touch.writes;
@@ -75,13 +107,20 @@ impl Columns {
                     continue;
                 }
                 let is_output = from_owner == [0, 0] && draft.outputs.contains(&field);
-                let backing = writes.then(|| match is_output {
-                    true => viewed(planner.buffer_of[&field]),
-                    false if private => planner.scratch(field, None),
+                let backing = writes.then(|| match residences.of((field, from_owner)) {
+                    _ if is_output => viewed(planner.buffer_of[&field]),
+                    Residence::Private => planner.local_columns(field, 1, Home::Private),
+                    Residence::Workgroup => planner.local_columns(field, sharers, Home::Workgroup),
+                    Residence::Output(output) => {
+                        let host = planner.buffer_of[&output];
+                        let lodger = planner.buffers.push(planner.buffers[host].clone());
+                        ledger.lodgers.insert(lodger, host);
+                        lodger
+                    }
                     // On the stack, the points of a tile have their places in one buffer.
-                    false => *stacked
+                    Residence::Stack => *stacked
                         .entry((field, from_owner))
-                        .or_insert_with(|| planner.scratch(field, Some(shape.grid.hull()))),
+                        .or_insert_with(|| planner.stacked_columns(field, shape.grid.hull())),
                 });
                 let initial = planner.filled_buffer(source).map(viewed);
                 let written = BoxSet::default();

@@ -5,9 +5,26 @@ use crate::plan::{Instruction, Machine, Patch, ValueId};
 use crate::schedule::graph::Graph;
 
 /// Boxes of points, each divided into tiles with one invocation per tile.
+#[derive(Clone)]
 pub(super) struct Grid {
     boxes: Vec<Cuboid>,
+    /// This and a team are only for one box.
     pub tile: [i64; 2],
+    pub team: Option<Team>,
+}
+
+/// A workgroup that takes some whole columns, with several invocations for each.
+#[derive(Clone, Copy)]
+pub(super) struct Team {
+    /// Neighbours along I. The last of a row may overhang it.
+    pub columns: i64,
+    pub members: i64,
+}
+
+impl Team {
+    pub fn workgroup_size(self) -> u32 {
+        (self.columns * self.members) as u32
+    }
 }
 
 impl Grid {
@@ -16,10 +33,25 @@ impl Grid {
     pub fn new(points: &BoxSet) -> Option<Self> {
         let hull = points.hull()?;
         let is_dense = points.volume().saturating_mul(2) >= hull.volume();
-        Some(Self {
-            boxes: if is_dense { vec![hull] } else { points.iter().collect() },
-            tile: [1, 1],
-        })
+        Some(Self::of_boxes(if is_dense { vec![hull] } else { points.iter().collect() }))
+    }
+
+    /// They do not overlap.
+    pub fn of_boxes(boxes: Vec<Cuboid>) -> Self {
+        Self { boxes, tile: [1, 1], team: None }
+    }
+
+    pub fn points(&self) -> i64 {
+        self.boxes.iter().map(|area| area.volume()).fold(0, i64::saturating_add)
+    }
+
+    pub fn tile_points(&self) -> u64 {
+        (self.tile[I] * self.tile[J]) as u64
+    }
+
+    /// The columns, or tiles of them, that a workgroup of this `size` takes.
+    pub fn columns_of_workgroup(&self, size: u32) -> i64 {
+        self.team.map_or(size.into(), |team| team.columns)
     }
 
     pub fn hull(&self) -> Cuboid {
@@ -30,10 +62,16 @@ impl Grid {
         self.boxes.len() == 1
     }
 
+    /// From one invocation to the next along each axis.
+    fn steps(&self) -> [i64; 3] {
+        [self.tile[I], self.tile[J], 1]
+    }
+
     /// The invocations along each axis of `area`.
     fn counts(&self, area: Cuboid) -> [i64; 3] {
-        let tile = [self.tile[I], self.tile[J], 1];
-        [I, J, K].map(|axis| (area.len(axis) + tile[axis] - 1) / tile[axis])
+        let tiles = |length: i64, tile: i64| (length + tile - 1) / tile;
+        let [i, j, k] = [I, J, K].map(|axis| tiles(area.len(axis), self.steps()[axis]));
+        self.team.map_or([i, j, k], |team| [tiles(i, team.columns) * team.columns, j, team.members])
     }
 
     /// `None` if there are more invocations than an `i32` can number.
@@ -55,7 +93,7 @@ impl Grid {
         self.boxes.iter().map(patch).collect()
     }
 
-    /// The first point of the invocation's tile.
+    /// The first point of the invocation's tile. In a team, K is its place among the members.
     pub fn point(&self, patches: &[Patch], machine: Machine, graph: &mut Graph) -> [ValueId; 3] {
         let hull = self.hull();
         let point = match machine {
@@ -66,12 +104,27 @@ impl Grid {
             Machine::Gpu | Machine::SoftwareDriver => self.decoded(patches, graph),
         };
         [I, J, K].map(|axis| {
-            graph.assume(point[axis], hull.start[axis]..=hull.end[axis] - 1);
-            graph.name(point[axis], ["i", "j", "k"][axis])
+            let last = hull.start[axis] + (self.counts(hull)[axis] - 1) * self.steps()[axis];
+            graph.assume(point[axis], hull.start[axis]..=last);
+            let along_k = if self.team.is_some() { "member" } else { "k" };
+            graph.name(point[axis], ["i", "j", along_k][axis])
         })
     }
 
-    /// The point of an invocation's number. Numbers follow memory: I, then K, then J.
+    /// The digits of an invocation's number in `area`, lowest first: an axis, the step along it,
+    /// and how many there are. They follow memory, but keep a team in one workgroup.
+    fn digits(&self, area: Cuboid) -> Vec<(usize, i64, i64)> {
+        let (counts, steps) = (self.counts(area), self.steps());
+        let [i, j, k] = [I, J, K].map(|axis| (axis, steps[axis], counts[axis]));
+        match self.team {
+            Some(Team { columns, .. }) => {
+                vec![(I, 1, columns), k, (I, columns, counts[I] / columns), j]
+            }
+            None => vec![i, k, j],
+        }
+    }
+
+    /// The point of an invocation's number.
     fn decoded(&self, patches: &[Patch], graph: &mut Graph) -> [ValueId; 3] {
         let invocation = graph.node(Instruction::Invocation, DType::I32);
         graph.assume(
@@ -82,21 +135,20 @@ impl Grid {
         for (area, patch) in self.boxes.iter().zip(patches).rev() {
             let inside = graph.with_index(Op::Less, invocation, patch.invocations.end.into());
             let mut rest = graph.with_index(Op::Sub, invocation, patch.invocations.start.into());
-            for (axis, step) in [(I, self.tile[I]), (K, 1), (J, self.tile[J])] {
-                let count = self.counts(*area)[axis];
-                let mut index = rest;
-                if count == 1 {
-                    index = graph.index(0);
-                } else if axis != J {
-                    rest = graph.quotient(index, count);
-                    let whole = graph.with_index(Op::Mul, rest, count);
-                    index = graph.binary(Op::Sub, index, whole);
+            let mut from_start = [graph.index(0); 3];
+            for (axis, step, count) in self.digits(*area) {
+                let mut digit = rest;
+                if axis != J || count == 1 {
+                    (digit, rest) = graph.divide(rest, count);
                     if self.is_one_box() {
-                        graph.assume(index, 0..=count - 1);
+                        graph.assume(digit, 0..=count - 1);
                     }
                 }
-                let scaled = graph.with_index(Op::Mul, index, step);
-                let coordinate = graph.with_index(Op::Add, scaled, area.start[axis]);
+                let scaled = graph.with_index(Op::Mul, digit, step);
+                from_start[axis] = graph.binary(Op::Add, from_start[axis], scaled);
+            }
+            for axis in [I, J, K] {
+                let coordinate = graph.with_index(Op::Add, from_start[axis], area.start[axis]);
                 point[axis] = graph.select(inside, coordinate, point[axis]);
             }
         }

@@ -39,20 +39,31 @@ impl Builder<'_, '_> {
         Element { level: (k, slot.level), component: (self.graph.index(0), slot.component as i64) }
     }
 
+    /// The place of the invocation's column in workgroup memory.
+    fn seat(&mut self) -> ValueId {
+        let invocation = self.graph.node(Instruction::Invocation, DType::I32);
+        let (seat, _) = self.graph.divide(invocation, self.sharers);
+        self.graph.name(seat, "seat")
+    }
+
     /// Where `element` of `column` is in `buffer`, and which lane it is if that holds vectors.
     /// Scratch memory is indexed by the owner.
     fn place(&mut self, buffer: BufferId, column: ColumnId, element: Element) -> (Place, usize) {
         let Column { offset, owner, .. } = self.columns.all[column];
-        let offset = if self.ledger.is_scratch(buffer) { owner } else { offset }.map(i64::from);
+        let Buffer { layout, origin, home, width, .. } = self.planner.buffers[buffer];
+        let (place_along_i, offset) = match home {
+            Home::Workgroup => (self.seat(), [0, 0]),
+            _ => (self.position[I], if self.ledger.is_scratch(buffer) { owner } else { offset }),
+        };
+        let offset = offset.map(i64::from);
         self.ledger.note(buffer, offset[J]);
 
-        let Buffer { layout, origin, home, width, .. } = self.planner.buffers[buffer];
         let [along_i, along_j, along_k] = layout.strides.map(|stride| stride as i64);
         let mut constant = offset[I] * along_i + offset[J] * along_j;
         let mut index = self.graph.index(0);
         // What does not vary along the column is added first, so that loops can hoist it.
         let terms = [
-            ((self.position[I], 0), along_i),
+            ((place_along_i, 0), along_i),
             ((self.position[J], 0), along_j),
             (element.component, layout.component_stride as i64),
             (element.level, along_k),
@@ -60,7 +71,7 @@ impl Builder<'_, '_> {
         for (position, ((value, shift), stride)) in terms.into_iter().enumerate() {
             if position == 2 {
                 match home {
-                    Home::Private => constant += layout.offset(origin),
+                    Home::Private | Home::Workgroup => constant += layout.offset(origin),
                     _ => {
                         self.graph.name(index, "column");
                         let base = self.graph.node(Instruction::Base(buffer), DType::I32);
@@ -131,12 +142,17 @@ impl Builder<'_, '_> {
         levels: Range<i64>,
         rewritten: bool,
     ) -> ValueId {
-        let cells = self.cells(slot, levels);
-        let Column { initial, backing, ref written, .. } = self.columns.all[slot.column];
-        let buffer = if rewritten || written.overlaps(cells) { backing } else { initial };
+        let backing = self.columns.all[slot.column].backing;
+        let buffer = if rewritten { backing } else { self.source(slot, levels) };
         let element = self.element(slot, k);
         let sees = if rewritten { Sees::AnyPass } else { Sees::Earlier };
         self.load_from(buffer, slot.column, element, sees)
+    }
+
+    /// The memory that has `slot` for `levels`, as it is so far.
+    pub(super) fn source(&self, slot: Slot, levels: Range<i64>) -> Option<BufferId> {
+        let Column { initial, backing, ref written, .. } = self.columns.all[slot.column];
+        if written.overlaps(self.cells(slot, levels)) { backing } else { initial }
     }
 
     fn cells(&self, slot: Slot, levels: Range<i64>) -> Cuboid {
@@ -160,7 +176,7 @@ impl Builder<'_, '_> {
     fn may_store(&mut self, column: ColumnId, buffer: BufferId) -> ValueId {
         let Column { field, owner, .. } = self.columns.all[column];
         let bounds = match self.planner.buffers[buffer].home {
-            Home::Private => Cuboid::ALL,
+            home if home.is_local() => Cuboid::ALL,
             _ if self.ledger.is_scratch(buffer) => self.hull,
             _ => self.hull.intersection(self.planner.boxes[&field]),
         };
@@ -255,11 +271,11 @@ impl Builder<'_, '_> {
     }
 
     /// Gives the level `k` of a scratch column its value from before the kernel.
-    pub(super) fn preset(&mut self, slot: Slot, k: ValueId) {
-        let (element, always) = (self.element(slot, k), self.graph.constant(true));
+    pub(super) fn preset(&mut self, slot: Slot, k: ValueId, applies: ValueId) {
+        let element = self.element(slot, k);
         let initial = self.columns.all[slot.column].initial;
         let value = self.load_from(initial, slot.column, element, Sees::Nothing);
-        let store = self.prepare(slot.column, element, value, always);
+        let store = self.prepare(slot.column, element, value, applies);
         self.commit(&[store]);
     }
 }

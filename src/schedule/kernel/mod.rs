@@ -15,9 +15,12 @@ mod area;
 mod builder;
 mod columns;
 mod edges;
+mod gait;
 mod grid;
+mod level_loop;
 mod memory;
 mod registers;
+mod residence;
 mod scratch;
 mod shape;
 mod steps;
@@ -28,54 +31,98 @@ mod walk;
 use super::draft::Draft;
 use super::planner::Planner;
 use super::request::TooLarge;
-use super::traffic;
-use crate::plan::{Home, Kernel, Pass, Patch, Use};
+use super::{pressure, traffic};
+use crate::plan::{Kernel, Pass, Patch, Use};
 use builder::Builder;
+use columns::Residences;
+use residence::Census;
 use shape::Shape;
 
-/// `None` if the kernel has no effect.
-pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Option<Kernel>, TooLarge> {
+/// None if the draft has no effect, and two if its edges have invocations of their own.
+pub(super) fn build(draft: &Draft, planner: &mut Planner) -> Result<Vec<Kernel>, TooLarge> {
     draft.outputs.iter().for_each(|&field| planner.reserve(field));
-    let sweeps = sweeps::fuse(&draft.units, &planner.fields);
-    let Some(shape) = Shape::choose(draft, &sweeps, planner) else { return Ok(None) };
-    let patches = shape.grid.patches().ok_or(TooLarge)?;
-    let generate = |planner: &mut Planner, private| {
-        let mut builder = Builder::new(draft, &shape, &patches, private, planner);
-        walk::run(&mut builder, draft, shape.walk, &sweeps);
-        finish(builder, draft, &shape, patches.clone())
-    };
-
-    // Whether scratch columns fit private arrays is known only once the dead ones are gone.
-    let shared_buffers = planner.buffers.len();
-    let kernel = generate(planner, planner.request.options.enables(Pass::PrivateColumns));
-    let used = kernel.uses.iter().map(|used| &planner.buffers[used.buffer]);
-    let private = used.filter(|buffer| buffer.home == Home::Private);
-    if private.map(|buffer| buffer.bytes()).sum::<u64>() <= planner.request.strategy.private_bytes {
-        return Ok(Some(kernel));
+    let Some(shape) = Shape::choose(draft, planner) else { return Ok(Vec::new()) };
+    let mut drafter = Drafter { draft, traffic: traffic::of(draft, planner), planner };
+    let in_teams = shape.in_teams(draft, drafter.planner);
+    if let Some(kernel) = in_teams.map(|shape| drafter.housed(&shape)).transpose()?.flatten() {
+        return Ok(vec![kernel]);
     }
-    planner.buffers.truncate(shared_buffers);
-    Ok(Some(generate(planner, false)))
+    let Some([interior, edges]) = shape.parted(draft, drafter.planner) else {
+        return Ok(vec![drafter.fitted(shape)?]);
+    };
+    let (interior, edges) = (drafter.fitted(interior)?, drafter.fitted(edges)?);
+    Ok(vec![interior, Kernel { is_beside: true, cut: None, traffic: 0, ..edges }])
 }
 
-/// Drops what is dead, and puts the rest in order.
-fn finish(builder: Builder, draft: &Draft, shape: &Shape, patches: Vec<Patch>) -> Kernel {
-    let Builder { planner, mut graph, mut ledger, interior, can_fault, .. } = builder;
-    let liveness = graph.liveness(|buffer| ledger.is_scratch(buffer));
-    let mut used = liveness.loaded.union(&liveness.stored).copied().collect();
-    graph.redirect(&ledger.share_scratch(&mut used, &planner.buffers));
-    let describe = |buffer| Use {
-        buffer,
-        reach: ledger.reach(buffer),
-        writes: ledger.is_scratch(buffer) || liveness.stored.contains(&buffer),
-    };
-    Kernel {
-        title: shape.title(),
-        cut: draft.cut.clone(),
-        patches,
-        interior,
-        uses: used.into_iter().map(describe).collect(),
-        code: graph.place(&liveness, planner.request.options.enables(Pass::Branch)),
-        can_fault,
-        traffic: traffic::of(draft, planner),
+/// Tries shapes for one draft. What a kernel needs is known only once its dead code is gone.
+struct Drafter<'a, 'p> {
+    draft: &'a Draft,
+    planner: &'a mut Planner<'p>,
+    traffic: u64,
+}
+
+impl Drafter<'_, '_> {
+    /// With as much of the tile of `shape` as the registers allow.
+    fn fitted(&mut self, mut shape: Shape) -> Result<Kernel, TooLarge> {
+        let most = self.planner.request.strategy.registers;
+        loop {
+            let kernel = self.housed(&shape)?.expect("only teams lack a place for their columns");
+            let is_tiled = shape.grid.tile != [1, 1] && most != u64::MAX;
+            if !is_tiled || pressure::of(&kernel.code, &self.planner.buffers) <= most {
+                return Ok(kernel);
+            }
+            shape = shape.halved(self.draft, self.planner);
+        }
+    }
+
+    /// With its scratch columns where they cost least. `None` if no place suits `shape`.
+    fn housed(&mut self, shape: &Shape) -> Result<Option<Kernel>, TooLarge> {
+        let patches = shape.grid.patches().ok_or(TooLarge)?;
+        let shared_buffers = self.planner.buffers.len();
+        let trial = Residences::private(shape, self.planner);
+        let (kernel, census) = self.generate(shape, &patches, &trial);
+        let settled = Residences::settle(&census, &kernel, shape, self.draft, self.planner);
+        if settled.as_ref() == Some(&trial) {
+            return Ok(Some(kernel));
+        }
+        self.planner.buffers.truncate(shared_buffers);
+        Ok(settled.map(|residences| self.generate(shape, &patches, &residences).0))
+    }
+
+    fn generate(
+        &mut self,
+        shape: &Shape,
+        patches: &[Patch],
+        residences: &Residences,
+    ) -> (Kernel, Census) {
+        let mut builder = Builder::new(self.draft, shape, patches, residences, self.planner);
+        walk::run(&mut builder, self.draft, shape);
+
+        let Builder { planner, mut graph, mut ledger, columns, interior, can_fault, .. } = builder;
+        let liveness = graph.liveness(|buffer| ledger.is_scratch(buffer));
+        let census = Census::take(&columns, &ledger, &liveness);
+        let mut used = liveness.loaded.union(&liveness.stored).copied().collect();
+        graph.redirect(&ledger.share_scratch(&mut used, &planner.buffers));
+        let describe = |buffer| Use {
+            buffer,
+            reach: ledger.reach(buffer),
+            writes: ledger.is_scratch(buffer) || liveness.stored.contains(&buffer),
+        };
+        let (costs, options) = (planner.request.costs(), planner.request.options);
+        let code = graph.place(&liveness, options.enables(Pass::Branch).then_some(costs));
+        let kernel = Kernel {
+            title: shape.title(),
+            cut: self.draft.cut.clone(),
+            is_beside: false,
+            workgroup_size: residences.workgroup_size,
+            patches: patches.to_vec(),
+            interior,
+            uses: used.into_iter().map(describe).collect(),
+            time: costs.time(&code.body, &code),
+            code,
+            can_fault,
+            traffic: self.traffic,
+        };
+        (kernel, census)
     }
 }

@@ -34,25 +34,43 @@ impl Held {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Mode<'h> {
     /// No other level runs in this invocation.
     Alone,
     /// One constant level of a sweep.
     Constant(&'h Held),
     /// A pass of a loop.
-    Loop { direction: i64, leads: FxHashMap<ColumnId, Leads> },
+    Loop(&'h Pattern),
 }
 
 /// How far ahead of its own level, in the direction of its loop, a pass accesses a column.
 #[derive(Default)]
-pub(super) struct Leads {
+struct Leads {
     all: BTreeSet<i64>,
     furthest_write: Option<i64>,
 }
 
-impl Mode<'_> {
-    /// A pass that makes these `touches`.
-    pub fn pass(touches: &[(ColumnId, &Touch)], direction: i64) -> Self {
+/// How the levels of a loop access their columns.
+pub(super) struct Pattern {
+    direction: i64,
+    leads: FxHashMap<ColumnId, Leads>,
+}
+
+/// Where a level of a loop finds the value of a slot.
+#[derive(PartialEq)]
+pub(super) enum Supply {
+    /// In a register of the level before.
+    Window,
+    /// In memory, which the loop has not changed yet.
+    Fresh,
+    /// In memory, where an earlier level may have put it.
+    Rewritten,
+}
+
+impl Pattern {
+    /// Of levels that make these `touches`.
+    pub fn new(touches: &[(ColumnId, &Touch)], direction: i64) -> Self {
         let mut leads = FxHashMap::<_, Leads>::default();
         for &(column, touch) in touches {
             let lead = touch.level.map(|offset| i64::from(offset) * direction);
@@ -60,7 +78,25 @@ impl Mode<'_> {
             known.all.extend(lead);
             known.furthest_write = known.furthest_write.max(lead.filter(|_| touch.writes));
         }
-        Self::Loop { direction, leads }
+        Self { direction, leads }
+    }
+
+    pub fn supply(&self, builder: &Builder, slot: Slot) -> Supply {
+        // Earlier levels reached this element with the accesses that lead it.
+        let (leads, own) = (self.leads.get(&slot.column), slot.level * self.direction);
+        let rides = match builder.has_levels(slot.column) {
+            true => {
+                let window = own + 1..=own + WIDEST_WINDOW;
+                builder.enables(Pass::Window)
+                    && leads.is_some_and(|leads| leads.all.range(window).next().is_some())
+            }
+            false => builder.columns.all[slot.column].backing.is_some(),
+        };
+        match leads {
+            _ if rides => Supply::Window,
+            Some(leads) if leads.furthest_write > Some(own) => Supply::Rewritten,
+            _ => Supply::Fresh,
+        }
     }
 }
 
@@ -74,13 +110,34 @@ pub(super) struct Frame<'h> {
     /// The values from before this level.
     before: BTreeMap<Slot, ValueId>,
     /// Those of them that come from the previous pass.
-    pub carried: Vec<(Slot, ValueId)>,
+    carried: Vec<(Slot, ValueId)>,
+    /// The level before this one, if the same pass takes it.
+    previous: Option<Box<Self>>,
 }
 
 impl<'h> Frame<'h> {
     pub fn new(mode: Mode<'h>, k: ValueId, levels: Range<i64>) -> Self {
-        let (cells, before, carried) = Default::default();
-        Self { mode, k, levels, cells, before, carried }
+        let (cells, before, carried, previous) = Default::default();
+        Self { mode, k, levels, cells, before, carried, previous }
+    }
+
+    /// The next level of the same pass.
+    pub fn followed_by(self, k: ValueId) -> Self {
+        let next = Self::new(self.mode, k, self.levels.clone());
+        Self { previous: Some(Box::new(self)), ..next }
+    }
+
+    /// Says what `slot` holds before this level writes it.
+    pub fn supply(&mut self, slot: Slot, value: ValueId) {
+        self.before.insert(slot, value);
+    }
+
+    /// One more slot that the first level of this pass takes from the pass before, and its value.
+    pub fn pop_carried(&mut self) -> Option<(Slot, ValueId)> {
+        match &mut self.previous {
+            Some(previous) => previous.pop_carried(),
+            None => self.carried.pop(),
+        }
     }
 
     /// The value of `slot` wherever `path` passes.
@@ -111,29 +168,20 @@ impl<'h> Frame<'h> {
             return value;
         }
         let (k, levels) = (self.k, self.levels.clone());
-        let value = match &self.mode {
+        let value = match self.mode {
             Mode::Alone => builder.fetch(slot, k, levels, false),
             Mode::Constant(held) => held.value(builder, builder.at_level(slot, levels.start)),
-            Mode::Loop { direction, leads } => {
-                // Earlier passes reached this element with the accesses that lead it.
-                let (leads, own) = (leads.get(&slot.column), slot.level * direction);
-                let carries = match builder.has_levels(slot.column) {
-                    true => {
-                        let window = own + 1..=own + WIDEST_WINDOW;
-                        builder.enables(Pass::Window)
-                            && leads.is_some_and(|leads| leads.all.range(window).next().is_some())
-                    }
-                    false => builder.columns.all[slot.column].backing.is_some(),
-                };
-                if carries {
+            Mode::Loop(pattern) => match (pattern.supply(builder, slot), &mut self.previous) {
+                (Supply::Window, Some(previous)) => {
+                    previous.read(builder, builder.at_level(slot, pattern.direction), &[])
+                }
+                (Supply::Window, None) => {
                     let value = builder.carried_value(slot.column);
                     self.carried.push((slot, value));
                     value
-                } else {
-                    let rewritten = leads.is_some_and(|leads| leads.furthest_write > Some(own));
-                    builder.fetch(slot, k, levels, rewritten)
                 }
-            }
+                (supply, _) => builder.fetch(slot, k, levels, supply == Supply::Rewritten),
+            },
         };
         self.before.insert(slot, value);
         value

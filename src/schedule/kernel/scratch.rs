@@ -48,13 +48,20 @@ pub(super) struct Ledger {
     /// From this buffer on, they are the kernel's scratch memory.
     first_scratch: BufferId,
     usage: FxHashMap<BufferId, Usage>,
+    /// The scratch buffers that stand for the memory of an output, with that output's buffer.
+    pub lodgers: FxHashMap<BufferId, BufferId>,
     /// The sweeps that are finished.
     pub sweeps: usize,
 }
 
 impl Ledger {
     pub fn new(first_scratch: BufferId) -> Self {
-        Self { first_scratch, usage: FxHashMap::default(), sweeps: 0 }
+        Self {
+            first_scratch,
+            usage: FxHashMap::default(),
+            lodgers: FxHashMap::default(),
+            sweeps: 0,
+        }
     }
 
     pub fn is_scratch(&self, buffer: BufferId) -> bool {
@@ -71,6 +78,11 @@ impl Ledger {
         self.usage[&buffer].reach
     }
 
+    /// The first and the last that use `buffer`.
+    pub fn sweeps_of(&self, buffer: BufferId) -> [usize; 2] {
+        self.usage[&buffer].sweeps
+    }
+
     /// Moves what it can of the scratch memory among the `used` buffers into others of them, and
     /// returns where each went.
     pub fn share_scratch(
@@ -83,8 +95,11 @@ impl Ledger {
         let (mut pools, mut moved) = (FxHashMap::<_, Pool>::default(), FxHashMap::default());
         for (rank, &id) in by_birth.iter().enumerate() {
             let (buffer, usage) = (&buffers[id], self.usage[&id]);
-            let pool = pools.entry((buffer.dtype, buffer.layout, buffer.origin)).or_default();
-            let host = by_birth[pool.occupy(usage.sweeps, rank)];
+            let kind = (buffer.home, buffer.dtype, buffer.layout, buffer.origin);
+            let host = match self.lodgers.get(&id) {
+                Some(&output) => output,
+                None => by_birth[pools.entry(kind).or_default().occupy(usage.sweeps, rank)],
+            };
             if host != id {
                 self.usage.entry(host).and_modify(|known| known.cover(usage));
                 moved.insert(id, host);

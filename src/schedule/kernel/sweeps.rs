@@ -10,6 +10,7 @@ use crate::schedule::cost;
 use crate::schedule::draft::{Task, Unit};
 
 /// Units that run together, level by level.
+#[derive(Clone, Copy)]
 pub(super) struct Sweep<'a> {
     pub units: &'a [Unit],
     /// 1 or -1; 0 if the levels are independent.
@@ -51,12 +52,14 @@ impl Needs {
 struct Run {
     visits: Visits,
     orders: Orders,
+    /// Whether some orders will do.
+    suffice: fn(Orders) -> bool,
 }
 
 impl Run {
     /// All of `units`, which can run together.
-    fn of(units: &[Needs]) -> Self {
-        let mut all = Self { visits: Visits::default(), orders: Orders::ANY };
+    fn of(units: &[Needs], suffice: fn(Orders) -> bool) -> Self {
+        let mut all = Self { visits: Visits::default(), orders: Orders::ANY, suffice };
         units.iter().for_each(|unit| _ = all.append(unit));
         all
     }
@@ -64,11 +67,12 @@ impl Run {
     /// Takes in `unit`, whose visits suit `orders`, if an order remains that suits both.
     fn join(&mut self, unit: &Needs, orders: Orders) -> bool {
         let orders = orders.and(self.orders).and(unit.orders);
-        if orders.exist() {
+        let joins = (self.suffice)(orders);
+        if joins {
             self.orders = orders;
             self.visits.add(&unit.visits);
         }
-        orders.exist()
+        joins
     }
 
     fn append(&mut self, later: &Needs) -> bool {
@@ -101,24 +105,41 @@ fn costs_of_cuts(units: &[Needs], fields: &Fields) -> Vec<i64> {
 
 pub(super) fn fuse<'a>(units: &'a [Unit], fields: &Fields) -> Vec<Sweep<'a>> {
     let needs: Vec<_> = units.iter().map(|unit| Needs::of(unit, fields)).collect();
-    let costs = costs_of_cuts(&needs, fields);
-    let (mut bounds, mut current) = (vec![0], Run::of(&[]));
+    divide(units, &needs, fields, Orders::exist)
+}
+
+/// As few sweeps as leave the levels of each independent. `None` if a unit by itself does not.
+pub(super) fn independent<'a>(units: &'a [Unit], fields: &Fields) -> Option<Vec<Sweep<'a>>> {
+    let is_any = |orders| orders == Orders::ANY;
+    let needs =
+        units.iter().map(|unit| Some(Needs::of(unit, fields)).filter(|it| is_any(it.orders)));
+    Some(divide(units, &needs.collect::<Option<Vec<_>>>()?, fields, is_any))
+}
+
+fn divide<'a>(
+    units: &'a [Unit],
+    needs: &[Needs],
+    fields: &Fields,
+    suffice: fn(Orders) -> bool,
+) -> Vec<Sweep<'a>> {
+    let (costs, run) = (costs_of_cuts(needs, fields), |units| Run::of(units, suffice));
+    let (mut bounds, mut current) = (vec![0], run(&[]));
     for index in 0..units.len() {
         if current.append(&needs[index]) {
             continue;
         }
         // This unit needs a new walk, which may as well take some of the units before it.
-        let (first, mut next) = (bounds[bounds.len() - 1], Run::of(&needs[index..=index]));
+        let (first, mut next) = (bounds[bounds.len() - 1], run(&needs[index..=index]));
         let earlier = (first + 1..index).rev().take_while(|&unit| next.prepend(&needs[unit]));
         let cheaper =
             |best: usize, unit: usize| if costs[unit] < costs[best] { unit } else { best };
         let cut = earlier.fold(index, cheaper);
         bounds.push(cut);
-        current = Run::of(&needs[cut..=index]);
+        current = run(&needs[cut..=index]);
     }
     bounds.push(units.len());
     let sweep = |pair: &[usize]| {
-        let orders = Run::of(&needs[pair[0]..pair[1]]).orders;
+        let orders = run(&needs[pair[0]..pair[1]]).orders;
         let direction = i32::from(orders.up) - i32::from(orders.down);
         Sweep { units: &units[pair[0]..pair[1]], direction }
     };

@@ -7,6 +7,7 @@ use crate::maths::{self, suffix};
 use crate::plan::{Target, Width};
 
 /// A piece of WGSL, and whether it needs parentheses to be an operand.
+#[derive(Clone)]
 pub(super) struct Text {
     pub text: String,
     pub compound: bool,
@@ -113,6 +114,22 @@ impl Speller {
         Text { compound: text.starts_with('-'), text }
     }
 
+    /// The library's shorter way to `op` with this `constant` as its second operand, if it has one.
+    pub fn shortcut(&self, op: Op, constant: Scalar) -> Option<&'static str> {
+        let (dtype, size) = (constant.dtype(), constant.float().abs());
+        let is_corrected = !self.fast_math && !self.target.exact_division && self.target.fuses;
+        let lies_within =
+            |low: i32, high: i32| (2_f64.powi(low)..=2_f64.powi(high)).contains(&size);
+        let is_power_of_two = size.to_bits() << 12 == 0;
+        match (op, dtype == DType::F64 && self.is_software(dtype)) {
+            (Op::Div, false) if is_corrected && lies_within(-60, 60) => Some("div_by"),
+            (Op::Mul, true) if is_power_of_two && lies_within(1, 20) => Some("scale_up"),
+            (Op::Mul, true) if is_power_of_two && lies_within(-20, -1) => Some("scale_down"),
+            (Op::Mul, true) if size.is_normal() => Some("mul_by"),
+            _ => None,
+        }
+    }
+
     /// `op` on `operands` of the types `from`, with a result of type `to`.
     pub fn operation(&mut self, op: Op, operands: Vec<Text>, from: &[DType], to: DType) -> Text {
         // Whatever its float controls, lavapipe folds a quotient in which it finds a constant zero.
@@ -125,11 +142,11 @@ impl Speller {
             Op::Sub => self.call("difference", to, &operands),
             Op::Mul => self.call("product", to, &operands),
             _ => {
-                let hide = |((operand, &dtype), keep): ((Text, &DType), _)| match dtype.is_float() {
-                    true => self.call(keep, dtype, &[operand]),
+                let hide = |((operand, &dtype), how): ((Text, &DType), _)| match dtype.is_float() {
+                    true => self.call(how, dtype, &[operand]),
                     false => operand,
                 };
-                let operands = operands.into_iter().zip(from).zip(["keep", "keep_other"]);
+                let operands = operands.into_iter().zip(from).zip(["hide", "hide_other"]);
                 let hidden: Vec<_> = operands.map(hide).collect();
                 self.plain_operation(op, &hidden, from, to)
             }
@@ -151,6 +168,7 @@ impl Speller {
         let trusted =
             native && (!dtype.is_float() || self.target.ieee_comparisons || self.fast_math);
         let divides = native && (self.target.exact_division || self.fast_math);
+        let approximates = self.fast_math && from.iter().all(|&dtype| dtype == DType::F32);
         match op {
             // With a single condition, GLSL would branch, which Mesa is slow to compile.
             Op::Select if self.is_software(to) => Text::simple(format!(
@@ -174,6 +192,13 @@ impl Speller {
             Op::Mul if native => infix("*"),
             Op::Div if divides => infix("/"),
             Op::Math(Math::Sqrt) if divides => builtin("sqrt"),
+            Op::Math(function @ (Math::Exp | Math::Log)) if approximates => {
+                builtin(function.name())
+            }
+            Op::Math(Math::Log10) if approximates => self.call("fast_log10", dtype, operands),
+            Op::Pow if approximates => self.call("fast_pow", dtype, operands),
+            Op::Min if native && self.fast_math => builtin("min"),
+            Op::Max if native && self.fast_math => builtin("max"),
             Op::Less if trusted => infix("<"),
             Op::LessEqual if trusted => infix("<="),
             Op::Equal if trusted => infix("=="),

@@ -9,7 +9,7 @@ use super::expression::{Speller, Text};
 use super::globals::Globals;
 use super::names::Names;
 use super::usage::{self, Form};
-use crate::ir::{DType, Scalar};
+use crate::ir::{DType, Op, Scalar};
 use crate::plan::{
     Buffer, BufferId, Carried, Code, CommentId, Home, Instruction, Kernel, Loop, LoopKind, Place,
     Plan, Statement, Use, Value, ValueId, Width,
@@ -77,7 +77,10 @@ impl Function<'_> {
         if kernel.can_fault {
             // A `return` would make every later loop divergent, so a fault only ends their passes.
             line!(self, "// After a fault, here or elsewhere, `while` loops get no more passes.");
-            line!(self, "var failure = atomicLoad(&fault);");
+            line!(self, "var failure = 0u;");
+            // Always so. Otherwise AMD's compiler holds on to the binding, and spills it.
+            let zero = self.globals.parameter("zero");
+            line!(self, "if {zero} == 0u {{ failure = atomicLoad(&fault); }}");
             line!(self, "var passes_left = 0u;");
         }
         for Use { buffer, .. } in
@@ -129,7 +132,8 @@ impl Function<'_> {
         }
     }
 
-    fn place(&mut self, place: Place) -> String {
+    /// The array of `place`, and the index in it.
+    fn place(&mut self, place: Place) -> (String, Text) {
         let mut index = self.value(place.index);
         if let shift @ 1.. = self.plan.buffers[place.buffer].width.lanes().ilog2() {
             index = Text::compound(format!("{} >> {shift}", index.operand()));
@@ -147,8 +151,52 @@ impl Function<'_> {
             (offset, _) => Text::compound(format!("{} - {}", index.operand(), -offset)),
         };
         let binding = || &self.globals.bindings[self.bindings.seats[&place.buffer].binding];
-        let array = self.private_arrays.get(&place.buffer).unwrap_or_else(binding);
-        format!("{array}[{}]", index.text)
+        let shared = || self.globals.workgroup_arrays.get(&place.buffer);
+        let array = self.private_arrays.get(&place.buffer).or_else(shared).unwrap_or_else(binding);
+        (array.clone(), index)
+    }
+
+    /// The type of `buffer`, if it is bound as plain words. The device then has no 64-bit types.
+    fn in_words(&self, buffer: BufferId) -> Option<DType> {
+        let binding = &self.bindings.list[self.bindings.seats.get(&buffer)?.binding];
+        binding.dtype.is_none().then_some(self.plan.buffers[buffer].dtype)
+    }
+
+    fn load(&mut self, place: Place) -> String {
+        let (array, index) = self.place(place);
+        match self.in_words(place.buffer) {
+            None => format!("{array}[{}]", index.text),
+            Some(DType::F64 | DType::I64) => {
+                format!("vec2({array}[2 * {0}], {array}[2 * {0} + 1])", index.operand())
+            }
+            Some(dtype) => {
+                format!("bitcast<{}>({array}[{}])", self.speller.dtype(dtype), index.text)
+            }
+        }
+    }
+
+    fn store(&mut self, place: Place, value: &str) {
+        let (array, index) = self.place(place);
+        match self.in_words(place.buffer) {
+            None => line!(self, "{array}[{}] = {value};", index.text),
+            Some(DType::F64 | DType::I64) => {
+                let words = self.names.fresh("words");
+                line!(self, "let {words}: vec2<u32> = {value};");
+                line!(self, "{array}[2 * {}] = {words}.x;", index.operand());
+                line!(self, "{array}[2 * {} + 1] = {words}.y;", index.operand());
+            }
+            Some(_) => line!(self, "{array}[{}] = bitcast<u32>({value});", index.text),
+        }
+    }
+
+    /// The library's function for `op` with a constant among `operands`, and their order for it.
+    fn shortcut(&self, op: Op, operands: &[ValueId]) -> Option<(&'static str, [usize; 2])> {
+        [[0, 1], [1, 0]].into_iter().take(if op == Op::Mul { 2 } else { 1 }).find_map(|order| {
+            match self.code.values[*operands.get(order[1])?].instruction {
+                Instruction::Constant(value) => Some((self.speller.shortcut(op, value)?, order)),
+                _ => None,
+            }
+        })
     }
 
     fn expression(&mut self, id: ValueId) -> Text {
@@ -169,6 +217,9 @@ impl Function<'_> {
             Instruction::Level => Text::simple(self.globals.parameter("level")),
             Instruction::Invocation => Text::simple("invocation".to_owned()),
             Instruction::Coordinate(_) => unreachable!("a shader's plan numbers its invocations"),
+            Instruction::Apply(op, ids) if let Some((name, order)) = self.shortcut(*op, ids) => {
+                self.speller.call(name, *dtype, &order.map(|at| operands[at].clone()))
+            }
             Instruction::Apply(op, ids) => {
                 let from: Vec<DType> =
                     ids.iter().map(|&operand| self.code.values[operand].dtype).collect();
@@ -182,7 +233,7 @@ impl Function<'_> {
                 operands[0].operand(),
                 32 - 8 * narrow.size()
             )),
-            Instruction::Load { place, .. } => Text::simple(self.place(*place)),
+            Instruction::Load { place, .. } => Text::simple(self.load(*place)),
             Instruction::Lane(loaded, lane) => {
                 self.speller.lane(&operands[0], *lane, *dtype, self.width(*loaded))
             }
@@ -244,7 +295,7 @@ impl Function<'_> {
                 Statement::Store(place, values) => {
                     let texts: Vec<_> = values.iter().map(|&id| self.value(id).text).collect();
                     let value = Speller::assemble(&texts, self.plan.buffers[place.buffer].width);
-                    line!(self, "{} = {value};", self.place(*place));
+                    self.store(*place, &value);
                 }
                 Statement::If { condition: (condition, expected), then, otherwise } => {
                     let test = self.value(*condition);
@@ -264,6 +315,10 @@ impl Function<'_> {
                     line!(self, "}}");
                 }
                 Statement::Loop(header, body) => self.repeat(header, body),
+                Statement::Barrier => {
+                    line!(self, "workgroupBarrier();");
+                    line!(self, "storageBarrier();");
+                }
             }
         }
     }
@@ -286,7 +341,7 @@ impl Function<'_> {
         }
         let control = self.carriers[&header.carried[0].value].clone();
         let unfinished = match header.kind {
-            LoopKind::Levels { end } => {
+            LoopKind::Levels { end, .. } => {
                 let rises = self.code.levels(header).1 > 0;
                 line!(self, "while {control} {} {end} {{", if rises { "<" } else { ">" });
                 self.indented(|this| this.pass(header, body));

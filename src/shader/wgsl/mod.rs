@@ -1,5 +1,6 @@
 //! Writes shaders as WGSL.
 
+mod entry;
 mod expression;
 mod function;
 mod globals;
@@ -8,9 +9,9 @@ mod usage;
 
 use std::fmt::Write;
 
-use super::{Dispatch, FAULT_BINDING, FIRST_FIELD_BINDING, Header, PARAMETERS_BINDING, Shader};
+use super::{FAULT_BINDING, FIRST_FIELD_BINDING, Header, PARAMETERS_BINDING, Shader};
 use crate::maths;
-use crate::plan::{Floats, Plan};
+use crate::plan::{Buffer, Floats};
 use expression::Speller;
 use globals::Globals;
 use names::Names;
@@ -29,7 +30,7 @@ pub(crate) fn entry_point(dispatch: usize) -> String {
 pub(crate) fn write(shaders: &[&Shader]) -> String {
     let dispatches = || shaders.iter().flat_map(|shader| &shader.dispatches);
     let entry_points: Vec<_> = (0..dispatches().count()).map(entry_point).collect();
-    let fixed = ["Params", "params", "fault", "invocation", "failure", "passes_left", "id"];
+    let fixed = ["Params", "params", "fault", "invocation", "failure", "passes_left"];
     let mut names =
         Names::reserving(&entry_points.iter().map(String::as_str).chain(fixed).collect::<Vec<_>>());
     let (target, shared) = (shaders[0].plan.target, shaders.len() > 1);
@@ -52,12 +53,15 @@ pub(crate) fn write(shaders: &[&Shader]) -> String {
             text += &function::write(name, kernel, shader, &globals, &mut speller);
         }
         for (dispatch, name) in shader.dispatches.iter().zip(&mut entry_points) {
-            text += &entry(name, dispatch, plan, &globals);
+            text += &entry::write(name, dispatch, plan, &globals);
         }
         parts.push(text);
     }
 
-    let native = maths::Native { f64: target.native_f64, i64: target.native_i64 };
+    let is_strict = shaders.iter().all(|shader| shader.plan.options.floats == Floats::Strict);
+    let ieee = is_strict && target.ieee_algebra && target.ieee_comparisons;
+    let native =
+        maths::Native { f64: target.native_f64, i64: target.native_i64, ieee, fma: target.fuses };
     let library = maths::link(speller.linked.iter().map(String::as_str), native);
     parts.extend(Some(library).filter(|library| !library.is_empty()));
     let directive = if speller.mentions_f64 && native.f64 { "enable wgpu_f64;\n\n" } else { "" };
@@ -83,40 +87,21 @@ fn declarations(shader: &Shader, globals: &Globals, speller: &mut Speller) -> St
     for ((binding, name), index) in
         shader.bindings.list.iter().zip(&globals.bindings).zip(FIRST_FIELD_BINDING..)
     {
-        let element = speller.access(binding.dtype, binding.width);
+        let element =
+            binding.dtype.map_or("u32".to_owned(), |it| speller.access(it, binding.width));
         let _ = writeln!(
             text,
             "@group(0) @binding({index}) var<storage, read_write> {name}: array<{element}>;"
         );
     }
-    text
-}
-
-fn entry(
-    name: &str,
-    dispatch: &Dispatch,
-    plan: &Plan,
-    Globals { functions, params, .. }: &Globals,
-) -> String {
-    let size = dispatch.workgroup_size;
-    let mut body = if dispatch.kernels.len() == 1 {
-        format!(
-            "    let invocation = {params}.first + id.y * {params}.width + id.x;\n    \
-             if invocation < {params}.end {{\n        {}(i32(invocation));\n    }}\n",
-            functions[dispatch.kernels.start]
-        )
-    } else {
-        let run = |kernel: usize| {
-            let (count, function) = (plan.kernels[kernel].invocations(), &functions[kernel]);
-            let step = format!("invocation += {size}");
-            let header = format!("var invocation = i32(id.x); invocation < {count}; {step}");
-            format!("    for ({header}) {{\n        {function}(invocation);\n    }}\n")
-        };
-        dispatch.kernels.clone().map(run).collect::<Vec<_>>().join("    storageBarrier();\n")
-    };
-    if params != "params" {
-        body.insert_str(0, &format!("    params.zero = {params}.zero;\n"));
+    for (&id, name) in &globals.workgroup_arrays {
+        let Buffer { dtype, layout, .. } = shader.plan.buffers[id];
+        let _ = writeln!(
+            text,
+            "var<workgroup> {name}: array<{}, {}>;",
+            speller.dtype(dtype),
+            layout.len
+        );
     }
-    let parameter = "@builtin(global_invocation_id) id: vec3<u32>";
-    format!("\n@compute @workgroup_size({size})\nfn {name}({parameter}) {{\n{body}}}\n")
+    text
 }

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 
 /// The library's names end with one of these.
 const LIBRARY_SUFFIXES: [&str; 6] = ["_f32", "_f64", "_i32", "_i64", "_u32", "_u64"];
+/// Namespaces that DXC declares, and that naga does not know to avoid.
+const NAMESPACES: [&str; 2] = ["dx", "vk"];
 const LONGEST_NAME: usize = 48;
 
 #[derive(Clone)]
@@ -55,8 +57,12 @@ impl Names<'_> {
 }
 
 fn is_reserved(name: &str) -> bool {
-    let may_be_keyword =
+    let is_unnumbered =
         name.rsplit_once('_').is_none_or(|(_, count)| count.parse::<usize>().is_err());
+    // The macros and built-in types of the other shader languages are too many to list.
+    let may_be_macro = name.len() > 1 && name.starts_with(|c: char| c.is_ascii_uppercase());
+    let is_listed =
+        || [RESERVED, BUILTIN_IDENTIFIERS, &NAMESPACES].iter().any(|it| it.contains(&name));
     LIBRARY_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
-        || may_be_keyword && (RESERVED.contains(&name) || BUILTIN_IDENTIFIERS.contains(&name))
+        || is_unnumbered && (may_be_macro || is_listed())
 }

@@ -98,6 +98,7 @@ impl Survey<'_> {
                     self.block(then, &[], &[]);
                     self.block(otherwise, &[], &[]);
                 }
+                Statement::Barrier => {}
                 Statement::Loop(header, body) => {
                     header.carried.iter().for_each(|carried| self.mention(carried.first));
                     let (values, nexts): (Vec<_>, Vec<_>) =

@@ -77,7 +77,8 @@ impl Trial {
                 special_percent: choices.pick(&[0, 3, 10, 40]),
             },
             skewed: choices.chance(25),
-            strategy: choices.below(8),
+            // The last has all that only hardware does by default.
+            strategy: choices.below(11).min(7),
             disabled: match choices.chance(50) {
                 true => Compiler::passes().filter(|_| choices.chance(33)).collect(),
                 false => Vec::new(),

@@ -13,7 +13,7 @@ const KEYWORDS: [&str; 11] =
 /// WGSL's words, the maths library's, other shading languages', and names that collide once they
 /// are shortened or made ASCII.
 const AWKWARD: &str = "fn let var loop switch struct true false f32 f64 vec2 array select bitcast
-    exp_f64 add_f64 keep_f32 _ __ __x _x x x_ x_1 x__1 gl_Position kernel half texture main
+    exp_f64 add_f64 keep_f32 _ __ __x _x x x_ x_1 x__1 gl_Position dx RAY_FLAG_NONE kernel half texture main
     θ u03b8 温度 é e";
 
 #[test]
@@ -34,6 +34,19 @@ fn no_name_changes_the_result() -> gridwind::Result<()> {
     let source = stencil_of(work.map(String::from).into_iter().chain(uses));
     let result = result_at_one(&Stencil::from_source(&source, None)?, &Device::gpu()?);
     assert_eq!(result, 2.0 + names.len() as f64);
+    Ok(())
+}
+
+#[test]
+fn names_that_other_compilers_keep_for_themselves_are_numbered() -> gridwind::Result<()> {
+    let source = "
+def f(dx: Field[np.float32], M_PI_F: Field[np.float32], dy: Field[np.float32]):
+    with computation(PARALLEL), interval(...):
+        dy = dx * M_PI_F
+";
+    let wgsl = Stencil::from_source(source, None)?.preview(Target::Dx12, [8, 8, 8])?.wgsl;
+    let bound = wgsl.split("read_write> ").skip(1).filter_map(|rest| rest.split(':').next());
+    assert_eq!(Vec::from_iter(bound), ["dx_1", "M_PI_F_1", "dy"]);
     Ok(())
 }
 

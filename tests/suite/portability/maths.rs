@@ -180,6 +180,25 @@ fn software_float64_builtins_are_accurate() {
 }
 
 #[test]
+fn fast_math_keeps_five_digits_and_the_powers_of_negative_numbers() {
+    let source = "def f(x: Field[np.float32], y: Field[np.float32], out: Field[np.float32]):
+        with computation(PARALLEL), interval(...):
+            out = x ** y + exp(x) + log(1 + abs(x)) + log10(2 + y * y)";
+    let (x, y) = all_pairs(&[-3.0_f32, -1.0, 0.0, 2.0, 5.0]);
+    let y: Vec<_> = y.iter().map(|y| y.abs()).collect();
+    let Operands { x: xs, y: ys } = Operands::new(&Device::gpu().unwrap(), &x, &y);
+    let out = xs.empty_like().unwrap();
+    let compiler = gridwind::Compiler::new().fast_math(true);
+    let stencil = compiler.precision(gridwind::Precision::Single).compile_source(source, None);
+    stencil.unwrap().call(gridwind::args! { x = xs, y = ys, out }).unwrap();
+    let out: gridwind::ndarray::Array3<f32> = out.to_array().unwrap();
+    for ((x, y), got) in x.into_iter().zip(y).zip(out) {
+        let expected = x.powf(y) + x.exp() + x.abs().ln_1p() + (2.0 + y * y).log10();
+        assert!((got - expected).abs() <= 1e-5 * expected.abs().max(1.0), "{got} at {x}, {y}");
+    }
+}
+
+#[test]
 fn nan_and_infinity_follow_ieee_754() {
     for device in [Device::gpu().unwrap(), Device::cpu().unwrap()] {
         check_special_values::<f32>(&device);

@@ -77,6 +77,9 @@ fn float_arithmetic() {
     samples.check("x + y", |x, y| x + y);
     samples.check("x - y", |x, y| x - y);
     samples.check("x * y", |x, y| x * y);
+    for factor in [2.0, -1048576.0, 0.5, -0.5_f64.powi(20), 0.3, 1e-300, -1e300] {
+        samples.check(&format!("{factor:e} * x"), |x, _| factor * x);
+    }
     samples.check("x / y", |x, y| x / y);
     samples.check("sqrt(x)", |x, _| x.sqrt());
     samples.check("x ** 0.5", |x, _| if x.is_infinite() { x.abs() } else { x.sqrt().abs() });

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use gridwind::ndarray::{Ix3, s};
-use gridwind::{Args, Compiler, Profile, args};
+use gridwind::ndarray::{Array2, Ix3, s};
+use gridwind::{Args, Axis, Compiler, Elementwise, Halo, Profile, Program, Reduce, args};
 
 use super::*;
 
@@ -103,7 +103,7 @@ def copy(a: Field[np.float64], rows: Field[J, np.float64]):
     let grid = device.storage([512, 512, 80]);
     let (a, b) = (grid.empty::<f64>().unwrap(), grid.zeros::<f64>().unwrap());
     let rows: Vec<_> = (0..512).map(f64::from).collect();
-    let rows = device.storage([512]).dims([gridwind::Axis::J]).from_array(&rows).unwrap();
+    let rows = device.storage([512]).dims([Axis::J]).from_array(&rows).unwrap();
     copy.call(args! { a, rows }).unwrap();
     sum.call(args! { a, b }).unwrap();
     for level in [0, 41, 79] {
@@ -114,7 +114,17 @@ def copy(a: Field[np.float64], rows: Field[J, np.float64]):
 }
 
 /// Each takes the fields `a` and `b`, with a halo of 2 along I and J.
-const BANDED: [&str; 7] = [
+const BANDED: [&str; 9] = [
+    "
+    with computation(PARALLEL), interval(...):
+        t = a[0, 1, 0] * 2
+    with computation(PARALLEL), interval(1, None):
+        b = t[0, 0, -1] - t",
+    "
+    with computation(PARALLEL), interval(...):
+        b = a
+        with horizontal(region[I[0], :], region[:, J[-1]]):
+            b = a[0, -2, 0] + 1",
     "
     with computation(PARALLEL), interval(...):
         b = a[1, -2, 0] + a[-1, 2, 0] - b",
@@ -149,32 +159,74 @@ const BANDED: [&str; 7] = [
         b = a[0, 0, int32(b) % 3 - 1]",
 ];
 
+fn check_every_kind_of_kernel(device: &Device, shape @ [i, j, k]: [usize; 3]) {
+    let stacked = Compiler::new().disable_pass("private-columns");
+    for body in BANDED {
+        let source = format!("def banded(a: Field[np.float32], b: Field[np.float32]):{body}");
+        let run = |compiler: &Compiler, device: &Device| {
+            let grid = device.storage(shape).origin([2, 2, 0]);
+            let a = grid.from_array(&ramp(shape)).unwrap();
+            let b = grid.from_array(&ramp(shape).mapv(|value| value % 17.0)).unwrap();
+            let banded = compiler.compile_source(&source, None).unwrap();
+            banded.call(args! { a, b }.domain([i - 4, j - 4, k])).unwrap();
+            [read(&a), read(&b)]
+        };
+        let expected = run(&Compiler::new(), &Device::reference());
+        for compiler in [&Compiler::new(), &stacked, &Compiler::new().strategy(7)] {
+            assert!(run(compiler, device) == expected, "{source}");
+        }
+    }
+}
+
 /// Small limits bring many bands, several stack segments and rows of workgroups to small fields.
 #[test]
 fn every_kind_of_kernel_runs_band_by_band() {
     let device = adopted(wgpu::Limits {
         max_storage_buffer_binding_size: 16 << 10,
-        max_compute_workgroups_per_dimension: 8,
+        max_compute_workgroups_per_dimension: 10,
         ..wgpu::Limits::default()
     });
-    let shape = [41, 70, 5];
-    for body in BANDED {
-        let source = format!("def banded(a: Field[np.float32], b: Field[np.float32]):{body}");
-        for compiler in [Compiler::new(), Compiler::new().disable_pass("private-columns")] {
-            let banded = compiler.compile_source(&source, None).unwrap();
-            let [expected, found] = [&Device::reference(), &device].map(|device| {
-                let grid = device.storage(shape).origin([2, 2, 0]);
-                let a = grid.from_array(&ramp(shape)).unwrap();
-                let b = grid.from_array(&ramp(shape).mapv(|value| value % 17.0)).unwrap();
-                banded.call(args! { a, b }.domain([37, 66, 5])).unwrap();
-                [read(&a), read(&b)]
-            });
-            assert!(found == expected, "{source}");
-        }
-    }
+    check_every_kind_of_kernel(&device, [41, 70, 5]);
 
     let a = device.storage([5000, 2, 1]).zeros::<f32>().unwrap();
     assert_refused(stencil(SHIFT).call(args! { a }), ErrorKind::TooLarge, "one J row");
+}
+
+/// Its fields of [`SPLIT`] take three buffers.
+fn with_small_buffers() -> Device {
+    adopted(wgpu::Limits {
+        max_buffer_size: 1 << 20,
+        max_storage_buffer_binding_size: 1 << 18,
+        ..wgpu::Limits::default()
+    })
+}
+
+const SPLIT: [usize; 3] = [101, 750, 7];
+
+#[test]
+fn fields_and_temporaries_may_exceed_the_largest_buffer() {
+    check_every_kind_of_kernel(&with_small_buffers(), SPLIT);
+}
+
+#[test]
+fn all_else_works_on_a_field_that_exceeds_the_largest_buffer() -> gridwind::Result<()> {
+    let axpy = stencil(AXPY);
+    let run = |device: Device| -> gridwind::Result<_> {
+        let grid = device.storage(SPLIT).origin([2, 2, 0]);
+        let (a, b, c) = (grid.from_array(&ramp(SPLIT))?, grid.full(3_f32)?, grid.zeros::<f32>()?);
+        let halo = Halo::periodic([Axis::I, Axis::J]);
+        Program::builder().fill_halo(&a, &halo).copy(&a, &c).swap(&b, &c).build()?.run(1, ())?;
+        let view = b.view();
+        view.slice(s![.., 1.., ..])?.update(Elementwise::Add, &view.slice(s![.., ..-1, ..])?)?;
+        view.slice(s![.., 360..;7, 3])?.assign(-1)?;
+        let [x, y] = [0, 1].map(|first| view.slice(s![first..100;2, 300..400, ..]).unwrap());
+        axpy.call(args! { x, y, a = 2 })?;
+        let sums: Array2<f32> = view.reduce(Reduce::Max, [1])?.to_array()?;
+        let row: Array3<f32> = b.slice(s![.., 359..362, ..])?.to_array()?;
+        Ok(([a, b.clone(), c].map(|field| read(&field)), b.statistics()?, sums, row))
+    };
+    assert!(run(with_small_buffers())? == run(Device::reference())?);
+    Ok(())
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What the scheduler makes of stencils. Only the tests of the tuner need a device.
 
 mod growth;
+mod hardware;
 mod optimiser;
 mod shaders;
 mod tuner;
@@ -43,11 +44,30 @@ fn schedule(body: &str) -> Schedule {
 fn each_model_is_one_dispatch() {
     for name in MODELS {
         let stencil = case(&Compiler::new(), &format!("models/{name}"));
-        for domain in [[5, 4, 30], DOMAIN, [512, 512, 80]] {
+        for domain in [[5, 4, 30], DOMAIN, [384, 384, 80]] {
             let schedule = stencil.preview(Target::Vulkan, domain).unwrap();
             assert_eq!(schedule.dispatches, 1, "{name} on {domain:?}: {:?}", schedule.cuts);
         }
     }
+}
+
+#[test]
+fn work_that_would_trip_a_watchdog_is_several_dispatches() {
+    let dispatches = |name: &str, target| {
+        let stencil = case(&Compiler::new(), &format!("models/{name}"));
+        stencil.preview(target, [1024, 1024, 80]).unwrap().dispatches
+    };
+    assert_eq!(dispatches("heat", Target::Vulkan), 1);
+    assert!((3..12).contains(&dispatches("microphysics", Target::Vulkan)));
+    assert!(dispatches("saturation", Target::Metal) > dispatches("saturation", Target::Vulkan));
+}
+
+#[test]
+fn software_float64_is_stored_where_float32_is_recomputed() {
+    let dispatches = |name: &str| {
+        case(&Compiler::new(), name).preview(Target::Metal, DOMAIN).unwrap().dispatches
+    };
+    assert_eq!(["models/hdiff_f32", "models/hdiff"].map(dispatches), [1, 2]);
 }
 
 #[test]
@@ -131,5 +151,5 @@ fn a_chain_of_sweeps_needs_room_for_two_columns() {
     body += "    with computation(PARALLEL), interval(...):\n        b = t50\n";
     let stacked = schedule_with(&Compiler::new().disable_pass("private-columns"), &body);
     assert_eq!((stacked.dispatches, stacked.stack_bytes), (1, 2 * 4 * 256 * 256 * 80));
-    assert_eq!(schedule(&body).wgsl.matches("array<f32, 80>").count(), 2);
+    assert_eq!(schedule(&body).wgsl.matches("var<workgroup>").count(), 2);
 }

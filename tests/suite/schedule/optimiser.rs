@@ -47,9 +47,18 @@ fn constants_common_terms_and_dead_stores_go() {
 #[test]
 fn only_fast_math_multiplies_by_an_inexact_reciprocal() {
     let statements = ["b = a / 3.0 + c / s"];
-    assert_eq!(pointwise(&untiled(), &statements).matches("div_f32").count(), 2);
+    let strict = pointwise(&untiled(), &statements);
+    assert!(strict.contains("div_by_f32(") && strict.contains("div_f32("), "{strict}");
     let fast = pointwise(&untiled().fast_math(true), &statements);
     assert!(fast.contains("* 0.33333334f") && fast.contains("* (1.0f / params.s)"), "{fast}");
+}
+
+#[test]
+fn only_fast_math_takes_the_devices_own_functions() {
+    let statements = ["b = exp(a) + log(c) + a ** c"];
+    let [strict, fast] = [false, true].map(|it| pointwise(&untiled().fast_math(it), &statements));
+    assert!(["exp_f32(", "log_f32(", " pow_f32("].iter().all(|it| strict.contains(it)), "{strict}");
+    assert!(["exp(", "log(", "fast_pow_f32("].iter().all(|it| fast.contains(it)), "{fast}");
 }
 
 #[test]
@@ -74,7 +83,7 @@ fn fast_math_drops_the_zeros_of_a_constant_matrix() {
 #[test]
 fn the_interior_skips_all_regions_with_one_test() {
     let statements =
-        ["b = a", "with horizontal(region[I[0], :], region[:, J[-1]]):", "    b = exp(c)"];
+        ["b = a", "with horizontal(region[I[0], :], region[:, J[-1]]):", "    b = c * s"];
     assert_eq!(pointwise(&untiled(), &statements).matches("let in_interior").count(), 1);
     assert!(!pointwise(&untiled().disable_pass("interior"), &statements).contains("in_interior"));
 }
@@ -90,8 +99,8 @@ fn a_sweep_keeps_levels_in_registers_and_columns_where_told() {
     with computation(BACKWARD), interval(0, -1):
         b = b[0, 0, 1] + t
 ";
-    let in_loop = |compiler| {
-        let code = kernels(&compiler, body);
+    let in_loop = |compiler: Compiler| {
+        let code = kernels(&compiler.disable_pass("load-ahead"), body);
         code.split("while")
             .nth(1)
             .unwrap()

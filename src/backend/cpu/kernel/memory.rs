@@ -126,7 +126,7 @@ impl Generator<'_, '_> {
         let is_in_row = 0 <= origin[I] + start && origin[I] + end <= layout.size[I] as i64;
         match (home, self.plan.domain) {
             (_, None) => false,
-            (Home::Private, _) => true,
+            (Home::Private | Home::Workgroup, _) => true,
             (Home::Stack { .. }, _) => is_in_row,
             (Home::Argument(_), Some(domain)) => is_in_row && 0 <= start && end <= domain[I],
         }

@@ -9,7 +9,7 @@ use super::generator::{Generator, Held};
 use super::values::scalar;
 use crate::backend::cpu::lanes::{Binary, Comparison, Lanes, Unary};
 use crate::plan::{Carried, FaultId, Instruction, Loop, LoopKind, Statement, Test, ValueId};
-use crate::schedule::time_of;
+use crate::schedule::Costs;
 
 /// Less work than this takes less time than a branch that the processor has guessed wrongly.
 const LEAST_SKIPPED_TIME: u64 = 32;
@@ -33,6 +33,7 @@ impl Generator<'_, '_> {
                     self.branch((test, expected), then);
                     self.branch((test, !expected), otherwise);
                 }
+                Statement::Barrier => unreachable!("a processor has no teams"),
                 Statement::Loop(header, body) => match header.kind {
                     LoopKind::Levels { .. } | LoopKind::Series { .. } => self.walk(header, body),
                     LoopKind::While { endless, outermost } => {
@@ -71,7 +72,7 @@ impl Generator<'_, '_> {
         let mut note =
             |it: &Statement| has_effect |= matches!(it, Statement::Store(..) | Statement::Loop(..));
         body.iter().for_each(|statement| statement.walk(&mut note));
-        !has_effect && time_of(body, self.code) < LEAST_SKIPPED_TIME
+        !has_effect && Costs::HOST.time(body, self.code) < LEAST_SKIPPED_TIME
     }
 
     fn branch(&mut self, (test, expected): Test, body: &[Statement]) {

@@ -45,6 +45,7 @@ impl<'a> Uses<'a> {
         let mut defined = Vec::new();
         let mut used = |id: &ValueId| self.sums.parts(*id).for_each(&mut note);
         let mut visit = |statement: &Statement| match statement {
+            Statement::Barrier => {}
             Statement::Define(id) if self.sums.is_sum(*id) => {}
             Statement::Define(id) => {
                 defined.push(*id);

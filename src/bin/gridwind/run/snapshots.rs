@@ -59,7 +59,7 @@ impl<'a> Snapshots<'a> {
         self.finish()?;
         let stopwatch = self.stopwatch.clone();
         self.writer = Some(std::thread::spawn(move || {
-            let save = || state.save(&mut Npz::open(&input)?, &Output::new(&output)?);
+            let save = || state.save(Npz::open(&input)?, &Output::new(&output)?);
             stopwatch.file(&output, save)?;
             let mut pictures = pictures.iter().zip(paths);
             pictures.try_for_each(|(picture, path)| stopwatch.file(&path, || picture.save(&path)))

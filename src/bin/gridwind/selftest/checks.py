@@ -2,7 +2,8 @@
 
 Every field starts with values in [0.5, 1.5), except those named `special`, which also hold zeros,
 infinities, NaN and large numbers, those named `wide`, which have either sign and many exponents,
-and integers, which take any value. A stencil named `strict` must be right to the bit.
+and integers, which take any value. A stencil named `strict` must be right to the bit. So must
+one named `large`, whose domain is large enough for all that the strategies of a GPU do.
 """
 
 # ruff: noqa: F821, F841
@@ -18,12 +19,41 @@ def laplacian(x):
     return x[1, 0, 0] + x[-1, 0, 0] + x[0, 1, 0] + x[0, -1, 0] - 4.0 * x
 
 
-def recomputed_neighbours(a: Volume, out: Volume):
+def large_neighbours(a: Volume, out: Volume):
     with computation(PARALLEL), interval(...):
         out = 100.0 + laplacian(laplacian(a))
 
 
-def column_solver(a: Volume, b: Volume, out: Volume, total: Field[IJ, Real]):
+def large_edges(a: Volume, b: Volume, out: Volume):
+    with computation(PARALLEL), interval(...):
+        face = (a + a[-1, 0, 0]) / 3.0
+        with horizontal(region[I[0], :], region[:, J[-1]]):
+            face = a / b + a[-1, 0, 0] / (a + b)
+        out = face[1, 0, 0] - face
+
+
+def large_other_levels(a: Volume, out: Volume):
+    with computation(PARALLEL), interval(...):
+        square = a * a
+    with computation(PARALLEL), interval(1, -1):
+        out = square[0, 0, 1] - square[0, 0, int32(a) - 1]
+
+
+def large_many_columns(a: Volume, out: Volume):
+    with computation(FORWARD):
+        with interval(0, 1):
+            p, q, r, s = a, a, a, a
+        with interval(1, None):
+            p, q = p[0, 0, -1] + a, 0.5 * q[0, 0, -1] + a
+            r, s = a - r[0, 0, -1], 0.25 * s[0, 0, -1] - a
+    with computation(BACKWARD):
+        with interval(-1, None):
+            out = p
+        with interval(0, -1):
+            out = 0.5 * out[0, 0, 1] + p * q + r * s
+
+
+def large_column_solver(a: Volume, b: Volume, out: Volume, total: Field[IJ, Real]):
     with computation(FORWARD):
         with interval(0, 1):
             ratio = a / (4.0 + b)
