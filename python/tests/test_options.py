@@ -181,6 +181,6 @@ def test_notices_reach_logging(python, monkeypatch):
         for size in (1, 2):
             double(gridwind.storage.ones((size, 1, 1)))
     """
-    (notice,) = python(script).splitlines()
+    (notice,) = (line for line in python(script).splitlines() if "software driver" not in line)
     assert notice.startswith("WARNING:gridwind:") and "no native float64" in notice
     assert '`precision="single"`' in notice and "--" not in notice

@@ -174,11 +174,11 @@ impl Device {
         let gpu = Gpu::open(profile == Profile::Baseline, cache_dir().as_deref(), choice)?;
         let device = gpu.map(Self::of_gpu);
         let adapter = device.as_ref().and_then(Self::adapter);
-        if let Some(Adapter { name, software: true, .. }) = adapter
+        if let Some(notice) = adapter.and_then(|adapter| drawback(&adapter, profile))
             && seat.rank == 0
             && !HAS_TOLD.swap(true, Ordering::Relaxed)
         {
-            log::warn!("{name} is a software driver, not a GPU; the cpu backend is faster");
+            log::warn!("{notice}");
         }
         Ok(device)
     }
@@ -293,6 +293,17 @@ impl Device {
     pub fn trim(&self) -> Result<()> {
         self.0.trim()
     }
+}
+
+/// Why `adapter` is slower than its user may think.
+fn drawback(adapter: &Adapter, profile: Profile) -> Option<String> {
+    let Adapter { name, backend, software, native_i64, .. } = adapter;
+    if *software {
+        return Some(format!("{name} is a software driver, not a GPU; the cpu backend is faster"));
+    }
+    (backend == "dx12" && !native_i64 && profile == Profile::Native).then(|| {
+        format!("{name} has no int64, as under the old compiler FXC; put dxcompiler.dll beside the program")
+    })
 }
 
 fn unknown(what: &str, name: &str) -> Error {

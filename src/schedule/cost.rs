@@ -57,13 +57,14 @@ impl Costs {
     fn operation(self, op: Op, dtype: DType) -> u64 {
         let [narrow, emulated] = match op {
             Op::Neg | Op::Abs | Op::Select => [1, 2],
-            Op::Add | Op::Sub | Op::Mul => [1, 60],
+            Op::Add | Op::Sub => [1, 90],
+            Op::Mul => [1, 120],
             Op::Math(Math::Floor | Math::Ceil | Math::Trunc) => [1, 20],
-            Op::Math(Math::Round | Math::RoundAway) => [6, 140],
-            Op::Div | Op::Math(Math::Sqrt) => [self.division, 150],
-            Op::Pow | Op::Math(Math::Gamma | Math::Erf | Math::Erfc) => [80, 2000],
-            Op::Mod | Op::Math(_) | Op::Whole(Whole::Quotient) => [35, 700],
-            _ => [1, 12],
+            Op::Math(Math::Round | Math::RoundAway) => [6, 200],
+            Op::Div | Op::Math(Math::Sqrt) => [self.division, 200],
+            Op::Pow | Op::Math(Math::Gamma | Math::Erf | Math::Erfc) => [80, 1200],
+            Op::Mod | Op::Math(_) | Op::Whole(Whole::Quotient) => [35, 600],
+            _ => [1, 20],
         };
         match self.wide {
             Wide::Double if dtype == DType::F64 => 2 * narrow,

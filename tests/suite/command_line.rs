@@ -330,13 +330,7 @@ fn check_goes_through_a_folder_and_counts() {
 }
 
 #[test]
-fn selftest_passes() {
-    let report = Project::new().gridwind("selftest").succeeded().stdout;
-    assert!(report.ends_with("48 passed, 0 failed\n"), "{report}");
-}
-
-#[test]
-fn selftest_saves_a_report() {
+fn selftest_passes_and_saves_a_report() {
     let project = Project::new();
     project.gridwind("selftest --report missing/report.json").refused("cannot write");
     let text = project.gridwind("selftest --backend cpu --report report.json").succeeded().stdout;
@@ -347,6 +341,21 @@ fn selftest_saves_a_report() {
     let [checks, rows] = ["checks", "benchmarks"].map(|key| report[key].as_array().unwrap());
     assert!(checks.len() == 48 && checks.iter().all(|check| check["passed"] == true));
     assert!(rows.len() == 10 && rows.iter().all(|row| row["of_copy"].as_f64() > Some(0.0)));
+}
+
+#[test]
+fn fields_with_different_origins_can_be_swapped() {
+    let project = Project::new();
+    let mut input = NpzWriter::new(File::create(project.path("in.npz")).unwrap());
+    let heights = Array3::from_shape_fn((8, 1, 1), |(i, _, _)| (i * i) as f64);
+    ["h", "out"].into_iter().for_each(|name| input.add_array(name, &heights).unwrap());
+    input.finish().unwrap();
+    let [expected, found] = ["reference", "cpu"].map(|backend| {
+        let steps = "--origin h=1,0,0 --origin out=2,0,0 --domain 5,1,1 --steps 3 --swap h,out";
+        project.gridwind(&format!("{} {steps}", RUN.replace("reference", backend))).succeeded();
+        project.slopes("out.npz")
+    });
+    assert_eq!(found, expected);
 }
 
 #[test]

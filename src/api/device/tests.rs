@@ -22,6 +22,14 @@ fn awkward_bits(width: u32, seed: u64) -> Array3<u64> {
     })
 }
 
+#[track_caller]
+fn assert_within(got: &Array3<f64>, expected: &Array3<f64>, ulps: u64) {
+    let differs = |(a, b): &(&f64, &f64)| {
+        a.to_bits().abs_diff(b.to_bits()) > ulps && !(a.is_nan() && b.is_nan())
+    };
+    assert_eq!(got.iter().zip(expected).find(differs), None);
+}
+
 macro_rules! check_quotients_and_roots {
     ($device:expr, $float:ty) => {{
         let source = format!(
@@ -69,7 +77,31 @@ fn corrected_quotients_and_roots_have_the_hosts_bits() -> Result<()> {
         let device = Device::of_gpu(gpu);
         check_quotients_and_roots!(device, f32);
         check_quotients_and_roots!(device, f64);
-        eprintln!("fused on {}: {fuses}", device.adapter().unwrap().driver);
+        // So that this cannot pass for a test of `fma` where it is none.
+        let driver = device.adapter().unwrap().driver;
+        assert!(fuses == with_fma || !driver.contains("llvmpipe Mesa 26"), "{driver}");
+    }
+    Ok(())
+}
+
+#[test]
+fn functions_are_as_accurate_with_fma() -> Result<()> {
+    let mut gpu = open()?;
+    gpu.distrust_division(true)?;
+    let grid = Device::of_gpu(gpu).storage([1 << 12, 4, 1]);
+    let source = "def all(x: Field[float], y: Field[float], p: Field[float], q: Field[float]):
+        with computation(PARALLEL), interval(...):
+            x, y, p, q = exp(y), log(x), x ** y, sin(y)";
+    let a = Array3::from_shape_fn([1 << 12, 4, 1], |(i, _, _)| 0.001 + i as f64 / 777.0);
+    let b = Array3::from_shape_fn(a.dim(), |(i, j, _)| {
+        (i as f64 - 2000.0) / [30.0, 1e3, 7e4, -41.0][j]
+    });
+    let (x, y) = (grid.from_array(&a)?, grid.from_array(&b)?);
+    let (p, q) = (grid.empty::<f64>()?, grid.empty::<f64>()?);
+    Stencil::from_source(source, None)?.call(args! { x, y, p, q })?;
+    let powers = ndarray::Zip::from(&a).and(&b).map_collect(|a, &b| a.powf(b));
+    for (got, expected) in [(x, b.exp()), (y, a.ln()), (p, powers), (q, b.sin())] {
+        assert_within(&got.to_array()?, &expected, 2);
     }
     Ok(())
 }
@@ -89,11 +121,7 @@ fn software_float64_is_as_accurate_with_native_int64() -> Result<()> {
     Stencil::from_source(source, None)?.call(args! { x, y, p, q })?;
     let cases = [(x, &a * &b, 0), (y, &a / &b, 0), (p, b.sqrt(), 0), (q, a.abs().powf(0.3), 1)];
     for (got, expected, ulps) in cases {
-        let got: Array3<f64> = got.to_array()?;
-        let differs = |(a, b): &(&f64, &f64)| {
-            a.to_bits().abs_diff(b.to_bits()) > ulps && !(a.is_nan() && b.is_nan())
-        };
-        assert_eq!(got.iter().zip(&expected).find(differs), None);
+        assert_within(&got.to_array()?, &expected, ulps);
     }
     Ok(())
 }

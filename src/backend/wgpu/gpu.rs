@@ -110,7 +110,7 @@ impl Gpu {
         let gpu = Self {
             pipelines: Unforked::new(pipelines),
             recorder: Unforked::new(Mutex::new(recorder)),
-            pool: Unforked::new(Mutex::new(Pool::new(target.binding_bytes))),
+            pool: Unforked::new(Mutex::new(Pool::new(target.binding_bytes, target.buffer_bytes))),
             context,
             info,
             target,

@@ -67,7 +67,7 @@ impl Placement {
                     (&block.memory, block.offset() + start)
                 }
                 Home::Stack { segment, offset } => (stack.segment(segment), offset),
-                Home::Private | Home::Workgroup => continue,
+                Home::Private | Home::Workgroup => unreachable!("a local array has no window"),
             };
             let bytes = start + window.bytes.start..start + window.bytes.end;
             let mut address = (memory, bytes.start);

@@ -34,12 +34,19 @@ pub(super) struct Pool<B> {
     /// Slabs stay within one binding, so that their blocks can share it. Only a larger block has a
     /// larger slab.
     largest: u64,
+    /// A larger slab is several buffers, which only a block as large should have to put up with.
+    buffer_bytes: u64,
     created: u64,
 }
 
 impl<B: Clone> Pool<B> {
-    pub fn new(binding_bytes: u64) -> Self {
-        Self { slabs: Vec::new(), largest: binding_bytes.min(MOST_SLAB_BYTES), created: 0 }
+    pub fn new(binding_bytes: u64, buffer_bytes: u64) -> Self {
+        Self {
+            slabs: Vec::new(),
+            largest: binding_bytes.min(MOST_SLAB_BYTES),
+            buffer_bytes,
+            created: 0,
+        }
     }
 
     pub fn allocate<E>(
@@ -52,7 +59,10 @@ impl<B: Clone> Pool<B> {
         let oversized = bytes > self.largest;
         // Alone in its slab, a block goes from one buffer into the next no more than it must.
         let suits = |slab: &&mut Slab<B>| match oversized {
-            true => slab.ranges.is_empty(),
+            true => {
+                slab.ranges.is_empty()
+                    && (slab.size() <= self.buffer_bytes || bytes > self.buffer_bytes)
+            }
             false => slab.size() <= self.largest,
         };
         for slab in self.slabs.iter_mut().filter(suits) {
@@ -142,12 +152,12 @@ mod tests {
     proptest! {
         #[test]
         fn live_blocks_are_aligned_and_apart(actions in actions()) {
-            play(&mut Pool::new(BINDING), &actions);
+            play(&mut Pool::new(BINDING, 2 * BINDING), &actions);
         }
 
         #[test]
         fn freed_blocks_coalesce_into_whole_slabs(actions in actions()) {
-            let mut pool = Pool::new(BINDING);
+            let mut pool = Pool::new(BINDING, 2 * BINDING);
             let live = play(&mut pool, &actions);
             let reserved = pool.reserved();
             for block in &live {
@@ -165,9 +175,18 @@ mod tests {
     }
 
     #[test]
+    fn a_block_that_fits_one_buffer_is_never_put_in_several() {
+        let mut pool = Pool::new(BINDING, 2 * BINDING);
+        let (_, split) = allocate(&mut pool, 3 * BINDING);
+        pool.free(&split);
+        assert_eq!(allocate(&mut pool, 2 * BINDING).0, 2 * BINDING);
+        assert_eq!(allocate(&mut pool, 2 * BINDING + 1).1.slab, split.slab);
+    }
+
+    #[test]
     fn a_slab_shrinks_to_the_request_when_memory_is_short() {
         let scarce = |size| if size <= 1024 { Ok(size) } else { Err("out of memory") };
-        let mut pool = Pool::new(BINDING);
+        let mut pool = Pool::new(BINDING, 2 * BINDING);
         assert_eq!(pool.allocate(1000, Life::Lasting, scarce).unwrap().0, 1024);
         assert_eq!(pool.allocate(2000, Life::Lasting, scarce).unwrap_err(), "out of memory");
         assert_eq!((pool.slabs(), pool.used()), (1, 1024));

@@ -116,7 +116,7 @@ pub fn bench(options: &Bench) -> Result {
     let output = options.output.as_deref().map(Output::new).transpose()?;
     let device = inputs::device(call)?;
     let stopwatch = profiling.start(&device, &stencil, front.clone())?;
-    let load = || Inputs::load(&stencil, call, &device, source.is_single());
+    let load = || Inputs::load(&stencil, call, &[], &device, source.is_single());
     let mut inputs = stopwatch.file(&call.input, load)?;
     inputs.tune(&stencil, &device)?;
     device.synchronize()?;

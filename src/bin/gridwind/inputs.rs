@@ -127,9 +127,11 @@ impl Loaded<'_> {
 }
 
 impl<'a> Inputs<'a> {
+    /// The fields that are `swapped` with each other are laid out alike.
     pub fn load(
         stencil: &'a Stencil,
         call: &'a Call,
+        swapped: &[[String; 2]],
         device: &Device,
         single: bool,
     ) -> Result<Self> {
@@ -152,7 +154,10 @@ impl<'a> Inputs<'a> {
         for info in stencil.fields() {
             match archive.names.iter().position(|name| *name == info.name) {
                 Some(entry) => {
-                    let origin = origin(call, info);
+                    let is_swapped = |it: &&FieldInfo| swapped.as_flattened().contains(&it.name);
+                    let model =
+                        stencil.fields().iter().find(is_swapped).filter(|_| is_swapped(&info));
+                    let origin = origin(call, model.unwrap_or(info));
                     fields.push(load(&mut archive, entry, info, device, origin, single)?);
                 }
                 None if info.optional => {}

@@ -31,7 +31,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Selftest {
-    /// The device to test: gpu, gpu:N or cpu
+    /// The device to test [possible values: gpu, gpu:N, cpu]
     #[arg(long, value_parser = backend(&["gpu", "cpu"]), default_value = "gpu")]
     pub backend: String,
     /// Also time a few stencils against a copy, and save that with the device and the checks
@@ -152,7 +152,7 @@ pub struct Call {
     /// An array for each field, under the field's name
     #[arg(long, value_name = "FILE.npz")]
     pub input: PathBuf,
-    /// Where to run: gpu, gpu:N as `gridwind adapters` numbers them, cpu or reference [default: GRIDWIND_DEVICE, or else a hardware GPU, or else cpu]
+    /// Where to run; `gridwind adapters` numbers the GPUs [default: GRIDWIND_DEVICE, or else a hardware GPU, or else cpu] [possible values: gpu, gpu:N, cpu, reference]
     #[arg(long, value_parser = backend(&["gpu", "cpu", "reference"]))]
     backend: Option<String>,
     /// The size of the domain [default: as large as the fields allow]

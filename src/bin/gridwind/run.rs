@@ -35,7 +35,7 @@ pub fn run(options: &Run) -> Result {
     check_run(options, &stencil)?;
     let (output, device) = (Output::new(&options.output)?, inputs::device(call)?);
     let stopwatch = profiling.start(&device, &stencil, compiled)?;
-    let load = || Inputs::load(&stencil, call, &device, source.is_single());
+    let load = || Inputs::load(&stencil, call, &stepping.swap, &device, source.is_single());
     let inputs = stopwatch.file(&call.input, load)?;
     inputs.tune(&stencil, &device)?;
     let domain = checked_domain(&stencil, &inputs)?;

@@ -22,6 +22,8 @@ use crate::schedule::draft::{Draft, Task};
 use crate::schedule::graph::Liveness;
 use crate::schedule::planner::Planner;
 
+/// WebGPU counts each array in workgroup memory as a multiple of so many bytes.
+const ARRAY_ALIGNMENT: u64 = 16;
 /// A kernel whose operations per byte of traffic exceed this needs its invocations more than it
 /// needs less traffic.
 const MOST_TIME_PER_BYTE: u64 = 8;
@@ -119,7 +121,9 @@ impl Residences {
 
         let mut settled = Self { usual: Residence::Stack, ..private };
         if let Some(team) = shape.grid.team {
-            let room = if may_choose { request.target.workgroup_bytes } else { 0 };
+            let padding = ARRAY_ALIGNMENT * census.tenants.len() as u64;
+            let room = request.target.workgroup_bytes.saturating_sub(padding);
+            let room = if may_choose { room } else { 0 };
             let (shared, _) = census.fitting(room / team.columns as u64, planner);
             let pays = shared.len() == census.tenants.len() || shape.grid.points() < FEW_COLUMNS;
             settled.house(shared, Residence::Workgroup);

@@ -132,7 +132,8 @@ impl<'d> Shape<'d> {
             return None;
         }
 
-        let wish = request.strategy.point_tile;
+        // Without vectors, a wider tile would scatter the accesses of neighbouring invocations.
+        let wish = [request.strategy.point_tile[I].min(2), along_j(request.strategy.point_tile)[J]];
         let tile = tile(wish, &inner, &Grid::of_boxes(vec![interior]), planner);
         [I, J].into_iter().for_each(|axis| interior.end[axis] -= interior.len(axis) % tile[axis]);
         let mut frame = BoxSet::from(hull);

@@ -16,8 +16,10 @@ pub(super) fn write(name: &str, dispatch: &Dispatch, plan: &Plan, globals: &Glob
         format!("    let start = {params}.first + group.y * {params}.width + group.x * {size};")
     };
     let is_whole = |band: &Band| band.invocations.len().is_multiple_of(size as usize);
-    let tests_workgroups = kernel.code.has_barrier()
-        || plan.target.machine == Machine::Gpu && dispatch.bands.iter().all(is_whole);
+    // A formula learns its number of points only when it runs.
+    let has_whole_groups = plan.domain.is_some() && dispatch.bands.iter().all(is_whole);
+    let tests_workgroups =
+        kernel.code.has_barrier() || plan.target.machine == Machine::Gpu && has_whole_groups;
 
     let mut body = match dispatch.manner {
         Manner::Alone if tests_workgroups => format!(

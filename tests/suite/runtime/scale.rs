@@ -192,6 +192,26 @@ fn every_kind_of_kernel_runs_band_by_band() {
     assert_refused(stencil(SHIFT).call(args! { a }), ErrorKind::TooLarge, "one J row");
 }
 
+#[test]
+fn a_narrow_team_fits_workgroup_memory_with_its_padding() {
+    let source = "
+def levels(a: Field[np.float32], b: Field[np.float32]):
+    with computation(PARALLEL), interval(...):
+        p, q, r = a + 1, a + 2, a * a
+    with computation(PARALLEL), interval(1, -1):
+        b = p[0, 0, 1] * q[0, 0, -1] + r[0, 0, 1]
+";
+    let (levels, shape) =
+        (Compiler::new().strategy(7).compile_source(source, None).unwrap(), [5, 3, 273]);
+    let [expected, found] = [Device::reference(), adopted(wgpu::Limits::default())].map(|device| {
+        let grid = device.storage(shape);
+        let (a, b) = (grid.from_array(&ramp(shape)).unwrap(), grid.zeros::<f32>().unwrap());
+        levels.call(args! { a, b }).unwrap();
+        read(&b)
+    });
+    assert_eq!(found, expected);
+}
+
 /// Its fields of [`SPLIT`] take three buffers.
 fn with_small_buffers() -> Device {
     adopted(wgpu::Limits {

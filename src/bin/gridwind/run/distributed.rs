@@ -46,7 +46,7 @@ fn lead(
 ) -> Result {
     let Run { source, call, stepping, .. } = options;
     let output = Output::new(&options.output)?;
-    let load = || Inputs::load(stencil, call, &Device::reference(), source.is_single());
+    let load = || Inputs::load(stencil, call, &[], &Device::reference(), source.is_single());
     let inputs = stopwatch.file(&call.input, load)?;
     let domain = checked_domain(stencil, &inputs)?;
     let planes = stepping.png.iter().map(|request| Plane::new(request, &inputs, domain));
