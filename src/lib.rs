@@ -38,6 +38,7 @@
 //! | Compile stencils | [`Stencil`], and [`Compiler`] for options |
 //! | Run them | [`Stencil::call`] with [`args!`], [`FrozenStencil`], [`Program`] |
 //! | Apply boundary conditions, and reduce | [`Halo`], [`Statistics`] |
+//! | Find the first NaN, and see temporaries | [`check_finite`], [`Compiler::keep`] |
 //! | See where the time goes | [`Profiler`] |
 //!
 //! | Feature | Adds |
@@ -86,7 +87,9 @@ pub use array::{Elementwise, Reduce};
 pub use backend::{Activity, Adapter, MemoryUse, Schedule, Transfers};
 pub use ir::{DType, Error, ErrorKind, Result, Scalar};
 pub use ndarray;
-pub use runtime::{Arg, Axis, Boundary, Dim, Dimension, Element, Halo, Tuning};
+pub use runtime::{
+    Arg, Axis, Boundary, Dim, Dimension, Element, FiniteCheck, Halo, Tuning, check_finite,
+};
 
 #[cfg(any(doc, doctest))]
 pub mod guide {

@@ -53,7 +53,8 @@ impl Case {
         if settings["unnamed"] != true {
             command.args(["--stencil", &word(&settings["stencil"])]);
         }
-        command.args(items(&settings["flags"]));
+        let folder = self.folder.to_string_lossy();
+        command.args(items(&settings["flags"]).map(|flag| flag.replace("{case}", &folder)));
         let mut assignments = vec![("--external", "externals")];
         if input.exists() {
             command.arg("--input").arg(input).arg("--output").arg(output);

@@ -12,10 +12,12 @@ from ._errors import (
     ArgumentError,
     DeviceError,
     Error,
+    NotFiniteError,
     OutOfMemoryError,
     SourceError,
     StencilWarning,
 )
+from ._finite import check_finite
 from ._native import VERSION as _VERSION
 from ._native import Device, KernelTime, Profiler, Timings, Transfers
 from ._program import Program, ProgramBuilder
@@ -34,6 +36,7 @@ __all__ = [
     "FrozenStencil",
     "Halo",
     "KernelTime",
+    "NotFiniteError",
     "OutOfMemoryError",
     "PendingStatistics",
     "Profiler",
@@ -47,6 +50,7 @@ __all__ = [
     "Transfers",
     "Tuning",
     "array",
+    "check_finite",
     "device",
     "gtscript",
     "load",

@@ -1,5 +1,6 @@
 """Making stencils, from a live function or from a file."""
 
+import dataclasses
 import functools
 import inspect
 import os
@@ -25,6 +26,7 @@ def stencil(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    keep: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Stencil: ...
 
@@ -37,6 +39,7 @@ def stencil(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    keep: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Callable[[Callable[..., Any]], Stencil]: ...
 
@@ -48,6 +51,7 @@ def stencil(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    keep: Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Stencil | Callable[[Callable[..., Any]], Stencil]:
     """Compiles a GTScript definition with gridwind's own front end. It is also a decorator.
@@ -64,9 +68,11 @@ def stencil(
     The others are gridwind's. They hold for the stencils that this one calls too.
 
     Args:
+        keep: temporaries that become further field parameters, after all others. A call writes
+            their last values there, at the points of the domain where the stencil assigns them.
         fast_math: lets floats be treated as real numbers. The last digits may then change with the
             device and the strategy, and NaN and infinity may be lost.
-        loop_limit: the passes after which a `while` loop counts as endless; 4,194,304 by default.
+        loop_limit: the passes after which a loop counts as endless; 4,194,304 by default.
         strategy: fixes one of the strategies that `Stencil.tune` tries. It changes only speed.
         precision: with `"single"`, every `float64` becomes `float32`, that of fields too.
         disable_passes: the names of optimisations to switch off.
@@ -82,19 +88,20 @@ def stencil(
         "literal_int_precision": _bits("int", literal_int_precision),
     }
     of_gt4py = {key: value for key, value in given.items() if value is not None}
-    own = checked(options)
+    own, kept = checked(options), _names(keep)
     if definition is not None:
-        return _from_function(definition, of_gt4py, own)
-    return lambda function: _from_function(function, of_gt4py, own)
+        return _from_function(definition, of_gt4py, own, kept)
+    return lambda function: _from_function(function, of_gt4py, own, kept)
 
 
 def _from_function(
-    definition: Callable[..., Any], of_gt4py: Mapping[str, Any], own: dict[str, Any]
+    definition: Callable[..., Any], of_gt4py: Mapping[str, Any], own: dict[str, Any], kept: tuple[str, ...]
 ) -> Stencil:
     function = inspect.unwrap(getattr(definition, "__func__", definition))
     if not isinstance(function, FunctionType):
         raise ArgumentError(f"a stencil is defined by a function, not by {definition!r}")
-    compiled = Stencil(Captured(Definition(function, of_gt4py)).source, own)
+    source = Captured(Definition(function, of_gt4py)).source
+    compiled = Stencil(dataclasses.replace(source, kept=kept), own)
     functools.update_wrapper(compiled, function, updated=())
     _warn(compiled)
     return compiled
@@ -108,6 +115,7 @@ def load(
     dtypes: Mapping[Any, Any] | None = None,
     literal_float_precision: int | None = None,
     literal_int_precision: int | None = None,
+    keep: Iterable[str] = (),
     defines: Mapping[str, Any] | None = None,
     paths: Iterable[str | os.PathLike[str]] = (),
     **options: Unpack[Options],
@@ -134,12 +142,20 @@ def load(
         dtypes=_expressions(types),
         defines=_expressions(defines or {}),
         folders=[os.fspath(folder) for folder in paths],
+        kept=_names(keep),
         float_bits=_bits("float", literal_float_precision),
         int_bits=_bits("int", literal_int_precision),
     )
     compiled = Stencil(source, checked(options))
     _warn(compiled)
     return compiled
+
+
+def _names(keep: Iterable[str]) -> tuple[str, ...]:
+    names = (keep,) if isinstance(keep, str) or not isinstance(keep, Iterable) else tuple(keep)
+    if not all(isinstance(name, str) for name in names):
+        raise ArgumentError(f"`keep` must be a list of the names of temporaries, not {keep!r}")
+    return names
 
 
 def _type_name(key: Any) -> str:

@@ -59,7 +59,7 @@ def synchronize() -> None:
     """Waits until all calls so far have finished. Reading a storage does so by itself.
 
     Raises:
-        DeviceError: if the device is lost, or a `while` loop in one of the calls did not end.
+        DeviceError: if the device is lost, or a loop in one of the calls did not end.
     """
     with opening:
         opened = set(_opened.values())

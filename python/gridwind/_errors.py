@@ -16,18 +16,22 @@ class ArgumentError(Error, TypeError, ValueError):
 
 
 class DeviceError(Error, RuntimeError):
-    """There is no adapter, the device is lost, or a `while` loop did not end."""
+    """There is no adapter, the device is lost, or a loop did not end."""
 
 
 class OutOfMemoryError(DeviceError, MemoryError):
     """The device cannot hold a storage. It is still usable."""
 
 
+class NotFiniteError(Error, FloatingPointError):
+    """Under `check_finite`, a statement makes a NaN or an infinity. The call has written nothing."""
+
+
 class StencilWarning(UserWarning):
     """A likely mistake in a stencil, or in a call of it."""
 
 
-for _class in (Error, SourceError, ArgumentError, DeviceError, OutOfMemoryError, StencilWarning):
+for _class in (Error, SourceError, ArgumentError, DeviceError, OutOfMemoryError, NotFiniteError, StencilWarning):
     _class.__module__ = "gridwind"
 
 _BY_KIND: dict[str, type[Exception]] = {
@@ -36,6 +40,7 @@ _BY_KIND: dict[str, type[Exception]] = {
     "Call": ArgumentError,
     "Storage": ArgumentError,
     "WrongDevice": ArgumentError,
+    "NotFinite": NotFiniteError,
     "Index": IndexError,
     "Overflow": OverflowError,
     "OutOfMemory": OutOfMemoryError,
@@ -44,6 +49,7 @@ _BY_KIND: dict[str, type[Exception]] = {
 
 # The library's remedies name the options as the command line spells them.
 _SPELLINGS = [
+    (r", or all with `--externals FILE`", ""),
     (r"`--(external|define|dtype) ([^=`]+)=([^`]+)`", r'`\1s={"\2": \3}`'),
     (r"`--(external|define|dtype) ([^=`]+)`", r'`\1s["\2"]`'),
     (r"`--(external|define|dtype)`", r"`\1s`"),

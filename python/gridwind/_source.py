@@ -32,6 +32,8 @@ class Source:
     defines: Expressions = ()
     #: To search for imports.
     folders: Sequence[str] = ()
+    #: The temporaries that are parameters too.
+    kept: Sequence[str] = ()
     #: Those of literals, whatever the text says.
     float_bits: int | None = None
     int_bits: int | None = None

@@ -9,6 +9,7 @@ mod awaited;
 mod call;
 mod device;
 mod error;
+mod finite;
 mod halo;
 mod library;
 mod loan;
@@ -35,6 +36,7 @@ mod _native {
         array::{ArrayBase, Function},
         call::{Call, Frozen, Shortcut},
         device::Device,
+        finite::{end_finite_check, start_finite_check},
         halo::Halo,
         library::{after_fork, before_fork},
         options::{check_options, option_names},

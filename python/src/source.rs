@@ -22,6 +22,7 @@ pub(super) struct Source {
     dtypes: Expressions,
     defines: Expressions,
     folders: Vec<PathBuf>,
+    kept: Vec<String>,
     float_bits: Option<u8>,
     int_bits: Option<u8>,
     record: Option<PlainRecord>,
@@ -49,6 +50,7 @@ impl Source {
         compiler = floats.into_iter().fold(compiler, Compiler::literal_float_precision);
         compiler = integers.into_iter().fold(compiler, Compiler::literal_int_precision);
         compiler = self.folders.into_iter().fold(compiler, Compiler::path);
+        compiler = self.kept.into_iter().fold(compiler, Compiler::keep);
         compiler = self.record.map(Into::into).into_iter().fold(compiler, Compiler::replaying);
         match self.path {
             Some(path) => compiler.compile_file(path, name),

@@ -22,6 +22,7 @@ CASES = {
 }
 WITH_ORACLES = [name for name, case in CASES.items() if case.get("oracles")]
 BEYOND = [name for name, case in CASES.items() if "beyond/" in name and "error" not in case]
+LOOPS = [name for name, case in CASES.items() if "loops/" in name and "error" not in case]
 ERRORS = [name for name, case in CASES.items() if "error" in case and "flags" not in case]
 
 pytestmark = pytest.mark.filterwarnings("ignore::gridwind.StencilWarning")
@@ -83,7 +84,7 @@ def check(name, fields, answers="expected.npz"):
 
 
 @pytest.mark.filterwarnings("ignore:The layout of the field")
-@pytest.mark.parametrize("name", WITH_ORACLES)
+@pytest.mark.parametrize("name", WITH_ORACLES + LOOPS)
 def test_gt4py_backend(name, definition_of):
     definition, options = definition_of(name)
     stencil = gtscript.stencil("gridwind", definition, **options)
@@ -105,7 +106,7 @@ def test_gt4py_backend(name, definition_of):
 
 
 # The Rust tests run these on every backend. What is new here is how the values get to the compiler.
-@pytest.mark.parametrize("name", sorted({*WITH_ORACLES, *BEYOND}))
+@pytest.mark.parametrize("name", sorted({*WITH_ORACLES, *BEYOND, *LOOPS}))
 def test_decorator(name, definition_of, monkeypatch):
     monkeypatch.setenv("GRIDWIND_DEVICE", "reference")
     definition, options = definition_of(name)

@@ -211,15 +211,20 @@ impl Flattener {
                         self.statements(branch, &inner, unmasked, steps)?;
                     }
                 }
-                StmtKind::While { head: before, condition, body: inside } => {
+                StmtKind::While { head: before, condition, body: inside, passes } => {
                     let inner = Mask { guards: Vec::new(), bounds: mask.bounds };
                     let (mut head, mut body) = (Vec::new(), Vec::new());
                     self.statements(before, &inner, &inner, &mut head)?;
                     self.statements(inside, &inner, &inner, &mut body)?;
-                    let action = Action::Loop { head, condition: self.expr(condition), body };
-                    let step = Step::new(action, mask.guards.clone(), mask.bounds, *span);
-                    self.check_independent(&step)?;
-                    steps.push(step);
+                    let condition = self.expr(condition);
+                    let action = Action::Loop { head, condition, body, passes: *passes };
+                    steps.push(Step::new(action, mask.guards.clone(), mask.bounds, *span));
+                    self.check_independent(&steps[steps.len() - 1..])?;
+                }
+                StmtKind::Unrolled(inside) => {
+                    let first = steps.len();
+                    self.statements(inside, mask, mask, steps)?;
+                    self.check_independent(&steps[first..])?;
                 }
                 StmtKind::Region(Region(ranges), inside) => {
                     let mut region = Cuboid::ALL;
@@ -240,11 +245,11 @@ impl Flattener {
     }
 
     /// Points loop by themselves, so none may look at what another is changing.
-    fn check_independent(&self, repeat: &Step) -> Result<(), Diagnostic> {
+    fn check_independent(&self, in_loop: &[Step]) -> Result<(), Diagnostic> {
         let written: FxHashMap<_, _> =
-            repeat.writes().map(|write| (write.field, write.span)).collect();
+            in_loop.iter().flat_map(Step::writes).map(|write| (write.field, write.span)).collect();
         let height = self.levels.end - self.levels.start;
-        for read in repeat.reads() {
+        for read in in_loop.iter().flat_map(Step::reads) {
             let Some(&write) = written.get(&read.field) else { continue };
             let offset = match read.level {
                 _ if read.is_sideways() => "a horizontal offset",
@@ -257,7 +262,7 @@ impl Flattener {
                 _ => continue,
             };
             let name = &self.body.fields[read.field].name;
-            let message = format!("this `while` loop writes `{name}` and reads it at {offset}");
+            let message = format!("this loop writes `{name}` and reads it at {offset}");
             return Err(Diagnostic::error(read.span, message).label(write, "written here").note(
                 "each point loops by itself, so its neighbours are at no defined pass; \
                 read a copy made before the loop",

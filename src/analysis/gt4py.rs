@@ -79,11 +79,13 @@ fn walk_on<'a>(
     let (inner, extent, in_region) = match &stmt.kind {
         StmtKind::Assign(..) => return stmt.walk(&mut |node| visit(node, extent, in_region)),
         StmtKind::If { condition, then: first, otherwise: second }
-        | StmtKind::While { condition, head: first, body: second } => {
+        | StmtKind::While { condition, head: first, body: second, .. } => {
             condition.walk(&mut |expr| visit(Node::Expr(expr), extent, in_region));
             ([first.as_slice(), second], extent, in_region)
         }
-        StmtKind::Unmasked(body) => ([body.as_slice(), &[]], extent, in_region),
+        StmtKind::Unmasked(body) | StmtKind::Unrolled(body) => {
+            ([body.as_slice(), &[]], extent, in_region)
+        }
         StmtKind::Region(region, body) => match clipped(extent, region) {
             Some(extent) => ([body.as_slice(), &[]], extent, true),
             None => return,
@@ -103,15 +105,17 @@ pub(crate) struct Interface {
 
 #[cfg(feature = "python")]
 impl Interface {
-    /// `None` if GT4Py would refuse the stencil, or might compute something else.
-    pub fn of(stencil: &Stencil) -> Option<Self> {
+    /// `None` if GT4Py could read the stencil, and would refuse it or might compute something else.
+    /// `deduction_halos` serve where it could not.
+    pub fn of(stencil: &Stencil, deduction_halos: &ByField<Halo>) -> Option<Self> {
         use crate::ir::{Expr, ExprKind};
 
-        if stencil.departs_from_gt4py || refuses(stencil) {
-            return None;
-        }
-        let mut fields: Vec<_> =
-            halos(stencil, false).iter().map(|&it| (false, false, it)).collect();
+        let halos = match stencil.extends_gt4py {
+            true => deduction_halos.clone(),
+            false if stencil.departs_from_gt4py || refuses(stencil) => return None,
+            false => halos(stencil, false),
+        };
+        let mut fields: Vec<_> = halos.iter().map(|&it| (false, false, it)).collect();
         let mut scalars_used = vec![false; stencil.scalars.len()];
         let mut note = |node: Node| {
             if let Node::Expr(Expr { kind: ExprKind::Scalar(id), .. }) = node {

@@ -11,6 +11,7 @@ mod extents;
 mod flatten;
 mod flow;
 mod gt4py;
+pub(crate) mod probes;
 pub(crate) mod sharing;
 mod step;
 mod stuck;

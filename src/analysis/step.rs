@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Access, Axes, BoxSet, Cuboid, Expr, FieldId, I, J, K, Order, Span};
+use crate::ir::{Access, Axes, BoxSet, Cuboid, Expr, FieldId, I, J, K, Order, Passes, Span};
 
 /// One interval of one computation.
 #[derive(Clone, Debug)]
@@ -45,6 +45,7 @@ pub(crate) enum Action {
         /// A bool.
         condition: Expr,
         body: Vec<Step>,
+        passes: Passes,
     },
 }
 
@@ -133,7 +134,7 @@ impl Step {
                 target.rewrite(visit);
                 value.rewrite(visit);
             }
-            Action::Loop { head, condition, body } => {
+            Action::Loop { head, condition, body, .. } => {
                 condition.rewrite(visit);
                 head.iter_mut().chain(body).for_each(|step| step.rewrite(visit));
             }
@@ -161,7 +162,7 @@ impl Step {
             Action::Assign(target, value) => {
                 target.indices().chain([value]).for_each(|x| x.walk(visit))
             }
-            Action::Loop { head, condition, body } => {
+            Action::Loop { head, condition, body, .. } => {
                 condition.walk(visit);
                 head.iter().chain(body).for_each(|step| step.walk(visit));
             }
@@ -183,7 +184,7 @@ impl Step {
                 self.walk(&mut note_read);
                 touches.push(touch(target, true));
             }
-            Action::Loop { head, condition, body } => {
+            Action::Loop { head, condition, body, .. } => {
                 condition.walk(&mut note_read);
                 touches.extend(head.iter().chain(body).flat_map(|step| &step.touches));
             }

@@ -23,7 +23,7 @@ pub(super) fn loops(body: &Body) -> Vec<StuckLoop> {
 }
 
 fn search(body: &Body, step: &Step, found: &mut Vec<StuckLoop>) {
-    let Action::Loop { head, condition, body: inside } = &step.action else { return };
+    let Action::Loop { head, condition, body: inside, .. } = &step.action else { return };
     head.iter().chain(inside).for_each(|inner| search(body, inner, found));
 
     let mut sources = FxHashMap::default();

@@ -141,7 +141,7 @@ fn has_region(body: &[Stmt], axis: usize) -> bool {
         StmtKind::Region(Region(sides), inside) => {
             sides[axis] != (None, None) || has_region(inside, axis)
         }
-        StmtKind::Unmasked(inside) => has_region(inside, axis),
+        StmtKind::Unmasked(inside) | StmtKind::Unrolled(inside) => has_region(inside, axis),
     })
 }
 

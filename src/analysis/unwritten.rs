@@ -136,13 +136,15 @@ impl Checker<'_> {
                 }
                 self.conditions.pass(step, self.masks.contains(&target.field));
             }
-            Action::Loop { head, condition, body } => {
+            Action::Loop { head, condition, body, passes } => {
                 head.iter().for_each(|inner| self.step(inner, points, &facts));
                 self.expr(condition, step, points, &facts);
                 // The body may never run, like a branch whose sibling is empty.
-                let makes_pass = self.conditions.unknown();
-                facts.list.push(makes_pass);
-                facts.tests.push(makes_pass);
+                if passes.most().is_none() {
+                    let makes_pass = self.conditions.unknown();
+                    facts.list.push(makes_pass);
+                    facts.tests.push(makes_pass);
+                }
                 body.iter().for_each(|inner| self.step(inner, points, &facts));
             }
         }

@@ -55,7 +55,7 @@ impl Body {
                     field.role != Role::Argument || is_within(Cuboid::of_size(self.domain));
                 ensure!(may_write, "the argument `{}` is written outside the domain", field.name);
             }
-            Action::Loop { head, condition, body } => {
+            Action::Loop { head, condition, body, .. } => {
                 checker.condition(condition)?;
                 for inner in head.iter().chain(body) {
                     self.validate_step(checker, inner, order, step.bounds)?;
@@ -113,7 +113,12 @@ mod tests {
         refuses("the touches", |body| {
             let inner = Step { touches: Vec::new(), ..step(body).clone() };
             let condition = Expr::literal(true, inner.span);
-            step(body).action = Action::Loop { head: Vec::new(), condition, body: vec![inner] };
+            step(body).action = Action::Loop {
+                head: Vec::new(),
+                condition,
+                body: vec![inner],
+                passes: crate::ir::Passes::Unknown,
+            };
             step(body).list_touches();
         });
     }

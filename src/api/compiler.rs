@@ -51,6 +51,7 @@ pub struct Compiler {
     options: Options,
     /// Whether floats are strict whatever `options` says.
     reproducible: bool,
+    kept: Vec<String>,
     /// The first name that was given for a pass and is none. Compiling reports it.
     unknown_pass: Option<String>,
 }
@@ -167,8 +168,33 @@ impl Compiler {
         self
     }
 
-    /// The passes that a `while` loop, with the loops inside it, may make at one point before it
-    /// counts as [endless](ErrorKind::EndlessLoop). The default is 4,194,304.
+    /// Makes the temporary `name` a further field parameter, after all others. A call writes its last
+    /// values there, at the points of the domain where the stencil assigns it.
+    ///
+    /// Compiling fails with [`ErrorKind::Option`], and lists the temporaries, if there is no such one.
+    ///
+    /// ```
+    /// let source = "
+    /// def step(q: Field[float]):
+    ///     with computation(PARALLEL), interval(...):
+    ///         change = 0.1 * q
+    ///         q += change
+    /// ";
+    /// let step = gridwind::Compiler::new().keep("change").compile_source(source, None)?;
+    /// assert!(step.parameters().eq(["q", "change"]));
+    /// # Ok::<(), gridwind::Error>(())
+    /// ```
+    pub fn keep(mut self, name: impl Into<String>) -> Self {
+        let name = name.into();
+        if !self.kept.contains(&name) {
+            self.kept.push(name);
+        }
+        self
+    }
+
+    /// The passes that a loop, with the loops inside it, may make at one point before it counts as
+    /// [endless](ErrorKind::EndlessLoop). The default is 4,194,304. Those of a `for` loop with
+    /// constant bounds do not count.
     pub fn loop_limit(mut self, passes: u32) -> Self {
         self.options.loop_limit = passes;
         self
@@ -273,8 +299,10 @@ impl Compiler {
     /// Transforms and checks what the front end has made.
     fn finish(&self, outcome: Outcome, Reading { sources, record }: Reading) -> Result<Stencil> {
         let options = self.options()?;
-        let Lowered { stencil: mut ir, mut warnings, widening } =
+        let Lowered { stencil: mut ir, unread, mut warnings, widening } =
             outcome.map_err(|errors| Error::rendered(ErrorKind::Source, &errors, &sources))?;
+        let lost = unread.into_iter().filter(|(name, _)| !self.kept.contains(name));
+        warnings.splice(0..0, lost.map(|(_, warning)| warning));
         if !options.single_precision {
             warnings.extend(widening);
         } else if transform::to_single_precision(&mut ir) {
@@ -283,6 +311,11 @@ impl Compiler {
                 format!("`{}` computes in float32 wherever its source says float64", ir.name);
             let note = "single precision was asked for; results have about 7 digits";
             warnings.push(Diagnostic::unplaced_warning(message).note(note));
+        }
+        for name in &self.kept {
+            transform::keep(&mut ir, name)
+                .map_err(|error| Error::rendered(ErrorKind::Option, &[error], &sources))?;
+            ir.validate_after("keeping a temporary");
         }
         Ok(Stencil::new(Checked::new(ir, sources)?, options, &warnings, record))
     }

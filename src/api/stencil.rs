@@ -84,7 +84,7 @@ impl Stencil {
 
     #[cfg(feature = "python")]
     pub(crate) fn gt4py_interface(&self) -> Option<analysis::Interface> {
-        analysis::Interface::of(&self.checked().ir)
+        analysis::Interface::of(&self.checked().ir, &self.checked().summary.deduction_halos)
     }
 
     /// What it was compiled from.

@@ -46,7 +46,7 @@ pub enum ErrorKind {
     /// The device is gone, and its storages with it; or it belongs to the process that forked this
     /// one.
     DeviceLost,
-    /// A `while` loop ran into the [limit](crate::Compiler::loop_limit) on its passes.
+    /// A loop ran into the [limit](crate::Compiler::loop_limit) on its passes.
     EndlessLoop,
     /// The driver ended a loop early, as Mesa's software drivers before version 25 do.
     LoopCutShort,
@@ -58,6 +58,9 @@ pub enum ErrorKind {
     Index,
     /// An integer does not fit the type of an array.
     Overflow,
+    /// A statement makes a NaN or an infinity from finite values, while that is
+    /// [checked](crate::check_finite).
+    NotFinite,
 }
 
 impl ErrorKind {

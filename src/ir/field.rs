@@ -37,6 +37,7 @@ pub(crate) struct Field {
     /// No size is 0.
     pub data_shape: Vec<usize>,
     pub role: Role,
+    pub provenance: Provenance,
     pub span: Span,
 }
 
@@ -51,10 +52,21 @@ pub(crate) enum Role {
     Stored,
 }
 
+/// The code for which a field was declared, from the nearest to what the stencil says to the furthest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Provenance {
+    Stencil,
+    Function,
+    /// It also runs where its result is not wanted, as the `f` of `f(x) if c else y` does.
+    Speculation,
+    /// It evaluates something again, for another point.
+    Repetition,
+}
+
 impl Field {
     pub fn internal(name: &str, dtype: DType, span: Span) -> Self {
-        let (axes, role) = (Axes::IJK, Role::Internal);
-        Self { name: name.to_owned(), dtype, axes, data_shape: Vec::new(), role, span }
+        let (axes, role, provenance) = (Axes::IJK, Role::Internal, Provenance::Stencil);
+        Self { name: name.to_owned(), dtype, axes, data_shape: Vec::new(), role, provenance, span }
     }
 
     pub fn is_argument(&self) -> bool {

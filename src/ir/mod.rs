@@ -25,12 +25,13 @@ pub(crate) use diagnostic::{Diagnostic, did_you_mean};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use expr::{Access, Expr, ExprKind, Level, Math, Op, Whole};
 pub(crate) use field::{
-    ByField, ByScalar, Field, FieldId, Fields, Parameter, Role, ScalarId, ScalarParameter,
+    ByField, ByScalar, Field, FieldId, Fields, Parameter, Provenance, Role, ScalarId,
+    ScalarParameter,
 };
 pub(crate) use formula::{Formula, Series, Term, TermKind};
 pub(crate) use levels::Levels;
 pub use scalar::{DType, Scalar};
 pub(crate) use source::{FileId, Sources, Span};
 pub(crate) use stencil::Stencil;
-pub(crate) use stmt::{Block, Bound, Node, Order, Region, Stmt, StmtKind};
+pub(crate) use stmt::{Block, Bound, Node, Order, Passes, Region, Stmt, StmtKind};
 pub(crate) use validate::{Checker, Validity, ensure};

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use rustc_hash::FxHashSet;
 
 use super::axes::{AXIS_NAMES, Axes, I, J, K, Position};
-use super::expr::{Access, Expr, ExprKind, Level, Op};
+use super::expr::{Access, Expr, ExprKind, Level, Op, Whole};
 use super::field::{ByField, Field, FieldId, Parameter};
 use super::scalar::{DType, Scalar};
 use super::stencil::Stencil;
@@ -116,7 +116,7 @@ impl Printer<'_> {
                         self.body(f, otherwise, depth + 1)?;
                     }
                 }
-                StmtKind::While { head, condition, body } => {
+                StmtKind::While { head, condition, body, .. } => {
                     if !head.is_empty() {
                         self.body(f, head, depth)?;
                     }
@@ -130,6 +130,10 @@ impl Printer<'_> {
                         format!("{}:{}", side(start), side(end))
                     }));
                     writeln!(f, "{indent}with horizontal(region[{ranges}]):")?;
+                    self.body(f, body, depth + 1)?;
+                }
+                StmtKind::Unrolled(body) => {
+                    writeln!(f, "{indent}for _ in range(1):  # unrolled")?;
                     self.body(f, body, depth + 1)?;
                 }
                 StmtKind::Unmasked(body) => {
@@ -184,6 +188,9 @@ impl Printer<'_> {
             Op::Mul => infix("*"),
             Op::Div => infix("/"),
             Op::Mod => infix("%"),
+            Op::Whole(Whole::Quotient) => {
+                format!("int64(float64({} - {}) / {})", x[0], infix("%"), x[1])
+            }
             Op::Pow => infix("**"),
             Op::Less => infix("<"),
             Op::LessEqual => infix("<="),

@@ -89,11 +89,35 @@ pub(crate) enum StmtKind {
         head: Vec<Stmt>,
         condition: Expr,
         body: Vec<Stmt>,
+        passes: Passes,
     },
+    /// All passes of a loop, one after the other. The rules for loops hold for it.
+    Unrolled(Vec<Stmt>),
     Region(Region, Vec<Stmt>),
     /// Runs whatever the enclosing branches and regions say. It computes locals of a function
     /// that are read at other points, where the caller's mask may be false.
     Unmasked(Vec<Stmt>),
+}
+
+/// How many passes a loop makes at one point.
+///
+/// A loop with a number, which is not 0, has no head. Its last statement adds 1 to an `int32`
+/// temporary that is 0 before the loop, and that nothing else writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Passes {
+    /// It may never end.
+    Unknown,
+    AtMost(i32),
+    Exactly(i32),
+}
+
+impl Passes {
+    pub fn most(self) -> Option<i32> {
+        match self {
+            Self::Unknown => None,
+            Self::AtMost(count) | Self::Exactly(count) => Some(count),
+        }
+    }
 }
 
 /// A node that [`Stmt::walk`] meets.
@@ -122,13 +146,35 @@ impl<'a> Node<'a> {
 impl Stmt {
     /// The statements directly inside this one.
     pub fn inner_mut(&mut self) -> impl Iterator<Item = &mut Self> {
-        let lists: [&mut [Self]; 2] = match &mut self.kind {
-            StmtKind::Assign(..) => [&mut [], &mut []],
+        self.lists_mut().flatten()
+    }
+
+    /// The lists that hold them.
+    pub fn lists_mut(&mut self) -> impl Iterator<Item = &mut Vec<Self>> {
+        let lists = match &mut self.kind {
+            StmtKind::Assign(..) => [None, None],
             StmtKind::If { then: first, otherwise: second, .. }
-            | StmtKind::While { head: first, body: second, .. } => [first, second],
-            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => [body, &mut []],
+            | StmtKind::While { head: first, body: second, .. } => [Some(first), Some(second)],
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) | StmtKind::Unrolled(body) => {
+                [Some(body), None]
+            }
         };
         lists.into_iter().flatten()
+    }
+
+    /// Visits every access, so that it can be changed.
+    pub fn rewrite(&mut self, visit: &mut impl FnMut(&mut Access)) {
+        match &mut self.kind {
+            StmtKind::Assign(target, value) => {
+                target.rewrite(visit);
+                value.rewrite(visit);
+            }
+            StmtKind::If { condition, .. } | StmtKind::While { condition, .. } => {
+                condition.rewrite(visit)
+            }
+            _ => {}
+        }
+        self.inner_mut().for_each(|inner| inner.rewrite(visit));
     }
 
     /// Visits every expression and target in the order of evaluation.
@@ -143,8 +189,10 @@ impl Stmt {
             StmtKind::If { condition, then, otherwise } => {
                 (&[], Some(condition), [then, otherwise])
             }
-            StmtKind::While { head, condition, body } => (head, Some(condition), [body, &[]]),
-            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => (body, None, [&[], &[]]),
+            StmtKind::While { head, condition, body, .. } => (head, Some(condition), [body, &[]]),
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) | StmtKind::Unrolled(body) => {
+                (body, None, [&[], &[]])
+            }
         };
         before.iter().for_each(|stmt| stmt.walk(visit));
         if let Some(condition) = condition {

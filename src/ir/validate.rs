@@ -114,12 +114,15 @@ impl<'a> Checker<'a> {
         body.iter().try_for_each(|stmt| match &stmt.kind {
             StmtKind::Assign(target, value) => self.assignment(target, value, order),
             StmtKind::If { condition, then: first, otherwise: second }
-            | StmtKind::While { condition, head: first, body: second } => {
+            | StmtKind::While { condition, head: first, body: second, .. } => {
+                ensure!(is_counted_as_it_says(stmt), "a loop does not count its passes");
                 self.condition(condition)?;
                 self.statements(first, order)?;
                 self.statements(second, order)
             }
-            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => self.statements(body, order),
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) | StmtKind::Unrolled(body) => {
+                self.statements(body, order)
+            }
         })
     }
 
@@ -187,6 +190,13 @@ impl<'a> Checker<'a> {
     }
 }
 
+fn is_counted_as_it_says(stmt: &Stmt) -> bool {
+    let StmtKind::While { head, body, passes, .. } = &stmt.kind else { return true };
+    let counts =
+        |last: &Stmt| matches!(&last.kind, StmtKind::Assign(_, n) if n.dtype == DType::I32);
+    passes.most().is_none_or(|most| most > 0 && head.is_empty() && body.last().is_some_and(counts))
+}
+
 impl Op {
     /// Whether it takes such `operands`, and then gives such a `result`.
     pub(crate) fn gives(self, result: DType, operands: &[DType]) -> bool {
@@ -244,6 +254,7 @@ mod tests {
             blocks: vec![Block { order: Order::Parallel, start, end, body, span }],
             distinct: Vec::new(),
             departs_from_gt4py: false,
+            extends_gt4py: false,
         }
     }
 
@@ -281,7 +292,8 @@ mod tests {
         refuses("varies with K", |s| s.blocks[0].end = Bound::RunTime(Expr::level(s.span)));
         refuses("a condition is int32", |s| {
             let (condition, head, body) = (literal(1), Vec::new(), Vec::new());
-            s.blocks[0].body[0].kind = StmtKind::While { head, condition, body };
+            s.blocks[0].body[0].kind =
+                StmtKind::While { head, condition, body, passes: crate::ir::Passes::Unknown };
         });
     }
 

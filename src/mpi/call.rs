@@ -72,7 +72,12 @@ pub(super) fn check(
 }
 
 /// Compiles `body`, which has some steps of the call at `site` and counts points from `anchor`.
-fn fragment(site: &Site, body: Body, storages: &Storages, anchor: [i64; 3]) -> Result<Bindings> {
+fn fragment(
+    site: &Arc<Site>,
+    body: Body,
+    storages: &Storages,
+    anchor: [i64; 3],
+) -> Result<Bindings> {
     let (locals, mut written) = (locals(storages), BTreeSet::new());
     let mut fields = index_vec![None; body.fields.len()];
     let touches = body.steps().flat_map(|step| &step.touches);
@@ -83,8 +88,9 @@ fn fragment(site: &Site, body: Body, storages: &Storages, anchor: [i64; 3]) -> R
     }
     let (domain, Compiled { checked, options, .. }) = (body.domain, &*site.stencil);
     let stencil = Compiled::new(checked.clone(), *options, Some(body));
-    let site = Site::new(stencil, site.device.clone(), domain, fields, |id| written.contains(&id));
-    let mut bindings = Bindings::new(Arc::new(site));
+    let part = Site::new(stencil, site.device.clone(), domain, fields, |id| written.contains(&id));
+    let mut bindings =
+        Bindings::new(Arc::new(Site { part_of: Some((site.clone(), anchor)), ..part }));
     bindings.prepare(|id| &locals[&id])?;
     Ok(bindings)
 }

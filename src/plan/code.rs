@@ -45,13 +45,15 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// The levels that a loop other than a `while` can have, in rising order, and the
+    /// The levels that a loop without a condition can have, in rising order, and the
     /// distance from one pass to the next.
     pub fn levels(&self, header: &Loop) -> (Range<i64>, i64) {
         let (end, each) = match header.kind {
             LoopKind::Levels { end, each } => (end, each),
             LoopKind::Series { each, .. } => return (0..Formula::MOST_STEPS as i64, each),
-            LoopKind::While { .. } => unreachable!("a `while` loop has no levels"),
+            LoopKind::While { .. } | LoopKind::Bounded { .. } => {
+                unreachable!("a loop with a condition has no levels")
+            }
         };
         let Instruction::Constant(first) = self.values[header.carried[0].first].instruction else {
             unreachable!("a loop over levels starts at a constant");
@@ -209,13 +211,16 @@ pub(crate) struct Loop {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum LoopKind {
-    /// From a constant level, up or down by so many in `each` pass, until the level is `end`.
+    /// From a constant level, up or down by so many in `each` pass, until the level is `end`. The
+    /// passes of a `for` loop that every invocation makes count as levels too.
     Levels { end: i32, each: i64 },
     /// Through the steps of a [`Formula`]'s series, from 0 and so many in `each` pass. `count` is a
     /// scalar.
     Series { count: ValueId, each: i64 },
     /// While the condition holds, or until the passes run out, which is the fault `endless`.
     While { endless: FaultId, outermost: bool },
+    /// While the condition holds, which it does for at `most` so many passes.
+    Bounded { most: i32 },
 }
 
 #[derive(Clone, Copy, Debug)]

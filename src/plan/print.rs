@@ -59,6 +59,9 @@ impl Code {
                             writeln!(f, "{indent}loop until step {}:", self.operands(&[count]))
                         }
                         LoopKind::While { .. } => writeln!(f, "{indent}loop while:"),
+                        LoopKind::Bounded { most } => {
+                            writeln!(f, "{indent}loop while, at most {most} times:")
+                        }
                     }?;
                     for &Carried { value, first, next } in &header.carried {
                         let [first, next] = [first, next].map(|id| self.operands(&[id]));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Storage;
 use super::binding::{ByAddress, Direct};
+use super::finite::Inspector;
 use super::site::Site;
 use super::task::{Binding, Task};
 use super::variant::Variant;
@@ -18,7 +19,7 @@ pub(crate) struct Bindings {
 
 enum Kind {
     /// Its code depends on how the storages alias.
-    Call(Arc<Site>),
+    Call(Inspector),
     /// With the slots that it writes.
     Routine(Variant, Arc<[Slot]>),
 }
@@ -26,14 +27,14 @@ enum Kind {
 impl Kind {
     fn used(&self) -> &[Slot] {
         match self {
-            Self::Call(site) => &site.used,
+            Self::Call(inspector) => &inspector.site.used,
             Self::Routine(..) => &[SOURCE, DESTINATION],
         }
     }
 
     fn bind<'a>(&self, storage: impl Fn(Slot) -> &'a Storage) -> Result<Binding> {
         match self {
-            Self::Call(site) => Binding::of_call(site, storage),
+            Self::Call(inspector) => Binding::of_call(&inspector.site, storage),
             Self::Routine(variant, written) => {
                 Direct::new(variant, written.clone(), storage).map(Binding::Direct)
             }
@@ -43,7 +44,7 @@ impl Kind {
 
 impl Bindings {
     pub fn new(site: Arc<Site>) -> Self {
-        Self { kind: Kind::Call(site), known: ByAddress::default() }
+        Self { kind: Kind::Call(Inspector::new(site)), known: ByAddress::default() }
     }
 
     /// For `task`, which is no call, on storages that are like its own and alias as those do.
@@ -71,6 +72,9 @@ impl Bindings {
         storage: impl Fn(Slot) -> &'a Storage,
         scalars: &[Scalar],
     ) -> Result<()> {
+        if let Kind::Call(inspector) = &mut self.kind {
+            inspector.check(&storage, scalars)?;
+        }
         self.with(&storage, |binding| binding.run(&storage, scalars))
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::cache::Cache;
 use super::variant::{Key, Variant};
 use super::winners::Entry;
-use crate::analysis::{Body, Checked};
+use crate::analysis::{Alias, Body, Checked};
 use crate::backend::{Request, lock};
 use crate::ir::{Result, Scalar};
 use crate::plan::Options;
@@ -53,10 +53,14 @@ impl Compiled {
         lock(&self.variants).insert(key.hash(), (key, variant));
     }
 
+    /// The steps that a call runs.
+    pub(super) fn body(&self, domain: [i64; 3], aliases: &[Alias]) -> Result<Body> {
+        self.excerpt.clone().map_or_else(|| self.checked.analyse(domain, aliases), Ok)
+    }
+
     /// What to ask of the backend for calls of this shape.
     pub(super) fn request(&self, key: &Key) -> Result<Request> {
         let Key { device, shape, aliases, slabs } = key;
-        let analyse = || self.checked.analyse(shape.domain, aliases);
         let strategies = &device.info().strategies;
         let tuned = || {
             let entry =
@@ -68,7 +72,7 @@ impl Compiled {
             stencil: self.checked.clone(),
             options: self.options,
             strategy: strategies[self.options.choose_strategy(strategies.len(), tuned)],
-            body: self.excerpt.clone().map_or_else(analyse, Ok)?,
+            body: self.body(shape.domain, aliases)?,
             shape: shape.clone(),
             slabs: slabs.clone(),
         })

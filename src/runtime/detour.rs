@@ -26,8 +26,8 @@ use crate::ir::{ByField, Cuboid, Diagnostic, Field, FieldId, I, J, K, Result, Ro
 /// It keeps no storage alive.
 pub(super) struct Detour {
     legs: Vec<Leg>,
-    /// The temporaries that go from leg to leg.
-    stored: Vec<(FieldId, Form)>,
+    /// The temporaries that go from leg to leg, with their origins.
+    stored: Vec<(FieldId, Form, [i64; 3])>,
 }
 
 struct Leg {
@@ -69,7 +69,11 @@ struct Survey<'a> {
     is_crowded: bool,
 }
 
-impl Survey<'_> {
+impl<'a> Survey<'a> {
+    fn new(site: &'a Site, storage: &'a dyn Fn(FieldId) -> &'a Storage, fields: usize) -> Self {
+        Self { site, storage, is_crowded: fields > site.device.info().separate_fields }
+    }
+
     fn is_argument(&self, id: FieldId) -> bool {
         id < self.site.fields.len()
     }
@@ -189,33 +193,48 @@ impl Detour {
             return Err(stencil.refuse(Diagnostic::error(*span, message)));
         }
         let aliases = site.aliases_among(storage)?;
-        let is_crowded = site.used.len() - aliases.len() > site.device.info().separate_fields;
-        let survey = Survey { site, storage, is_crowded };
+        let survey = Survey::new(site, storage, site.used.len() - aliases.len());
         if survey.is_plain(&aliases) {
             return Ok(None);
         }
+        Self::cut(&survey, stencil.analyse(site.domain, &aliases)?, Some(&aliases)).map(Some)
+    }
 
-        let mut body = stencil.analyse(site.domain, &aliases)?;
+    /// Runs `body` in place of the stencil's own steps. It may add stored temporaries to them.
+    pub fn through<'a>(
+        site: &'a Site,
+        storage: &'a dyn Fn(FieldId) -> &'a Storage,
+        body: Body,
+    ) -> Result<Self> {
+        let fields = Footprint::of(body.steps(), &body.fields).touched.len();
+        Self::cut(&Survey::new(site, storage, fields), body, None)
+    }
+
+    /// If `body` has the stencil's own steps, they are for these `aliases`.
+    fn cut(survey: &Survey, mut body: Body, aliases: Option<&Vec<Alias>>) -> Result<Self> {
+        let (site, stencil) = (survey.site, &survey.site.stencil.checked);
         let pieces = sharing::cut(&mut body, &|a, b| survey.overlap(a, b));
         let pieces = pieces.map_err(|error| stencil.refuse(error))?;
         let (mut fields, mut temporaries) = (site.fields.clone(), Vec::new());
         fields.resize(body.fields.len(), None);
         for ((id, field), reach) in body.fields.iter_enumerated().zip(body.reach()) {
-            let extent =
-                reach.of_temporary(field, site.domain[K]).filter(|_| field.role == Role::Stored);
+            let needs_storage = field.role == Role::Stored && fields[id].is_none();
+            let extent = reach.of_temporary(field, site.domain[K]).filter(|_| needs_storage);
             if let Some((form, origin)) =
                 extent.map(|extent| stored(field, extent, site)).transpose()?
             {
                 fields[id] = Some(Placed { spec: form.spec.clone(), origin });
-                temporaries.push((id, form));
+                temporaries.push((id, form, origin));
             }
         }
         let is_whole = pieces.len() == 1;
-        let leg = |piece| Leg::new(&survey, &fields, piece, is_whole.then_some(&aliases));
-        Ok(Some(Self {
-            legs: pieces.into_iter().map(leg).collect::<Result<_>>()?,
-            stored: temporaries,
-        }))
+        let leg = |piece| Leg::new(survey, &fields, piece, aliases.filter(|_| is_whole));
+        Ok(Self { legs: pieces.into_iter().map(leg).collect::<Result<_>>()?, stored: temporaries })
+    }
+
+    /// That of one of the [`temporaries`](Self::temporaries).
+    pub fn origin(&self, field: FieldId) -> [i64; 3] {
+        self.stored.iter().find(|stored| stored.0 == field).map_or([0; 3], |stored| stored.2)
     }
 
     /// Compiles every leg, and returns the code of the first.
@@ -231,10 +250,11 @@ impl Detour {
         Ok(batch.compile()?.swap_remove(tickets[0]))
     }
 
-    fn temporaries(&self) -> Result<ByField<Option<Storage>>> {
+    /// A storage with arbitrary elements for each that is stored.
+    pub fn temporaries(&self) -> Result<ByField<Option<Storage>>> {
         let Site { device, fields, .. } = &self.legs[0].site;
         let mut all = index_vec![None; fields.len()];
-        for (id, form) in &self.stored {
+        for (id, form, _) in &self.stored {
             all[*id] = Some(Storage::allocate(device, form.clone(), Life::Recurring)?);
         }
         Ok(all)
@@ -245,9 +265,17 @@ impl Detour {
         storage: &dyn Fn(FieldId) -> &'a Storage,
         scalars: &[Scalar],
     ) -> Result<()> {
-        let temporaries = self.temporaries()?;
+        self.run_with(&self.temporaries()?, storage, scalars)
+    }
+
+    pub fn run_with<'a>(
+        &mut self,
+        temporaries: &ByField<Option<Storage>>,
+        storage: &dyn Fn(FieldId) -> &'a Storage,
+        scalars: &[Scalar],
+    ) -> Result<()> {
         for leg in &mut self.legs {
-            let own = leg.stand_ins(&temporaries)?;
+            let own = leg.stand_ins(temporaries)?;
             let used = |id: FieldId| own[id].as_ref().unwrap_or_else(|| storage(id));
             let copy = |[from, to]: [&Storage; 2], indices| {
                 part(to, indices).assign(Input::Elements(&part(from, indices)))

@@ -22,6 +22,8 @@ pub(crate) struct Site {
     pub used: Vec<FieldId>,
     /// In rising order.
     pub written: Arc<[FieldId]>,
+    /// If it is a part of a call, that call and the point of it from which this one counts.
+    pub part_of: Option<(Arc<Self>, [i64; 3])>,
 }
 
 impl Site {
@@ -34,7 +36,7 @@ impl Site {
     ) -> Self {
         let used: Vec<_> = used(&fields).map(|(id, _)| id).collect();
         let written = used.iter().copied().filter(|&id| is_written(id)).collect();
-        Self { stencil, device, domain, fields, used, written }
+        Self { stencil, device, domain, fields, used, written, part_of: None }
     }
 
     /// Parameters that are given one storage become one field: the one that is written, if any is.

@@ -7,6 +7,7 @@ use index_vec::IndexVec;
 use super::batch::Batch;
 use super::binding::Direct;
 use super::detour::Detour;
+use super::finite::Inspector;
 use super::scalars::Scalars;
 use super::site::Site;
 use super::variant::Variant;
@@ -49,6 +50,8 @@ pub(crate) struct Task {
     pub storages: IndexVec<Slot, Option<Storage>>,
     /// `None` unless it is a call.
     pub scalars: Option<Scalars>,
+    /// Likewise, and `None` for a call whose results nobody sees.
+    pub(super) inspector: Option<Inspector>,
 }
 
 pub(super) fn in_slot(storages: &IndexVec<Slot, Option<Storage>>, slot: Slot) -> &Storage {
@@ -58,7 +61,11 @@ pub(super) fn in_slot(storages: &IndexVec<Slot, Option<Storage>>, slot: Slot) ->
 impl Task {
     pub fn run(&mut self) -> Result<()> {
         let scalars = self.scalars.as_ref().map_or(&[][..], |scalars| &scalars.values.raw);
-        self.binding.run(|slot| in_slot(&self.storages, slot), scalars)
+        let storage = |slot| in_slot(&self.storages, slot);
+        if let Some(inspector) = &mut self.inspector {
+            inspector.check(storage, scalars)?;
+        }
+        self.binding.run(storage, scalars)
     }
 }
 
@@ -90,7 +97,7 @@ pub(crate) fn prepare(device: &Device, list: Vec<Work>) -> Result<Vec<Task>> {
                     Some(detour) => Order::Detour(detour),
                     None => Order::Direct(batch.add_call(site, storage)?, site.written.clone()),
                 };
-                (order, call.fields, Some(call.scalars))
+                (order, call.fields, Some((call.scalars, Inspector::new(call.site))))
             }
             Work::Routine(operation, storages) => {
                 let written: &[Slot] = match &operation {
@@ -103,7 +110,8 @@ pub(crate) fn prepare(device: &Device, list: Vec<Work>) -> Result<Vec<Task>> {
         });
     }
     let variants = batch.compile()?;
-    let task = |(order, storages, scalars)| {
+    let task = |(order, storages, call): (_, _, Option<_>)| {
+        let (scalars, inspector) = call.unzip();
         let storage = |slot| in_slot(&storages, slot);
         let (variant, binding) = match order {
             Order::Direct(ticket, written) => {
@@ -112,7 +120,7 @@ pub(crate) fn prepare(device: &Device, list: Vec<Work>) -> Result<Vec<Task>> {
             }
             Order::Detour(detour) => (detour.compile(&storage)?, Binding::Detour(detour)),
         };
-        Ok(Task { variant, binding, storages, scalars })
+        Ok(Task { variant, binding, storages, scalars, inspector })
     };
     waiting.into_iter().map(task).collect()
 }

@@ -69,7 +69,8 @@ impl Rehearsal {
         options.strategy = Some(strategy);
         let stencil = Compiled::new(site.stencil.checked.clone(), options, None);
         let site = Arc::new(Site { stencil, ..Site::clone(site) });
-        Work::Call(Call { site, ..self.call.clone() }).prepare()
+        let task = Work::Call(Call { site, ..self.call.clone() }).prepare()?;
+        Ok(Task { inspector: None, ..task })
     }
 
     /// Every call starts from the user's values: on its own results a loop might never end.

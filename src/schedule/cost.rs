@@ -90,6 +90,7 @@ impl Costs {
             // Whoever runs it knows how many steps there are.
             LoopKind::Series { .. } => 1,
             LoopKind::While { .. } => SERIAL_FACTOR,
+            LoopKind::Bounded { most } => most as u64,
         };
         let once = |statement: &Statement| match statement {
             Statement::Define(id) => self.value(&code.values, *id),
@@ -106,7 +107,12 @@ impl Costs {
     pub(super) fn step(self, step: &Step) -> u64 {
         let once =
             summed(step, |op, dtype| self.operation(op, dtype)) + step.reads().count() as u64;
-        if matches!(step.action, Action::Loop { .. }) { once * SERIAL_FACTOR } else { once }
+        match step.action {
+            Action::Loop { passes, .. } => {
+                once * SERIAL_FACTOR.max(passes.most().unwrap_or(0) as u64)
+            }
+            Action::Assign(..) => once,
+        }
     }
 
     /// The time that the copies of `step` beyond the first add to each point of the domain.

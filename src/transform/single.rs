@@ -36,12 +36,14 @@ fn statements(body: &mut [Stmt], changed: &mut bool) {
                 target.indices_mut().chain([value]).for_each(|expr| expression(expr, changed))
             }
             StmtKind::If { condition, then: first, otherwise: second }
-            | StmtKind::While { condition, head: first, body: second } => {
+            | StmtKind::While { condition, head: first, body: second, .. } => {
                 expression(condition, changed);
                 statements(first, changed);
                 statements(second, changed);
             }
-            StmtKind::Region(_, body) | StmtKind::Unmasked(body) => statements(body, changed),
+            StmtKind::Region(_, body) | StmtKind::Unmasked(body) | StmtKind::Unrolled(body) => {
+                statements(body, changed)
+            }
         }
     }
 }

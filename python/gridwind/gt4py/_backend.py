@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from gt4py.cartesian.backend import BaseBackend, register
 from gt4py.cartesian.definitions import BuildOptions
@@ -14,6 +14,7 @@ from .._errors import SourceError
 from .._native import VERSION, option_names
 from ._direct import Direct
 from ._module import LoweredModuleGenerator, own_options
+from ._places import located
 
 T = TypeVar("T")
 # As on the device, I is fastest and J slowest, so that a copy moves whole rows.
@@ -95,7 +96,7 @@ class GridwindBackend(BaseBackend):
     def _lowered(self, build: Callable[[], T]) -> T:
         """Builds with GT4Py's front end. Its errors keep their types, and gain our places."""
         try:
-            return build()
+            made: Any = build()
         except Exception as error:
             if isinstance(ours := self._direct(), SourceError):
                 if len(error.args) == 1 and error.args[0] == str(error):
@@ -103,6 +104,10 @@ class GridwindBackend(BaseBackend):
                 else:
                     error.add_note(str(ours))
             raise
+        if made is not None:
+            externals = self.builder.externals.values()
+            made._compile(located(made._gridwind_source_, self.builder.definition, externals))
+        return cast(T, made)
 
     def _mark(self, direct: Direct) -> Path:
         """An empty file, by which `raise_if_not_cached` knows that the stencil has been built."""

@@ -12,6 +12,10 @@ import numpy as np
 from gt4py.cartesian.gtc import common, gtir
 
 from .._errors import SourceError
+from ._places import mark
+
+#: A diagnostic does not quote a long line, and would so hide the mark.
+_LONGEST_VALUE = 120
 
 
 def print_stencil(stencil: gtir.Stencil, parameters: Sequence[gtir.Decl]) -> tuple[str, str]:
@@ -129,7 +133,11 @@ class _Printer:
     def _statement(self, node: gtir.Stmt) -> Iterator[str]:
         match node:
             case gtir.ParAssignStmt():
-                yield f"{self._access(node.left)} = {self._expression(node.right)}"
+                target, value = self._access(node.left), self._expression(node.right)
+                if len(value) <= _LONGEST_VALUE:
+                    yield f"{target} = {value}{mark(node.loc)}"
+                else:
+                    yield from (f"{target} = ({mark(node.loc)}", f"    {value})")
             case gtir.FieldIfStmt() | gtir.ScalarIfStmt():
                 yield f"if {self._expression(node.cond)}:"
                 yield from self._block(node.true_branch.body)

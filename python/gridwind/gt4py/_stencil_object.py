@@ -43,6 +43,8 @@ class GridwindStencilObject(StencilObject):
     _gridwind_name_: ClassVar[str]
     #: The stencil, if GT4Py's front end has lowered it.
     _gridwind_source_: ClassVar[str]
+    #: The same with the places of its statements, if those are known.
+    _gridwind_compiled_: ClassVar[str]
     _gridwind_options_: ClassVar[dict[str, Any]] = {}
     _gridwind_device_: ClassVar[str | None] = None
     _gridwind_waits_: ClassVar[bool] = True
@@ -54,9 +56,16 @@ class GridwindStencilObject(StencilObject):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_gridwind_source_" in vars(cls):
+            cls._compile(cls._gridwind_source_)
+
+    @classmethod
+    def _compile(cls, source: str) -> None:
+        """Makes the stencil from what GT4Py's front end has lowered, unless it is made from that."""
+        if vars(cls).get("_gridwind_compiled_") != source:
             name = cls._gridwind_name_
-            module = (new_module_name(), f"<{name}, as lowered by GT4Py>", cls._gridwind_source_)
+            module = (new_module_name(), f"<{name}, as lowered by GT4Py>", source)
             cls._adopt(Stencil(Source(name=name, modules=[module]), cls._gridwind_options_))
+            cls._gridwind_compiled_ = source
 
     @classmethod
     def _adopt(cls, stencil: Stencil) -> None:

@@ -119,13 +119,13 @@ impl Machine<'_, '_> {
     }
 
     /// Runs `step` at the `active` points of a strip, except for the store that it returns.
-    /// `passes` counts for each point the passes of the loops that it is in.
+    /// `passes` counts for each point the passes of the loops that it is in, and that may never end.
     fn on_strip(
         &mut self,
         step: &Step,
         strip: Strip,
         mut active: Option<Vec<bool>>,
-        passes: Option<&mut [u32]>,
+        mut passes: Option<&mut [u32]>,
     ) -> Result<Option<Store>> {
         let point =
             |lane: usize| Cuboid::of_size([1; 3]).shifted(strip.start).shifted([lane as i64, 0, 0]);
@@ -139,7 +139,7 @@ impl Machine<'_, '_> {
         if active.as_ref().is_some_and(|active| !active.contains(&true)) {
             return Ok(None);
         }
-        let (head, condition, body) = match &step.action {
+        let (head, condition, body, most) = match &step.action {
             Action::Assign(target, value) => {
                 return Ok(Some(Store {
                     address: self.address(target, strip),
@@ -147,12 +147,23 @@ impl Machine<'_, '_> {
                     active,
                 }));
             }
-            Action::Loop { head, condition, body } => (head, condition, body),
+            Action::Loop { head, condition, body, passes } => {
+                (head, condition, body, passes.most())
+            }
         };
+        if most.is_some() {
+            loop {
+                restrict(&mut active, self.eval(condition, strip).truths());
+                if active.iter().flatten().all(|active| !active) {
+                    return Ok(None);
+                }
+                self.in_loop(body, strip, &active, passes.as_deref_mut())?;
+            }
+        }
         let mut own = vec![0; strip.len];
         let passes = passes.unwrap_or(&mut own);
         loop {
-            self.in_loop(head, strip, &active, passes)?;
+            self.in_loop(head, strip, &active, Some(passes))?;
             restrict(&mut active, self.eval(condition, strip).truths());
             let looping =
                 active.iter().flatten().zip(passes.iter_mut()).filter(|(active, _)| **active);
@@ -165,7 +176,7 @@ impl Machine<'_, '_> {
                     let Request { stencil, options, .. } = self.request;
                     return Err(fault::explain(Fault::Endless(step.span), stencil, *options));
                 }
-                Some(_) => self.in_loop(body, strip, &active, passes)?,
+                Some(_) => self.in_loop(body, strip, &active, Some(passes))?,
             }
         }
     }
@@ -175,10 +186,12 @@ impl Machine<'_, '_> {
         steps: &[Step],
         strip: Strip,
         active: &Option<Vec<bool>>,
-        passes: &mut [u32],
+        mut passes: Option<&mut [u32]>,
     ) -> Result<()> {
         for step in steps {
-            if let Some(store) = self.on_strip(step, strip, active.clone(), Some(passes))? {
+            if let Some(store) =
+                self.on_strip(step, strip, active.clone(), passes.as_deref_mut())?
+            {
                 self.store(&store);
             }
         }

@@ -147,6 +147,12 @@ impl<'a> Lowering<'_, 'a> {
                 Err(Diagnostic::error(*passed, message).label(span, "read here").into())
             }
             Some(binding) => Ok(binding.clone()),
+            None if let Some(&declared) = self.frame().counters.get(name) => {
+                let error =
+                    Diagnostic::error(span, format!("`{name}` has no value outside its loop"));
+                let remedy = "assign it to a temporary inside the loop";
+                Err(error.label(declared, "it counts this loop").note(remedy).into())
+            }
             None => refuse_with(
                 span,
                 format!("the temporary `{name}` is read before its first assignment"),
@@ -162,7 +168,7 @@ impl<'a> Lowering<'_, 'a> {
         let source = match self.binding(indexed.name)? {
             Binding::Field(source) => source,
             // A function may offset whatever it is given.
-            Binding::Uniform(value)
+            Binding::Uniform(value) | Binding::Counter(value)
                 if indexed.data.is_none()
                     && (indexed.is_here() || self.frame().caller.is_some()) =>
             {
@@ -180,9 +186,7 @@ impl<'a> Lowering<'_, 'a> {
             return too_far(span);
         }
         let (field, shift) = self.source_at(&source, shift, span)?;
-        // At a fixed level `K` is a constant, but an index made of it is still a variable one.
-        let clamps = matches!(self.total_shift(span).level, Level::Absolute(_));
-        let components = self.components(indexed, field, shift, clamps, span)?;
+        let components = self.components(indexed, field, shift, true, span)?;
         self.read_all(components)
     }
 
@@ -200,10 +204,14 @@ impl<'a> Lowering<'_, 'a> {
             return refuse(span, "only a field or a temporary can be assigned");
         };
         let name = indexed.name();
-        let Binding::Field(source) = self.binding(indexed.name)? else {
-            let message = format!("`{name}` is a scalar parameter, which is read-only");
+        let read_only = |what| {
             let remedy = "assign the new value to a temporary with another name";
-            return refuse_with(span, message, remedy);
+            refuse_with(span, format!("`{name}` is {what}, which is read-only"), remedy)
+        };
+        let source = match self.binding(indexed.name)? {
+            Binding::Field(source) => source,
+            Binding::Counter(_) => return read_only("the counter of a loop"),
+            _ => return read_only("a scalar parameter"),
         };
         let shift = self.point(&indexed, &source, span)?;
         let axes = self.stencil.fields[source.field].axes;
@@ -223,7 +231,7 @@ impl<'a> Lowering<'_, 'a> {
         indexed: &Indexed<'a>,
         field: FieldId,
         shift: Shift,
-        clamps: bool,
+        is_read: bool,
         span: Span,
     ) -> Result<Components> {
         let Field { axes, data_shape, .. } = self.stencil.fields[field].clone();
@@ -246,7 +254,7 @@ impl<'a> Lowering<'_, 'a> {
             return refuse(span, format!("`{name}` has {rank}, but this index has {given}"));
         }
         for (index, size) in data.iter().zip(data_shape) {
-            access.data.push(self.data_index(name, index, size, clamps)?);
+            access.data.push(self.data_index(name, index, size, is_read)?);
         }
         Ok((Vec::new(), vec![access]))
     }
@@ -256,15 +264,25 @@ impl<'a> Lowering<'_, 'a> {
         name: &str,
         index: &'a ast::Expr,
         size: usize,
-        clamps: bool,
+        is_read: bool,
     ) -> Result<Expr> {
+        // At a fixed level `K` is a constant, and so is the counter of an unrolled loop. An index
+        // that is made of them is still a variable one.
+        let is_counted = self.context.copies.is_some() && self.mentions_local(index);
         let index = self.integer(index, "a data index")?;
+        let span = index.span;
+        let clamps =
+            is_read && (is_counted || matches!(self.total_shift(span).level, Level::Absolute(_)));
         let clamped = |at: i64| if clamps { at.clamp(0, size as i64 - 1) } else { at };
         match index.constant().map(Scalar::integer).map(clamped) {
             None => Ok(index),
-            Some(at) if (0..size as i64).contains(&at) => Ok(Expr::literal(at as i32, index.span)),
+            Some(at) if (0..size as i64).contains(&at) => Ok(Expr::literal(at as i32, span)),
+            Some(_) if is_counted => {
+                let (dtype, held) = (index.dtype, self.hold_all("index", index.into(), span));
+                Ok(Expr::read(Access::here(held, span), dtype))
+            }
             Some(at) => refuse_with(
-                index.span,
+                span,
                 format!("`{name}` has no component {at} along a data dimension of size {size}"),
                 format!("the indices are 0 to {}", size - 1),
             ),
@@ -343,7 +361,9 @@ impl<'a> Lowering<'_, 'a> {
                 None if axis == K => shift.level = Level::Relative(by.into()),
                 None => {
                     let message = "an offset along I or J must be a constant";
-                    return refuse_with(span, message, "only the K offset can vary");
+                    let rule = "only the K offset can vary; the counter of a loop is a constant \
+                        if its bounds are";
+                    return refuse_with(span, message, rule);
                 }
             }
         }
@@ -392,7 +412,7 @@ impl<'a> Lowering<'_, 'a> {
     fn is_local_integer(&self, expr: &ast::Expr) -> bool {
         match expr.as_name_expr().and_then(|name| self.frame().names.get(name.id.as_str())) {
             Some(Binding::Field(source)) => self.stencil.fields[source.field].dtype.is_integer(),
-            Some(Binding::Uniform(value)) => value.dtype.is_integer(),
+            Some(Binding::Uniform(value) | Binding::Counter(value)) => value.dtype.is_integer(),
             _ => false,
         }
     }

@@ -1,7 +1,7 @@
 //! What surrounds the code that is being lowered.
 
 use super::shift::{Shift, Site};
-use crate::ir::{Levels, Order};
+use crate::ir::{Levels, Order, Provenance};
 
 index_vec::define_index_type! {
     /// One inlined stencil or function. A frame's id is greater than its caller's.
@@ -20,6 +20,10 @@ pub(super) struct Context {
     /// Branches, loops and regions around it.
     pub nesting: usize,
     pub loops: usize,
+    /// How many times the unrolled loops around it repeat it, if there are any.
+    pub copies: Option<usize>,
+    /// That of the fields that are declared here.
+    pub provenance: Provenance,
     /// Where the tests of `K` around it pass.
     pub levels: Levels,
     /// `Lowering::loops_lowered` at the start of the outermost call that stands under a mask.

@@ -15,7 +15,7 @@ use super::lowering::Lowering;
 use super::names::assigned_in;
 use super::shift::{Shift, Site};
 use super::tensor::{Results, Tensor};
-use crate::ir::{Axes, Expr, ExprKind, FieldId, I, J, K, Level, Order, Span};
+use crate::ir::{Axes, Expr, ExprKind, FieldId, I, J, K, Level, Order, Provenance, Span};
 
 impl<'a> Lowering<'_, 'a> {
     /// A site that shares nothing with earlier code.
@@ -128,6 +128,7 @@ impl<'a> Lowering<'_, 'a> {
             **level = self.hold("level", (**level).clone(), span);
         }
         context.shift = context.shift.then(&again, span);
+        context.provenance = Provenance::Repetition;
         let list;
         (context.site, list) = match context.site.moved(&again) {
             Some(site) => (site, prelude),
@@ -199,7 +200,10 @@ impl<'a> Lowering<'_, 'a> {
     fn can_repeat(&self, owner: FrameId, name: &str, field: FieldId) -> bool {
         let Frame { call: Some(call), changes, .. } = &self.frames[owner] else { return false };
         let is_changing = |stmt: &&ast::Stmt| {
-            let is_block = stmt.is_if_stmt() || stmt.is_while_stmt() || stmt.is_with_stmt();
+            let is_block = stmt.is_if_stmt()
+                || stmt.is_while_stmt()
+                || stmt.is_for_stmt()
+                || stmt.is_with_stmt();
             is_block && assigned_in(stmt).contains(name) || changes.may_pass_on(name, stmt)
         };
         !call.progress.statement.as_ref().is_some_and(is_changing)
@@ -227,6 +231,7 @@ impl<'a> Lowering<'_, 'a> {
         let (expr, list) = (call.expr, key.map_or(self.open.len() - 1, |_| call.progress.list));
         let mut context =
             Context { shift: call.context.shift.then(&shift, span), site, ..call.context.clone() };
+        context.provenance = Provenance::Repetition;
         context.take_masks_of(if key.is_some() { &call.progress.context } else { &self.context });
         let mut twin = owner;
         let start = |this: &mut Self| {

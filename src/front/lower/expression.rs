@@ -3,13 +3,14 @@
 use ruff_python_ast::{self as ast, CmpOp, Operator};
 
 use super::access::Indexed;
+use super::context::Context;
 use super::halt::{Result, refuse, refuse_with};
 use super::lowering::Lowering;
 use super::tensor::{Results, Tensor, transposed};
 use super::types;
 use crate::front::python::Value;
 use crate::front::settings::Settings;
-use crate::ir::{Expr, Level, Op, Scalar, Span};
+use crate::ir::{Expr, Level, Op, Provenance, Scalar, Span};
 
 impl<'a> Lowering<'_, 'a> {
     /// The values of a tuple, of a function that returns one, or of any other expression.
@@ -134,7 +135,9 @@ impl<'a> Lowering<'_, 'a> {
     /// `expr`, which matters only where `test` has this `outcome`.
     fn guarded(&mut self, test: &Tensor, outcome: bool, expr: &'a ast::Expr) -> Result<Tensor> {
         let test = test.items.first().filter(|_| test.shape.is_empty());
-        self.assuming(test, outcome, |this| this.expression(expr))
+        let provenance = self.context.provenance.max(Provenance::Speculation);
+        let context = Context { provenance, ..self.context.clone() };
+        self.within(context, |this| this.assuming(test, outcome, |this| this.expression(expr)))
     }
 
     /// The error for an index on anything but the name of a field.

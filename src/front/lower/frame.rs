@@ -21,6 +21,8 @@ pub(super) enum Binding {
     Field(Source),
     /// A scalar, or an expression of scalars.
     Uniform(Expr),
+    /// The counter of a `for` loop. It belongs to the point that loops, wherever that is reading.
+    Counter(Expr),
     /// A parameter with the default `None` that the call leaves out.
     Absent(Span),
     /// A parameter for which the call passes a temporary that has no value yet.
@@ -93,6 +95,16 @@ pub(super) struct Exits {
     pub is_single: bool,
 }
 
+/// The `break` and `continue` statements of one loop that are lowered so far.
+#[derive(Default)]
+pub(super) struct Jumps {
+    pub count: usize,
+    /// A bool that either of them makes false.
+    pub in_pass: Option<FieldId>,
+    /// One that only `break` does.
+    pub in_loop: Option<FieldId>,
+}
+
 pub(super) struct Frame<'a> {
     pub def: Def<'a>,
     /// The calling frame and the call.
@@ -113,6 +125,10 @@ pub(super) struct Frame<'a> {
     pub call: Option<Call<'a>>,
     pub lineage: Lineage,
     pub exits: Option<Exits>,
+    /// For each of its loops that is being lowered, outermost first.
+    pub jumps: Vec<Jumps>,
+    /// The place of each name that has been a counter.
+    pub counters: FxHashMap<&'a str, Span>,
     /// Where the function is evaluated, relative to the current point.
     pub shift: Shift,
     pub externals: FxHashSet<&'a str>,
@@ -147,6 +163,8 @@ impl<'a> Frame<'a> {
             call: None,
             lineage: Lineage::new(0),
             exits: None,
+            jumps: Vec::new(),
+            counters: FxHashMap::default(),
             shift: Shift::NONE,
             externals,
             globals,
@@ -171,6 +189,7 @@ impl<'a> Locals<'a> for Frame<'a> {
         if self.is_local(name) {
             let known = match self.names.get(name) {
                 Some(Binding::Uniform(expr)) if !self.assigned.contains(name) => expr.constant(),
+                Some(Binding::Counter(expr)) => expr.constant(),
                 _ => None,
             };
             let message = format!(

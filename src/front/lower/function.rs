@@ -14,7 +14,7 @@ use super::shift::Shift;
 use super::tensor::{Results, Tensor};
 use crate::front::python::{Def, Value};
 use crate::front::settings::Settings;
-use crate::ir::{Axes, ExprKind, FieldId, Span};
+use crate::ir::{Axes, ExprKind, FieldId, Provenance, Span};
 
 /// An expression of scalars up to this size is repeated at each use, and so stays a scalar.
 const LARGEST_REPEATED: usize = 15;
@@ -77,7 +77,8 @@ impl<'a> Lowering<'_, 'a> {
                 let before = this.frame().taken_early.len();
                 this.bind_parameters(&mut frame, passed)?;
                 this.frame_mut().taken_early.truncate(before);
-                let context = this.enter(frame);
+                let mut context = this.enter(frame);
+                context.provenance = context.provenance.max(Provenance::Function);
                 Ok::<_, Halt>(this.collect(|this| this.within(context, body)))
             })
         });

@@ -17,7 +17,8 @@ use crate::front::limits;
 use crate::front::python::Python;
 use crate::front::settings::Settings;
 use crate::ir::{
-    Diagnostic, Expr, Field, FieldId, Levels, Order, ScalarId, Span, Stencil, Stmt, StmtKind,
+    Diagnostic, Expr, Field, FieldId, Levels, Order, Provenance, ScalarId, Span, Stencil, Stmt,
+    StmtKind,
 };
 
 pub(super) struct Lowering<'p, 'a> {
@@ -28,6 +29,7 @@ pub(super) struct Lowering<'p, 'a> {
     /// The statement lists under construction, innermost last; none outside an interval.
     pub open: Vec<Vec<Stmt>>,
     pub operations: usize,
+    /// Those that may never end.
     pub loops_lowered: usize,
     /// The frame and the name of each temporary of a function.
     pub owners: FxHashMap<FieldId, (FrameId, &'a str)>,
@@ -63,6 +65,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 blocks: Vec::new(),
                 distinct: Vec::new(),
                 departs_from_gt4py: false,
+                extends_gt4py: false,
             },
             frames: IndexVec::new(),
             context: Context {
@@ -73,6 +76,8 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 has_run_time_bound: false,
                 nesting: 0,
                 loops: 0,
+                copies: None,
+                provenance: Provenance::Stencil,
                 levels: Levels::ALL,
                 loops_before_call: None,
                 after_only_return: None,
@@ -111,7 +116,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
     }
 
     pub fn add_field(&mut self, field: Field) -> FieldId {
-        self.stencil.fields.push(field)
+        self.stencil.fields.push(Field { provenance: self.context.provenance, ..field })
     }
 
     pub fn emit(&mut self, kind: StmtKind, span: Span) {

@@ -12,12 +12,15 @@ mod compile_time;
 mod componentwise;
 mod computation;
 mod context;
+mod counted;
 mod elsewhere;
 mod expression;
+mod externals;
 mod frame;
 mod function;
 mod halt;
 mod instances;
+mod loops;
 mod lowering;
 mod names;
 mod position;
@@ -43,6 +46,8 @@ use lowering::Lowering;
 
 pub(crate) struct Lowered {
     pub stencil: Stencil,
+    /// The warning for each temporary that is never read, with its name.
+    pub unread: Vec<(String, Diagnostic)>,
     pub warnings: Vec<Diagnostic>,
     /// The warning that literals widen `float32` arithmetic, which single precision makes moot.
     pub widening: Option<Diagnostic>,
@@ -62,14 +67,18 @@ pub(super) fn lower<'a>(python: &mut Python<'a>, found: &Found<'a>) -> Outcome {
     lowering.signature(def);
     lowering.stencil_body(&def.ast.body);
     if !lowering.errors.is_empty() {
+        lowering.list_missing_externals();
         return Err(lowering.errors);
     }
     lowering.stencil.validate_after("lowering");
-    let mut warnings = lowering.unread_temporaries();
-    let ambiguous = lowering.ambiguous_globals();
-    lowering.departs_if(!ambiguous.is_empty() || lowering.drops_scalar());
-    warnings.extend(ambiguous);
+    let (unread, mut warnings) = (lowering.unread_temporaries(), lowering.ambiguous_globals());
+    lowering.departs_if(!warnings.is_empty() || lowering.drops_scalar());
     warnings.extend(lowering.vanishing_power.map(warnings::vanishing_power));
     warnings.extend(lowering.missing_return.map(warnings::missing_return));
-    Ok(Lowered { warnings, widening: lowering.widened_by_literal(), stencil: lowering.stencil })
+    Ok(Lowered {
+        unread,
+        warnings,
+        widening: lowering.widened_by_literal(),
+        stencil: lowering.stencil,
+    })
 }

@@ -1,8 +1,12 @@
 //! What the text of a definition does with its names.
 
+use std::collections::BTreeMap;
+
 use ruff_python_ast as ast;
 use ruff_python_ast::visitor::{self, Visitor};
 use rustc_hash::FxHashSet;
+
+use crate::front::python::dotted_name;
 
 /// The names that a body assigns, imports as externals, and reads; its calls and returns.
 #[derive(Default)]
@@ -47,6 +51,21 @@ impl<'a> Visitor<'a> for Names<'a> {
             _ => {}
         }
         visitor::walk_expr(self, expr);
+    }
+}
+
+/// The first read of each name, plain or dotted.
+#[derive(Default)]
+pub(super) struct Reads<'a>(pub BTreeMap<String, &'a ast::Expr>);
+
+impl<'a> Visitor<'a> for Reads<'a> {
+    fn visit_annotation(&mut self, _: &'a ast::Expr) {}
+
+    fn visit_expr(&mut self, expr: &'a ast::Expr) {
+        match dotted_name(expr) {
+            Some(name) => drop(self.0.entry(name).or_insert(expr)),
+            None => visitor::walk_expr(self, expr),
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 use ruff_python_ast as ast;
 use ruff_python_ast::visitor::Visitor;
 
-use super::frame::{Exits, Progress};
+use super::frame::{Exits, Frame, Progress};
 use super::halt::{Halt, Result, counted, refuse, refuse_with};
 use super::lowering::Lowering;
 use super::names::Names;
@@ -68,16 +68,17 @@ impl<'a> Lowering<'_, 'a> {
             if let (true, Some(next)) = (self.exits() > exits, body.get(index + 1)) {
                 let (span, finished) = (self.span(*next), finished.map(|n| n + index + 1));
                 let rest = |this: &mut Self| {
-                    if this.frame().exits.as_ref().is_some_and(|exits| exits.is_single) {
+                    let Frame { exits, jumps, .. } = this.frame();
+                    if jumps.is_empty() && exits.as_ref().is_some_and(|exits| exits.is_single) {
                         this.context.after_only_return = Some(this.context.frame);
                     }
-                    let runs_on = this.has_not_returned(span);
+                    let runs_on = this.runs_on(span);
                     this.assuming(Some(&runs_on), true, |this| {
                         this.sequence(&body[index + 1..], finished);
                     });
                 };
                 if let Some((rest, ())) = self.attempt(|this| this.nested(0, span, rest)) {
-                    let guarded = self.unless_returned(rest, span);
+                    let guarded = self.unless_gone(rest, span);
                     self.emit(guarded, span);
                 }
                 return;
@@ -93,20 +94,25 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    /// How many `return` statements of the current function are lowered.
+    /// How many statements are lowered that leave the current pass, or outside loops the function.
     pub(super) fn exits(&self) -> usize {
-        self.frame().exits.as_ref().map_or(0, |exits| exits.values.len())
+        let Frame { exits, jumps, .. } = self.frame();
+        let returns = || exits.as_ref().map_or(0, |exits| exits.values.len());
+        jumps.last().map_or_else(returns, |jumps| jumps.count)
     }
 
-    fn has_not_returned(&self, span: Span) -> Expr {
-        match &self.frame().exits {
-            Some(exits) => has_taken(Op::Equal, exits.taken, 0, span),
-            None => Expr::literal(true, span),
+    /// Whether a point has met none of them.
+    fn runs_on(&self, span: Span) -> Expr {
+        let Frame { exits, jumps, .. } = self.frame();
+        match (jumps.last().and_then(|jumps| jumps.in_pass), exits) {
+            (Some(in_pass), _) => Expr::read(Access::here(in_pass, span), DType::Bool),
+            (None, Some(exits)) => has_taken(Op::Equal, exits.taken, 0, span),
+            (None, None) => Expr::literal(true, span),
         }
     }
 
-    pub(super) fn unless_returned(&self, then: Vec<Stmt>, span: Span) -> StmtKind {
-        StmtKind::If { condition: self.has_not_returned(span), then, otherwise: Vec::new() }
+    pub(super) fn unless_gone(&self, then: Vec<Stmt>, span: Span) -> StmtKind {
+        StmtKind::If { condition: self.runs_on(span), then, otherwise: Vec::new() }
     }
 
     fn returned(&mut self, exit: &'a ast::StmtReturn) -> Result<Vec<Tensor>> {
@@ -126,7 +132,7 @@ impl<'a> Lowering<'_, 'a> {
             );
         };
         if self.context.loops > call.context.loops {
-            let remedy = "put the test into the condition of the loop, and return after it";
+            let remedy = "leave the loop with `break`, and return after it";
             return refuse_with(span, "`return` cannot stand inside a loop", remedy);
         }
         let (taken, number) = (exits.taken, exits.values.len() + 1);

@@ -95,7 +95,8 @@ impl<'a> Lowering<'_, 'a> {
         let (added, binding) = match self.declared(def, parameter)? {
             Declared::Field { dtype, axes, data_shape } => {
                 let role = Role::Argument;
-                let id = self.add_field(Field { name, dtype, axes, data_shape, role, span });
+                let plain = Field::internal(&name, dtype, span);
+                let id = self.add_field(Field { axes, data_shape, role, ..plain });
                 (Parameter::Field(id), Binding::field(id))
             }
             Declared::Scalar(dtype) => {

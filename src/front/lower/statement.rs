@@ -21,13 +21,6 @@ pub(super) fn clauses(branch: &ast::StmtIf) -> Vec<Clause<'_>> {
 
 fn unsupported(stmt: &ast::Stmt, span: Span) -> Diagnostic {
     let (message, remedy) = match stmt {
-        ast::Stmt::For(_) => (
-            "GTScript has no `for` loop",
-            "count with `while`, or loop over levels with a FORWARD computation",
-        ),
-        ast::Stmt::Break(_) | ast::Stmt::Continue(_) => {
-            ("GTScript has no `break` or `continue`", "put the test into the condition of the loop")
-        }
         ast::Stmt::Assert(_) => {
             ("GTScript has no `assert`", "`compile_assert(...)` checks constants")
         }
@@ -67,7 +60,9 @@ impl<'a> Lowering<'_, 'a> {
             ast::Stmt::AugAssign(update) => self.update(update),
             ast::Stmt::AnnAssign(declaration) => self.annotated(declaration),
             ast::Stmt::If(branch) => self.branch(&clauses(branch), span),
-            ast::Stmt::While(repeat) => self.repeat(repeat),
+            ast::Stmt::While(repeat) => self.while_loop(repeat),
+            ast::Stmt::For(each) => self.for_loop(each, stmt),
+            ast::Stmt::Break(_) | ast::Stmt::Continue(_) => self.jump(stmt),
             ast::Stmt::Return(exit) => self.early_return(exit),
             ast::Stmt::With(with) => match self.with_items(with)? {
                 WithItems { computation: None, interval: None, horizontal: Some(call) } => {
@@ -127,22 +122,6 @@ impl<'a> Lowering<'_, 'a> {
         outcome
     }
 
-    fn repeat(&mut self, repeat: &'a ast::StmtWhile) -> Result<()> {
-        let span = self.span(repeat);
-        if let Some(stmt) = repeat.orelse.first() {
-            return refuse(self.span(stmt), "a `while` loop cannot have an `else`");
-        }
-        let (head, condition) =
-            self.nested(1, span, |this| this.attempt(|this| this.condition(&repeat.test)))?;
-        let (body, ()) = self.nested(1, span, |this| {
-            this.assuming(condition.as_ref(), true, |this| this.statements(&repeat.body));
-        })?;
-        self.loops_lowered += 1;
-        let condition = condition.ok_or(Halt::Reported)?;
-        self.emit(StmtKind::While { head, condition, body }, span);
-        Ok(())
-    }
-
     /// `with horizontal(region[...], ...)`: the body once for each region.
     pub(super) fn horizontal(
         &mut self,
@@ -164,7 +143,7 @@ impl<'a> Lowering<'_, 'a> {
         let (before, exits) = (self.operations, self.exits());
         let (mut body, ()) = self.nested(0, span, |this| this.statements(&with.body))?;
         if self.exits() > exits && regions.len() > 1 {
-            body = vec![Stmt { kind: self.unless_returned(body, span), span }];
+            body = vec![Stmt { kind: self.unless_gone(body, span), span }];
         }
         self.count((self.operations - before).saturating_mul(regions.len() - 1), span)?;
         for region in regions.into_iter().flatten() {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::lowering::Lowering;
 use super::tensor::Results;
-use crate::ir::{Access, DType, Expr, Field, FieldId, Node, Span, Stmt, StmtKind};
+use crate::ir::{Access, DType, Expr, Field, FieldId, Node, Provenance, Span, Stmt, StmtKind};
 
 impl Lowering<'_, '_> {
     /// Frees from the caller's masks the statements of a call whose results it reads at other
@@ -42,6 +42,13 @@ impl Lowering<'_, '_> {
                 continue;
             }
             stmt.walk(&mut |node| wanted.extend(node.as_read().filter(is_local).map(|x| x.field)));
+            stmt.walk(&mut |node| match node {
+                Node::Write(target) if is_local(&target) => {
+                    let provenance = &mut self.stencil.fields[target.field].provenance;
+                    *provenance = Provenance::Speculation.max(*provenance);
+                }
+                _ => {}
+            });
             if updates_caller {
                 let add = || self.add_field(Field::internal("called", DType::Bool, span));
                 mask_updates(stmt, *called.get_or_insert_with(add), first_local);

@@ -3,29 +3,14 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use ruff_python_ast as ast;
-use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::visitor::Visitor;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frame::{Binding, Frame};
 use super::lowering::Lowering;
-use crate::front::python::{Python, Value, dotted_name};
+use super::names::Reads;
+use crate::front::python::{Python, Value};
 use crate::ir::{DType, Diagnostic, Expr, ExprKind, Field, Node, Op, Role, Span, did_you_mean};
-
-/// The first read of each name, plain or dotted.
-#[derive(Default)]
-struct Reads<'a>(BTreeMap<String, &'a ast::Expr>);
-
-impl<'a> Visitor<'a> for Reads<'a> {
-    fn visit_annotation(&mut self, _: &'a ast::Expr) {}
-
-    fn visit_expr(&mut self, expr: &'a ast::Expr) {
-        match dotted_name(expr) {
-            Some(name) => drop(self.0.entry(name).or_insert(expr)),
-            None => visitor::walk_expr(self, expr),
-        }
-    }
-}
 
 /// The globals that one definition uses, each with its value and its first use.
 type Globals<'a> = BTreeMap<String, (Value<'a>, Span)>;
@@ -86,7 +71,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn unread_temporaries(&self) -> Vec<Diagnostic> {
+    pub(super) fn unread_temporaries(&self) -> Vec<(String, Diagnostic)> {
         let fields = &self.stencil.fields;
         // Inlined copies of a temporary share its span, and one of them being read is enough.
         let mut settled = FxHashSet::default();
@@ -109,7 +94,7 @@ impl Lowering<'_, '_> {
             .iter()
             .filter(|field| field.role == Role::Temporary && !field.name.starts_with('_'))
             .filter(|field| settled.insert(field.span))
-            .map(warning)
+            .map(|field| (field.name.clone(), warning(field)))
             .collect()
     }
 

@@ -136,6 +136,7 @@ impl<'a> Checker<'a> {
             LoopKind::Levels { .. } => (DType::I32, None),
             LoopKind::Series { count, .. } => (self.operand(count)?, None),
             LoopKind::While { endless, .. } => (DType::Bool, Some(endless)),
+            LoopKind::Bounded { .. } => (DType::Bool, None),
         };
         let is_known = |fault| self.kernel.can_fault && fault < self.plan.faults.next_idx();
         ensure!(endless.into_iter().chain(*cut_short).all(is_known), "a loop has an unknown fault");

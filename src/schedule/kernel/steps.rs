@@ -1,18 +1,16 @@
 //! Evaluates steps for one level.
 
-use std::collections::BTreeSet;
+mod repeat;
+
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use super::area::Area;
 use super::builder::Builder;
-use super::columns::{Column, ColumnId, Slot};
-use super::memory::{Cell, Element};
+use super::columns::{ColumnId, Slot};
+use super::memory::Element;
 use super::registers::Frame;
 use crate::analysis::{Action, Offset, Step};
 use crate::ir::{Access, BoxSet, DType, Expr, ExprKind, I, J, K, Level, Op};
-use crate::plan::{Carried, Fault, Instruction, Loop, LoopKind, Test, ValueId};
+use crate::plan::{Instruction, Test, ValueId};
 use crate::schedule::components;
 use crate::schedule::draft::Task;
 
@@ -24,6 +22,7 @@ pub(super) fn run(builder: &mut Builder, frame: &mut Frame, tasks: &[&Task]) {
 struct Evaluator<'e, 'a, 'p, 'h> {
     builder: &'e mut Builder<'a, 'p>,
     frame: &'e mut Frame<'h>,
+    /// The loops around the current step that may never end.
     while_depth: usize,
 }
 
@@ -117,8 +116,8 @@ impl Evaluator<'_, '_, '_, '_> {
                 let value = self.expr(value, replica, &path);
                 Some(self.write_to(target, value, replica, path))
             }
-            Action::Loop { head, condition, body } => {
-                self.repeat(step, [head, body], condition, replica, &path);
+            Action::Loop { .. } => {
+                self.repeat(step, replica, &path);
                 None
             }
         }
@@ -244,100 +243,6 @@ impl Evaluator<'_, '_, '_, '_> {
             Write::Memory { column, element, value, condition } => {
                 self.builder.store(column, element, value, condition);
             }
-        }
-    }
-
-    /// The registers that `steps` assign.
-    fn assigned(&self, steps: &[Step], replica: Replica, slots: &mut BTreeSet<Slot>) {
-        for step in steps {
-            match &step.action {
-                Action::Assign(target, _) => slots.extend(self.slot(target, replica)),
-                Action::Loop { head, body, .. } => {
-                    [head, body].into_iter().for_each(|steps| self.assigned(steps, replica, slots))
-                }
-            }
-        }
-    }
-
-    /// Runs the head of a loop and then its test.
-    fn test(
-        &mut self,
-        head: &[Step],
-        condition: &Expr,
-        replica: Replica,
-        path: &[Test],
-    ) -> ValueId {
-        head.iter().for_each(|step| self.step(step, replica, path.to_vec()));
-        self.builder.graph.comment = Some(self.builder.planner.comment(condition.span));
-        let (holds, never) =
-            (self.expr(condition, replica, path), self.builder.graph.constant(false));
-        let holds = self.builder.graph.apply(Op::Cast, &[holds], DType::Bool);
-        self.builder.graph.merge(path, holds, never)
-    }
-
-    fn repeat(
-        &mut self,
-        step: &Step,
-        [head, body]: [&Vec<Step>; 2],
-        condition: &Expr,
-        replica: Replica,
-        path: &[Test],
-    ) {
-        let enters = self.test(head, condition, replica, path);
-        let mut slots = BTreeSet::new();
-        self.assigned(std::slice::from_ref(step), replica, &mut slots);
-        let firsts: Vec<_> =
-            slots.iter().map(|&slot| self.frame.read(self.builder, slot, path)).collect();
-        // What the loop only reads is fetched now, because it is remembered after the loop.
-        step.walk(&mut |expr| {
-            if let Some(slot) = expr.as_read().and_then(|access| self.slot(access, replica)) {
-                self.frame.before(self.builder, slot);
-            }
-        });
-
-        let outside: Vec<_> =
-            slots.iter().filter_map(|slot| self.frame.cells.remove_entry(slot)).collect();
-        let always = self.builder.graph.constant(true);
-        self.builder.graph.open_loop();
-        self.while_depth += 1;
-        let running = self.builder.graph.node(Instruction::Carried, DType::Bool);
-        self.builder.graph.name(running, "running");
-        let values: Vec<_> =
-            slots.iter().map(|slot| self.builder.carried_value(slot.column)).collect();
-        self.frame.cells.extend(
-            slots
-                .iter()
-                .zip(&values)
-                .map(|(&slot, &value)| (slot, Cell { written: always, value })),
-        );
-        body.iter().for_each(|step| self.step(step, replica, Vec::new()));
-        let mut carried = vec![Carried {
-            value: running,
-            first: enters,
-            next: self.test(head, condition, replica, &[]),
-        }];
-        for ((&slot, value), first) in slots.iter().zip(values).zip(firsts) {
-            carried.push(Carried { value, first, next: self.frame.read(self.builder, slot, &[]) });
-        }
-        self.while_depth -= 1;
-        slots.iter().for_each(|slot| _ = self.frame.cells.remove(slot));
-        self.frame.cells.extend(outside);
-        let nodes = self.builder.graph.close_loop();
-
-        let kind = LoopKind::While {
-            endless: self.builder.fault(Fault::Endless(step.span)),
-            outermost: self.while_depth == 0,
-        };
-        let header = Loop { kind, carried, cut_short: self.builder.cut_short(step.span) };
-        let mut areas = FxHashMap::<_, Area>::default();
-        step.writes().for_each(|write| areas.entry(write.field).or_default().add(write.bounds));
-        for (slot, &value) in
-            slots.into_iter().zip(&self.builder.graph.add_loop(header, nodes)[1..])
-        {
-            // The loop may store nothing, but then it must not claim the element either.
-            let Column { field, offset, .. } = self.builder.columns.all[slot.column];
-            let inside = self.builder.inside_any(offset, areas.entry(field).or_default().boxes());
-            self.frame.write(self.builder, slot, &[path, &[(inside, true)]].concat(), value);
         }
     }
 }

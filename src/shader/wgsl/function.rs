@@ -333,6 +333,20 @@ impl Function<'_> {
         }
     }
 
+    /// With the test at the end, lanes that run in step make no pass in which all are idle. One brace
+    /// stays open.
+    fn open_while(&mut self, goes_on: &str, pass: impl FnOnce(&mut Self)) {
+        line!(self, "if {goes_on} {{");
+        self.indented(|this| {
+            line!(this, "loop {{");
+            this.indented(|this| {
+                pass(this);
+                line!(this, "continuing {{ break if !({goes_on}); }}");
+            });
+            line!(this, "}}");
+        });
+    }
+
     fn repeat(&mut self, header: &Loop, body: &[Statement]) {
         for Carried { value, first, .. } in &header.carried {
             if self.code.values[*first].instruction != Instruction::Undefined {
@@ -352,7 +366,6 @@ impl Function<'_> {
                 self.indented(|this| this.pass(header, body));
                 return line!(self, "}}");
             }
-            // With the test at the end, lanes that run in step make no pass in which all are idle.
             LoopKind::While { outermost, .. } => {
                 if outermost {
                     line!(
@@ -361,17 +374,14 @@ impl Function<'_> {
                         self.plan.options.loop_limit
                     );
                 }
-                let goes_on = format!("{control} & (passes_left > 0u)");
-                line!(self, "if {goes_on} {{");
-                self.indented(|this| {
-                    line!(this, "loop {{");
-                    this.indented(|this| {
-                        line!(this, "passes_left -= 1u;");
-                        this.pass(header, body);
-                        line!(this, "continuing {{ break if !({goes_on}); }}");
-                    });
-                    line!(this, "}}");
+                self.open_while(&format!("{control} & (passes_left > 0u)"), |this| {
+                    line!(this, "passes_left -= 1u;");
+                    this.pass(header, body);
                 });
+                control
+            }
+            LoopKind::Bounded { .. } => {
+                self.open_while(&control, |this| this.pass(header, body));
                 control
             }
         };

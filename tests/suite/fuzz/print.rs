@@ -132,6 +132,18 @@ impl Printer {
                 let head = format!("while {}", self.expr(condition));
                 return self.block(depth, &head, body);
             }
+            Statement::For { counter, bounds, step, body } => {
+                let mut arguments = Vec::from_iter(bounds.iter().map(|bound| self.expr(bound)));
+                if *step != 1 {
+                    arguments.push(step.to_string());
+                } else if arguments[0] == "0" {
+                    arguments.remove(0);
+                }
+                let head = format!("for {counter} in range({})", arguments.join(", "));
+                return self.block(depth, &head, body);
+            }
+            Statement::Break => "break".to_owned(),
+            Statement::Continue => "continue".to_owned(),
             Statement::Horizontal(regions, body) => {
                 let regions = regions
                     .iter()

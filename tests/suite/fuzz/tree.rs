@@ -7,6 +7,9 @@ use super::value::{Binary, Type, Unary, Value};
 /// No `while` makes more passes than this at one point.
 pub const MOST_PASSES: i64 = 3;
 
+/// Nor does a `for`, and this is too many to unroll.
+pub const MOST_COUNTED_PASSES: i64 = 9;
+
 /// A variable level of a function's argument is at most this far from the current level, or from
 /// the domain.
 pub const FARTHEST_LEVEL: i64 = 2;
@@ -107,6 +110,14 @@ pub enum Statement {
     Update(Access, Binary, Expr),
     If(Expr, Vec<Statement>, Vec<Statement>),
     While(Expr, Vec<Statement>),
+    For {
+        counter: Name,
+        bounds: [Expr; 2],
+        step: i64,
+        body: Vec<Statement>,
+    },
+    Break,
+    Continue,
     Horizontal(Vec<[Span; 2]>, Vec<Statement>),
     Return(Vec<Expr>),
 }
@@ -245,7 +256,9 @@ impl Statement {
         test(self)
             || match self {
                 Self::If(_, chosen, otherwise) => any_of(chosen) || any_of(otherwise),
-                Self::While(_, body) | Self::Horizontal(_, body) => any_of(body),
+                Self::While(_, body) | Self::For { body, .. } | Self::Horizontal(_, body) => {
+                    any_of(body)
+                }
                 _ => false,
             }
     }
@@ -257,7 +270,8 @@ impl Statement {
             | Self::If(value, ..)
             | Self::While(value, _) => std::slice::from_ref(value),
             Self::Assign(_, values) | Self::Return(values) => values,
-            Self::Horizontal(..) => &[],
+            Self::For { bounds, .. } => bounds,
+            Self::Horizontal(..) | Self::Break | Self::Continue => &[],
         }
     }
 }

@@ -5,6 +5,8 @@ mod arrays;
 mod calls;
 mod command_line;
 mod faults;
+mod finite;
+mod kept;
 mod machine_code;
 mod memory;
 mod profiler;

@@ -2,6 +2,7 @@
 
 mod growth;
 mod hardware;
+mod loops;
 mod optimiser;
 mod shaders;
 mod tuner;

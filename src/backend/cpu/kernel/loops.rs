@@ -23,7 +23,10 @@ type Span = [Value; 2];
 /// A loop over levels, or over the steps of a series.
 fn as_sweep(statement: &Statement) -> Option<(&Loop, &[Statement])> {
     match statement {
-        Statement::Loop(Loop { kind: LoopKind::While { .. }, .. }, _) => None,
+        Statement::Loop(
+            Loop { kind: LoopKind::While { .. } | LoopKind::Bounded { .. }, .. },
+            _,
+        ) => None,
         Statement::Loop(header, body) => Some((header, body)),
         _ => None,
     }

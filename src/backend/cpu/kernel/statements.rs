@@ -38,9 +38,9 @@ impl Generator<'_, '_> {
                     LoopKind::Levels { .. } | LoopKind::Series { .. } => self.walk(header, body),
                     LoopKind::While { endless, outermost } => {
                         let passes = self.passes_for(outermost, body);
-                        let needed = self.uses.escaping(std::slice::from_ref(statement));
-                        self.repeat(header, body, (endless, passes), &needed);
+                        self.repeat(statement, (header, body), Some(endless), passes);
                     }
+                    LoopKind::Bounded { .. } => self.repeat(statement, (header, body), None, None),
                 },
             }
         }
@@ -114,14 +114,15 @@ impl Generator<'_, '_> {
     }
 
     /// A lane that is done runs on, so that the next pass need not wait for this one's test. A copy
-    /// of each value that is `needed` afterwards stands still.
+    /// of each value that is needed afterwards stands still.
     fn repeat(
         &mut self,
-        header: &Loop,
-        body: &[Statement],
-        (endless, passes): (FaultId, Option<Value>),
-        needed: &[ValueId],
+        whole: &Statement,
+        (header, body): (&Loop, &[Statement]),
+        endless: Option<FaultId>,
+        passes: Option<Value>,
     ) {
+        let needed = self.uses.escaping(std::slice::from_ref(whole));
         let (outside, carried) = (self.passing.clone(), &header.carried);
         let mut firsts: Vec<_> = carried.iter().map(|it| self.first(it)).collect();
         let own = self.own_lanes();
@@ -138,7 +139,7 @@ impl Generator<'_, '_> {
         let running = &values[0];
         self.hold(carried.iter().map(|it| it.value), values.clone());
         self.passing = running.clone();
-        let passes = self.count_pass(endless, passes.first().copied());
+        let passes = endless.and_then(|fault| self.count_pass(fault, passes.first().copied()));
         self.block(body);
         let mut nexts: Vec<_> = carried.iter().map(|it| self.value(it.next)).collect();
         nexts[0] = self.builder.binary(Binary::And, running, &nexts[0]);

@@ -53,7 +53,8 @@ impl Machine {
         let (function, used) = (&*call.function, self.memory.len());
         let pass = |(name, argument)| (name, self.pass(caller, mask, function, name, argument));
         let names = function.parameters.iter().zip(&call.arguments).map(pass).collect();
-        let mut frame = Frame { names, bounds: self.bounds.clone(), outcome: None };
+        let mut frame =
+            Frame { names, bounds: self.bounds.clone(), outcome: None, jumps: Vec::new() };
         self.block(&mut frame, &self.everywhere(), &function.body);
         self.memory.truncate(used);
         frame.outcome.expect("every function has a `return`")
@@ -88,7 +89,7 @@ impl Machine {
         }
     }
 
-    fn array_of(&self, Values { ty, cells }: Values) -> Array {
+    pub(super) fn array_of(&self, Values { ty, cells }: Values) -> Array {
         Array { ty, shape: Shape::VOLUME, bounds: self.bounds.clone(), cells }
     }
 }

@@ -5,6 +5,7 @@
 
 mod call;
 mod expression;
+mod repeat;
 mod statement;
 
 use std::collections::HashMap;
@@ -110,6 +111,8 @@ struct Frame<'t> {
     bounds: Bounds,
     /// `None` before the first `return`.
     outcome: Option<Outcome>,
+    /// For each of its loops that is running, where a `break` has been met, and where either jump.
+    jumps: Vec<[Mask; 2]>,
 }
 
 #[derive(Clone)]
@@ -137,7 +140,7 @@ impl Machine {
         let names = stencil.parameters.iter().map(|parameter| &parameter.name);
         self.move_to(0..self.domain[2]);
         let (names, bounds) = (names.zip(arguments).collect(), self.bounds.clone());
-        let mut frame = Frame { names, bounds, outcome: None };
+        let mut frame = Frame { names, bounds, outcome: None, jumps: Vec::new() };
         for temporary in &stencil.temporaries {
             let zeros = Array::full(temporary.ty, temporary.shape, frame.bounds.clone(), FALSE);
             frame.names.insert(&temporary.name, self.allocate(zeros));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::expression::{Place, Reader};
 use super::{Binding, Frame, Machine, Mask, Outcome, Values};
 use crate::fuzz::array::Array;
-use crate::fuzz::tree::{Access, Expr, MOST_PASSES, Position, Span, Statement};
+use crate::fuzz::tree::{Access, Expr, Position, Span, Statement};
 use crate::fuzz::value::{FALSE, TRUE, UNDEFINED, Value};
 
 /// All that a store needs to read.
@@ -18,6 +18,8 @@ struct Store<'a> {
 impl Machine {
     pub(super) fn block<'t>(&mut self, frame: &mut Frame<'t>, mask: &Mask, body: &'t [Statement]) {
         for statement in body {
+            let mask =
+                &frame.jumps.last().map_or_else(|| mask.clone(), |[_, gone]| mask.unless(&gone.0));
             match &frame.outcome {
                 None => self.statement(frame, mask, statement),
                 // The language leaves open what a neighbour sees of a point that has returned.
@@ -55,12 +57,14 @@ impl Machine {
                 self.block(frame, &mask.and(&condition), chosen);
                 self.block(frame, &mask.unless(&condition), otherwise);
             }
-            // No point reads what another writes in a loop, so all can take their passes together.
-            Statement::While(condition, body) => {
-                let mut looping = mask.clone();
-                for _ in 0..MOST_PASSES {
-                    looping = looping.and(&self.value(frame, &looping, condition).cells);
-                    self.block(frame, &looping, body);
+            Statement::While(condition, body) => self.while_loop(frame, mask, condition, body),
+            Statement::For { counter, bounds, step, body } => {
+                self.for_loop(frame, mask, (counter, bounds, *step), body)
+            }
+            Statement::Break | Statement::Continue => {
+                let jumps = frame.jumps.last_mut().expect("a jump is in a loop");
+                for met in &mut jumps[usize::from(matches!(statement, Statement::Continue))..] {
+                    *met = met.combine(&mask.0, Value::or);
                 }
             }
             Statement::Horizontal(regions, body) => {

@@ -167,6 +167,7 @@ impl Generator<'_> {
             variables: parameters.iter().map(|parameter| parameter.variable.clone()).collect(),
             in_function: true,
             directly_in_region: false,
+            may_jump: false,
             block_depth: 1 + usize::from(self.choices.chance(20)),
             call_depth: caller.call_depth - 1,
             // At a variable level, what a call has changed cannot be read at an offset.

@@ -3,6 +3,7 @@
 mod access;
 mod expression;
 mod function;
+mod repeat;
 mod scope;
 mod statement;
 mod stencil;

@@ -145,6 +145,7 @@ pub struct Scope {
     /// Whether this is part of an argument that is read at a variable level.
     pub at_variable_level: bool,
     pub directly_in_region: bool,
+    pub may_jump: bool,
     /// How much deeper blocks may nest, and calls.
     pub block_depth: usize,
     pub call_depth: usize,
@@ -168,6 +169,7 @@ impl Scope {
             is_isolated: false,
             at_variable_level: false,
             directly_in_region: false,
+            may_jump: false,
             block_depth: Self::BLOCK_DEPTH,
             call_depth: 2,
             calls_may_update: true,

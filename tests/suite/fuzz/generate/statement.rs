@@ -4,8 +4,7 @@ use super::Generator;
 use super::scope::{Kind, Reach, Scope, Variable, Writes};
 use crate::fuzz::tree::Position::{First, Last};
 use crate::fuzz::tree::Span::{self, At, Between};
-use crate::fuzz::tree::{Access, Declaration, Expr, MOST_PASSES, Shape, Statement};
-use crate::fuzz::value::Binary;
+use crate::fuzz::tree::{Access, Declaration, Expr, Shape, Statement};
 
 const SPANS: [(usize, Span); 12] = [
     (9, Between(None, None)),
@@ -32,6 +31,8 @@ enum Form {
     AssignCall,
     If,
     While,
+    For,
+    Jump,
     Horizontal,
 }
 
@@ -75,6 +76,8 @@ impl Generator<'_> {
             (self.call_weight_in(scope), Form::AssignCall),
             (6 * nests, Form::If),
             (2 * nests, Form::While),
+            (3 * nests, Form::For),
+            (10 * usize::from(scope.may_jump), Form::Jump),
             (4 * nests * usize::from(!scope.directly_in_region), Form::Horizontal),
         ]);
         let statement = match form {
@@ -85,7 +88,9 @@ impl Generator<'_> {
             Form::Vector => self.vector_statement(scope),
             Form::AssignCall => self.assigned_call(scope),
             Form::If => Some(self.branches(scope)),
-            Form::While => return self.counted_loop(scope),
+            Form::While => return self.while_loop(scope),
+            Form::For => Some(self.for_loop(scope)),
+            Form::Jump => Some(self.jump(scope)),
             Form::Horizontal => Some(self.regions(scope)),
         };
         vec![statement.unwrap_or_else(|| self.declaration(scope))]
@@ -175,7 +180,7 @@ impl Generator<'_> {
     }
 
     /// The body of an `if`, a loop or a region, which may end with a `return`.
-    fn nested(&mut self, scope: &mut Scope) -> Vec<Statement> {
+    pub(super) fn nested(&mut self, scope: &mut Scope) -> Vec<Statement> {
         scope.block_depth -= 1;
         self.part(|generator| {
             if generator.choices.chance(50) && scope.early_results.is_some() {
@@ -212,36 +217,13 @@ impl Generator<'_> {
         Statement::Horizontal(regions, self.nested(&mut inner))
     }
 
-    /// A loop that ends at every point, in the halo too, because its counter is a temporary.
-    fn counted_loop(&mut self, scope: &Scope) -> Vec<Statement> {
-        let (name, shape) = (self.fresh("count"), Shape::VOLUME);
-        let start = self.expression(scope, Kind::Integer, 0);
-        let value = start.binary(Binary::Modulo, Expr::int(MOST_PASSES + 1));
-        let counter = Access::bare(&name, shape);
-
-        let mut inner =
-            Scope { directly_in_region: false, early_results: None, ..self.isolated(scope) };
-        let variable = Variable::local(&name, Kind::Integer);
-        inner.variables.push(Variable { reach: Reach::POINT, writes: Writes::Never, ..variable });
-        let mut condition = Expr::Read(counter.clone()).binary(Binary::Greater, Expr::int(0));
-        let scope_of_test = inner.without_updates();
-        if let Some(test) = self.optional(30, |g| g.expression(&scope_of_test, Kind::Bool, 1)) {
-            condition = condition.binary(Binary::And, test);
-        }
-        let mut body = self.nested(&mut inner);
-        let at = if self.choices.chance(50) { body.len() } else { 0 };
-        body.insert(at, Statement::Update(counter, Binary::Subtract, Expr::int(1)));
-        let declaration = Statement::Declare { name, annotation: None, shape, value };
-        vec![declaration, Statement::While(condition, body)]
-    }
-
     /// At a variable level, the rule for loops holds for an `if` and for a region too.
     pub(super) fn scope_of_block(&mut self, outer: &Scope) -> Scope {
         if outer.at_variable_level { self.isolated(outer) } else { outer.clone() }
     }
 
     /// A scope that may write a field or read it at other points, but not both.
-    fn isolated(&mut self, outer: &Scope) -> Scope {
+    pub(super) fn isolated(&mut self, outer: &Scope) -> Scope {
         let mut scope = Scope { is_isolated: true, ..outer.clone() };
         let writable = outer.variables.iter().filter(|x| outer.may_write(x, Writes::Updates));
         let written: Vec<_> =
