@@ -74,7 +74,7 @@ impl Lowering<'_, '_> {
                 if let Err(Failure { cause: Cause::NoExternal, diagnostic }) =
                     self.python.eval(frame.globals, expr, &frame)
                 {
-                    names.insert(format!("`{name}`"));
+                    names.insert(name);
                     messages.insert(diagnostic.message().to_owned());
                 }
             }
@@ -89,8 +89,8 @@ impl Lowering<'_, '_> {
         else {
             return;
         };
-        let (count, list) = (names.len(), Vec::from_iter(names).join(", "));
-        let message = format!("{count} externals have no value: {list}");
+        let (count, list) = (names.len(), Vec::from_iter(names).join("`, `"));
+        let message = format!("{count} externals have no value: `{list}`");
         let span = self.errors[first].span().unwrap_or(self.stencil.span);
         let remedy =
             "give each a value with `--external NAME=VALUE`, or all with `--externals FILE`";

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::columns::Key;
 use super::edges;
 use super::grid::{Grid, Team};
 use super::sweeps::{self, Sweep};
@@ -44,11 +45,21 @@ fn fields<'t>(touches: impl Iterator<Item = &'t Touch>) -> FxHashSet<FieldId> {
     touches.map(|touch| touch.field).collect()
 }
 
-/// Whether each level can have an invocation to itself, which holds all that it writes in registers.
-fn is_independent(sweep: &Sweep) -> bool {
-    let written = fields(touches(sweep.tasks()).filter(|touch| touch.writes));
-    let mut computed = touches(sweep.tasks()).filter(|touch| touch.is_computed());
-    sweep.direction == 0 && !computed.any(|touch| written.contains(&touch.field))
+/// Whether each level can have an invocation to itself. That has no room for a column, so what it
+/// writes is in registers, or goes straight to its own point of an output.
+fn is_independent(sweep: &Sweep, draft: &Draft) -> bool {
+    let accesses = || sweep.tasks().into_iter().flat_map(Task::accesses);
+    let written: FxHashSet<_> =
+        accesses().filter_map(|(column, touch)| touch.writes.then_some(column)).collect();
+    let written_fields: FxHashSet<_> = written.iter().map(|column| column.0).collect();
+    let needs_column = |(column, touch): (Key, &Touch)| match touch.level {
+        None => written_fields.contains(&column.0),
+        Some(_) => {
+            let is_output = column.1 == [0, 0] && draft.outputs.contains(&column.0);
+            touch.picks_component && written.contains(&column) && !is_output
+        }
+    };
+    sweep.direction == 0 && !accesses().any(needs_column)
 }
 
 impl<'d> Shape<'d> {
@@ -56,7 +67,7 @@ impl<'d> Shape<'d> {
     pub fn choose(draft: &'d Draft, planner: &mut Planner) -> Option<Self> {
         let (request, points) = (planner.request, draft.points());
         let (strategy, sweeps) = (&request.strategy, sweeps::fuse(&draft.units, &planner.fields));
-        let independent = matches!(&sweeps[..], [only] if is_independent(only));
+        let independent = matches!(&sweeps[..], [only] if is_independent(only, draft));
         let columns = points.with(K, 0..1);
         let gains_from_window = strategy.walks
             && request.options.enables(Pass::Window)
@@ -107,7 +118,8 @@ impl<'d> Shape<'d> {
         let members = (i64::from(request.strategy.workgroup_size) / columns).min(levels);
         let mut grid = Grid::of_boxes(vec![self.grid.hull()]);
         grid.team = Some(Team { columns, members });
-        let pays = sweeps.len() > 1 && members > 1 && sweeps.iter().all(is_independent);
+        let pays =
+            sweeps.len() > 1 && members > 1 && sweeps.iter().all(|it| is_independent(it, draft));
         pays.then(|| Self { walk: Walk::Team, sweeps, ..self.with(grid) })
     }
 

@@ -230,6 +230,9 @@ impl Evaluator<'_, '_, '_, '_> {
             return Write::Register { slot, value, path };
         }
         let (element, exact) = self.element_of(access, replica, &path);
+        // An invocation with one level runs the code of all intervals.
+        let on_level = self.builder.graph.between(self.frame.k, self.frame.levels.clone());
+        let exact = self.builder.graph.binary(Op::And, on_level, exact);
         let never = self.builder.graph.constant(false);
         let condition = self.builder.graph.merge(&path, exact, never);
         Write::Memory { column: self.column(access, replica), element, value, condition }

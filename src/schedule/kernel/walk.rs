@@ -107,6 +107,7 @@ fn if_within(builder: &mut Builder, Segment { levels, tasks }: Segment, k: Value
 }
 
 fn in_team(builder: &mut Builder, sweep: &Sweep, members: i64) {
+    builder.columns.mark_direct(&sweep.tasks());
     for segment in segments(builder, sweep) {
         let (levels, span) = (segment.levels.clone(), segment.tasks[0].step.span);
         share_out(builder, levels, members, span, |builder, k| if_within(builder, segment, k));

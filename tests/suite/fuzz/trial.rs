@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gridwind::{Arg, Args, Compiler, Device, Stencil, Storage, ToArg};
+use gridwind::{Arg, Args, Compiler, Device, ErrorKind, Stencil, Storage, ToArg};
 
 use super::array::Array;
 use super::choices::Choices;
@@ -45,6 +45,7 @@ pub struct Trial {
     skewed: bool,
     strategy: usize,
     disabled: Vec<&'static str>,
+    is_checked: bool,
 }
 
 /// One array for each parameter. That of a parameter which shares an earlier storage is unused.
@@ -83,6 +84,7 @@ impl Trial {
                 true => Compiler::passes().filter(|_| choices.chance(33)).collect(),
                 false => Vec::new(),
             },
+            is_checked: choices.chance(10),
         }
     }
 
@@ -178,7 +180,14 @@ impl Trial {
         device: &Device,
     ) -> gridwind::Result<Vec<Vec<Value>>> {
         let storages = self.upload(arrays, device)?;
-        stencil.call(self.args(arrays, &storages))?;
+        let call = || stencil.call(self.args(arrays, &storages));
+        // A call that the check stops has written nothing, and so can be made again without it.
+        let check = self.is_checked.then(gridwind::check_finite);
+        let outcome = call();
+        drop(check);
+        outcome.or_else(
+            |error| if error.kind() == ErrorKind::NotFinite { call() } else { Err(error) },
+        )?;
         self.storages().zip(&storages).map(|(n, storage)| arrays[n].download(storage)).collect()
     }
 
@@ -227,8 +236,12 @@ impl Trial {
 
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { source, domain, strategy, disabled, skewed, .. } = self;
+        let Self { source, domain, strategy, disabled, skewed, is_checked, .. } = self;
+        let checked = if *is_checked { ", checked for NaN" } else { "" };
         let skewed = if *skewed { ", skewed storages" } else { "" };
-        writeln!(f, "{source}\ndomain {domain:?}, strategy {strategy} without {disabled:?}{skewed}")
+        writeln!(
+            f,
+            "{source}\ndomain {domain:?}, strategy {strategy} without {disabled:?}{skewed}{checked}"
+        )
     }
 }

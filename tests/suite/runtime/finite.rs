@@ -63,8 +63,8 @@ error: this statement makes a NaN in `speed` at the point [2, 1, 2] of the domai
   │
 4 │   speed = s + sqrt(s * a[1, 0, 0]) + b
   │   ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
-  │   │           │
-  │   │           this gives nan for -8.0
+  │               │
+  │               this gives NaN for -8.0
   │
   = s is 2.0
   = a[1, 0, 0] is -4.0

@@ -1,6 +1,6 @@
 //! The code of `for` loops.
 
-use gridwind::Compiler;
+use gridwind::{Compiler, Stencil, Target};
 
 use super::schedule;
 
@@ -13,8 +13,21 @@ fn code(lines: &str) -> String {
 fn a_short_loop_is_unrolled_and_a_long_one_is_not() {
     let repeated = |passes: usize| code(&format!("for n in range({passes}):\n a = a * b + n"));
     assert!(!repeated(4).contains("while") && !repeated(4).contains("loop {"));
-    assert!(repeated(100).contains("while n_pass"));
+    assert!(repeated(100).contains("while next_n_pass < 100"));
     assert_eq!(repeated(100).lines().count(), repeated(1_000).lines().count());
+}
+
+#[test]
+fn each_level_of_a_loop_over_tracers_has_invocations_of_its_own() -> gridwind::Result<()> {
+    let source = "
+def f(q: Field[(float, (100,))]):
+    with computation(PARALLEL), interval(...):
+        for n in range(100):
+            q[0, 0, 0][n] *= 0.5
+";
+    let schedule = Stencil::from_source(source, None)?.preview(Target::Vulkan, [64, 64, 20])?;
+    assert!(schedule.wgsl.contains("One invocation per point"), "{}", schedule.wgsl);
+    Ok(())
 }
 
 #[test]
