@@ -95,7 +95,10 @@ def stencil(
 
 
 def _from_function(
-    definition: Callable[..., Any], of_gt4py: Mapping[str, Any], own: dict[str, Any], kept: tuple[str, ...]
+    definition: Callable[..., Any],
+    of_gt4py: Mapping[str, Any],
+    own: dict[str, Any],
+    kept: tuple[str, ...],
 ) -> Stencil:
     function = inspect.unwrap(getattr(definition, "__func__", definition))
     if not isinstance(function, FunctionType):

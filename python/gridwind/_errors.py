@@ -31,7 +31,15 @@ class StencilWarning(UserWarning):
     """A likely mistake in a stencil, or in a call of it."""
 
 
-for _class in (Error, SourceError, ArgumentError, DeviceError, OutOfMemoryError, NotFiniteError, StencilWarning):
+for _class in (
+    Error,
+    SourceError,
+    ArgumentError,
+    DeviceError,
+    OutOfMemoryError,
+    NotFiniteError,
+    StencilWarning,
+):
     _class.__module__ = "gridwind"
 
 _BY_KIND: dict[str, type[Exception]] = {

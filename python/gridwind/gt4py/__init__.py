@@ -15,6 +15,9 @@ if importlib.util.find_spec("gt4py") is None:
     )
 
 from ._backend import GridwindBackend
+from ._range import allow_range
 from ._stencil_object import GridwindStencilObject
+
+allow_range()
 
 __all__ = ["GridwindBackend", "GridwindStencilObject"]
