@@ -25,7 +25,10 @@ def located(source: str, definition: Any, externals: Iterable[Any]) -> str:
     """`source` with a file and a line for each mark, or several if it fits several."""
     candidates: dict[tuple[int, int], list[tuple[str, str]]] = {}
     for function in _functions([definition, *externals], set()):
-        lines, first = inspect.getsourcelines(function)
+        try:
+            lines, first = inspect.getsourcelines(function)
+        except OSError:  # GT4Py also takes generated functions, which have no file.
+            continue
         for node in ast.walk(ast.parse(textwrap.dedent("".join(lines)))):
             if isinstance(node, _PLACED):
                 # As text that cannot end the comment.

@@ -11,7 +11,7 @@ from gt4py.cartesian.utils import meta
 
 
 def allow_range() -> None:
-    original = meta.get_closure
+    original: Any = meta.get_closure
 
     @functools.wraps(original)
     def get_closure(*args: Any, **kwargs: Any) -> Any:
