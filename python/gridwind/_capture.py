@@ -49,6 +49,8 @@ class Captured:
     def __init__(self, definition: Definition) -> None:
         #: What the stencil, and each function that it is given, takes from around it.
         self.names: dict[FunctionType, dict[str, Any]] = {}
+        #: Whether one of them has a `for`, a `break` or a `continue`.
+        self.extends_gt4py = False
         self._externals: Mapping[str, Any] = definition.options.get("externals") or {}
         self._texts: dict[str, tuple[str, str]] = {}
         self._added: dict[FunctionType, tuple[str, str]] = {}
@@ -77,6 +79,7 @@ class Captured:
         is_usable = is_marked or bool(function.__annotations__)
         names = _free_names(source, definition, self._externals) if is_usable else {}
         self.names[function] = names
+        self.extends_gt4py |= is_usable and source.outline.extends_gt4py
         bindings = [f"{dotted} = {spelled(value)}" for dotted, value in names.items()]
         if is_stencil:
             options = "".join(f", {k}={spelled(v)}" for k, v in definition.options.items())

@@ -53,7 +53,10 @@ class _Outline:
         self.chains = {tuple(chain): use for chain, use in _chains(body)}
         self.externals: set[str] = set()
         self.in_annotations: list[str] = []
+        #: Whether it has a statement that GT4Py's front end cannot read.
+        self.extends_gt4py = False
         for part in ast.walk(body):
+            self.extends_gt4py |= isinstance(part, ast.For | ast.Break | ast.Continue)
             if isinstance(part, ast.ImportFrom) and (part.module or "").endswith("__externals__"):
                 self.externals.update(alias.name for alias in part.names)
             elif isinstance(part, ast.AnnAssign):

@@ -80,11 +80,12 @@ impl Stencil {
         scalars.map(|scalar| (scalar.name.as_str(), scalar.dtype.to_string())).collect()
     }
 
-    /// What GT4Py would say of its fields, its scalars and its least levels. `None` if GT4Py might
-    /// make something else of its source.
+    /// What GT4Py would say of its fields, its scalars and its least levels; and whether it is sure to
+    /// make the same of its source.
     #[getter]
-    fn gt4py_interface(&self) -> Option<(Vec<AccessParts>, Vec<bool>, i64)> {
-        self.0.stencil.gt4py_interface().map(|it| (it.fields, it.scalars_used, it.least_levels))
+    fn gt4py_interface(&self) -> ((Vec<AccessParts>, Vec<bool>, i64), bool) {
+        let it = self.0.stencil.gt4py_interface();
+        ((it.fields, it.scalars_used, it.least_levels), it.is_faithful)
     }
 
     #[getter]

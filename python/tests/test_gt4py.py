@@ -226,3 +226,29 @@ def test_gridwinds_own_stencils_call_gt4pys():
     out = 0 * RAMP
     outer(RAMP, out, origin=(1, 0, 0))
     np.testing.assert_array_equal(out, WANT)
+
+
+@pytest.mark.parametrize("passes", [0, 3])
+@pytest.mark.parametrize("decorator", [gtscript.stencil, gtscript.lazy_stencil])
+def test_a_loop_never_goes_to_gt4pys_front_end(decorator, passes):
+    @gtscript.function
+    def doubled(x):
+        from __externals__ import PASSES
+
+        y = x
+        for _ in range(PASSES):
+            y *= 2.0
+        return y
+
+    @decorator(backend="gridwind", externals={"PASSES": passes})
+    def grow(a: Field[float]):
+        from __externals__ import PASSES
+
+        with computation(PARALLEL), interval(...):
+            a += 1 / 2
+            if __INLINED(PASSES > 0):
+                a = doubled(a)
+
+    a = gridwind.storage.zeros((2, 2, 2))
+    grow(a)
+    assert (np.asarray(a) == 2**passes / 2).all()

@@ -101,20 +101,18 @@ pub(crate) struct Interface {
     pub fields: Vec<(bool, bool, Halo)>,
     pub scalars_used: Vec<bool>,
     pub least_levels: i64,
+    /// Not if GT4Py would refuse the stencil, or might compute something else.
+    pub is_faithful: bool,
 }
 
 #[cfg(feature = "python")]
 impl Interface {
-    /// `None` if GT4Py could read the stencil, and would refuse it or might compute something else.
-    /// `deduction_halos` serve where it could not.
-    pub fn of(stencil: &Stencil, deduction_halos: &ByField<Halo>) -> Option<Self> {
+    /// `deduction_halos` serve where GT4Py has none.
+    pub fn of(stencil: &Stencil, deduction_halos: &ByField<Halo>) -> Self {
         use crate::ir::{Expr, ExprKind};
 
-        let halos = match stencil.extends_gt4py {
-            true => deduction_halos.clone(),
-            false if stencil.departs_from_gt4py || refuses(stencil) => return None,
-            false => halos(stencil, false),
-        };
+        let is_faithful = !stencil.departs_from_gt4py && !refuses(stencil);
+        let halos = if is_faithful { &halos(stencil, false) } else { deduction_halos };
         let mut fields: Vec<_> = halos.iter().map(|&it| (false, false, it)).collect();
         let mut scalars_used = vec![false; stencil.scalars.len()];
         let mut note = |node: Node| {
@@ -134,7 +132,7 @@ impl Interface {
                 walk_on(stmt, extent, false, &mut |node, _, _| note(node));
             }
         }
-        Some(Self { fields, scalars_used, least_levels: least_levels(stencil) })
+        Self { fields, scalars_used, least_levels: least_levels(stencil), is_faithful }
     }
 }
 

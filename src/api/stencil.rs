@@ -83,7 +83,7 @@ impl Stencil {
     }
 
     #[cfg(feature = "python")]
-    pub(crate) fn gt4py_interface(&self) -> Option<analysis::Interface> {
+    pub(crate) fn gt4py_interface(&self) -> analysis::Interface {
         analysis::Interface::of(&self.checked().ir, &self.checked().summary.deduction_halos)
     }
 

@@ -25,8 +25,6 @@ pub(crate) struct Stencil {
     pub distinct: Vec<([FieldId; 2], Span)>,
     /// Whether GT4Py's front end may make something else of its source.
     pub departs_from_gt4py: bool,
-    /// Whether it has a `for`, `break` or `continue`, which GT4Py's front end cannot read.
-    pub extends_gt4py: bool,
 }
 
 impl Stencil {

@@ -254,7 +254,6 @@ mod tests {
             blocks: vec![Block { order: Order::Parallel, start, end, body, span }],
             distinct: Vec::new(),
             departs_from_gt4py: false,
-            extends_gt4py: false,
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{
-    Access, Bound, Diagnostic, Expr, Field, FieldId, Parameter, Provenance, Role, Stencil, Stmt,
+    Access, Bound, Diagnostic, Field, FieldId, Parameter, Provenance, Role, Stencil, Stmt,
     StmtKind, did_you_mean,
 };
 
@@ -48,7 +48,8 @@ pub(crate) fn keep(stencil: &mut Stencil, name: &str) -> Result<(), Diagnostic> 
 
 fn no_temporary(stencil: &Stencil, name: &str, is_parameter: bool) -> Diagnostic {
     let names = stencil.fields.iter().filter(|it| can_be_kept(it)).map(|it| it.name.as_str());
-    let names = BTreeSet::from_iter(names);
+    let mut names = BTreeSet::from_iter(names);
+    stencil.parameters.iter().for_each(|&it| _ = names.remove(stencil.parameter_name(it)));
     let known = match Vec::from_iter(names.iter().copied()).join(", ") {
         list if list.is_empty() => "it has no temporaries".to_owned(),
         list => format!("its temporaries are {list}"),
@@ -82,12 +83,12 @@ fn repeat_assignments(body: &mut Vec<Stmt>, sources: &FxHashSet<FieldId>, field:
         stmt.lists_mut().for_each(|inner| repeat_assignments(inner, sources, field));
         let copy = match &stmt.kind {
             StmtKind::Assign(target, value) if sources.contains(&target.field) => {
-                let value = Expr::read(target.clone(), value.dtype);
-                let kind = StmtKind::Assign(Access { field, ..target.clone() }, value);
+                let kind = StmtKind::Assign(Access { field, ..target.clone() }, value.clone());
                 Some(Stmt { kind, span: stmt.span })
             }
             _ => None,
         };
-        body.extend([stmt].into_iter().chain(copy));
+        // It comes first, because the assignment may change what it reads.
+        body.extend(copy.into_iter().chain([stmt]));
     }
 }

@@ -15,9 +15,9 @@ if importlib.util.find_spec("gt4py") is None:
     )
 
 from ._backend import GridwindBackend
-from ._range import allow_range
+from ._loops import allow_loops
 from ._stencil_object import GridwindStencilObject
 
-allow_range()
+allow_loops()
 
 __all__ = ["GridwindBackend", "GridwindStencilObject"]

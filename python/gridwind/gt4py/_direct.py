@@ -44,7 +44,7 @@ class Direct(ModuleGenerator):
 
     @classmethod
     def compile(cls, builder: StencilBuilder) -> Self | None:
-        """`None` if GT4Py's front end might make something else of the definition.
+        """`None` if GT4Py's front end can read the definition, and might make something else of it.
 
         Raises:
             SourceError: if gridwind's refuses it.
@@ -58,14 +58,14 @@ class Direct(ModuleGenerator):
         }
         captured = Captured(Definition(function, options, Surroundings()))
         stencil = Stencil(captured.source, own_options(builder.options))
-        if (interface := stencil._native.gt4py_interface) is None:
-            return None
+        interface, is_faithful = stencil._native.gt4py_interface
         is_same = (
-            all(_is_as_defined(*each) for each in captured.names.items())
+            is_faithful
+            and all(_is_as_defined(*each) for each in captured.names.items())
             and all(_is_plain_key(key, captured) for key in builder.dtypes)
             and not _has_narrow_enum(function)
         )
-        return cls(builder, stencil, interface) if is_same else None
+        return cls(builder, stencil, interface) if is_same or captured.extends_gt4py else None
 
     def stencil_class(self) -> type[GridwindStencilObject]:
         name = self.generate_class_name()

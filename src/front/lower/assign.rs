@@ -162,7 +162,7 @@ impl<'a> Lowering<'_, 'a> {
         self.departs_if(interfere);
         if interfere {
             for (target, value) in &mut stores {
-                let name = format!("new_{}", self.stencil.fields[target.field].name);
+                let name = self.stencil.fields[target.field].name.clone();
                 *value = self.hold(&name, value.clone(), span);
                 for index in target.indices_mut() {
                     *index = self.hold("index", index.clone(), span);

@@ -81,7 +81,6 @@ impl Counted<'_> {
 impl<'a> Lowering<'_, 'a> {
     /// `each` is all of `stmt`.
     pub(super) fn for_loop(&mut self, each: &'a ast::StmtFor, stmt: &'a ast::Stmt) -> Result<()> {
-        self.stencil.extends_gt4py = true;
         let counted = self.counted(each)?;
         let (name, place) = (counted.name, self.span(&*each.target));
         let hidden = self.frame_mut().names.remove(name);
@@ -135,13 +134,15 @@ impl<'a> Lowering<'_, 'a> {
 
     /// A constant may be anything that Python can work out, such as `N // 2`.
     fn range_argument(&mut self, argument: &'a ast::Expr) -> Result<Expr> {
-        if !self.mentions_local(argument)
-            && let Ok(Value::Int(value)) = self.constant(argument)
-            && let Ok(value) = i64::try_from(value)
-        {
-            return Ok(Expr::literal(value, self.span(argument)));
+        let constant = match self.constant(argument) {
+            Ok(Value::Int(value)) => i64::try_from(value).ok(),
+            Ok(Value::Typed(value)) if value.dtype().is_integer() => Some(value.integer()),
+            _ => None,
+        };
+        match constant {
+            Some(value) => Ok(Expr::literal(value, self.span(argument))),
+            None => Ok(self.integer(argument, "an argument of `range`")?.cast(DType::I64)),
         }
-        Ok(self.integer(argument, "an argument of `range`")?.cast(DType::I64))
     }
 
     fn passes(&mut self, mut counted: Counted<'a>, stmt: &'a ast::Stmt) -> Result<()> {
@@ -167,28 +168,29 @@ impl<'a> Lowering<'_, 'a> {
             this.within(context, |this| this.unroll(&counted, passes, budget))
         };
         let budget = if passes == 1 { usize::MAX } else { SHORT_OPERATIONS / passes as usize };
-        if is_short && self.tentatively(stmt, |this| unroll(this, budget))
-            || self.tentatively(stmt, |this| this.roll(&counted, Some(passes)))
-        {
+        let errors = self.errors.len();
+        // What is wrong with a constant counter is wrong with any, so those errors stay.
+        let unrolls = |this: &mut Self| {
+            this.attempt(|this| unroll(this, budget)).is_some() || this.errors.len() > errors
+        };
+        let rolls = |this: &mut Self| {
+            let outcome = this.attempt(|this| this.roll(&counted, Some(passes)));
+            outcome.is_some() && this.errors.len() == errors
+        };
+        if is_short && self.tentatively(stmt, unrolls) || self.tentatively(stmt, rolls) {
             return Ok(());
         }
         unroll(self, usize::MAX)
     }
 
-    /// Returns whether `work`, which lowers `stmt`, has succeeded. If not, nothing remains of it
-    /// that has an effect.
-    fn tentatively(
-        &mut self,
-        stmt: &'a ast::Stmt,
-        work: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> bool {
+    /// Returns whether `work`, which lowers `stmt`, settles it. If not, nothing remains of that which
+    /// has an effect.
+    fn tentatively(&mut self, stmt: &'a ast::Stmt, work: impl FnOnce(&mut Self) -> bool) -> bool {
         let (errors, updates) = (self.errors.len(), self.updates.len());
         let (first_field, mut declared) = (self.stencil.fields.len(), assigned_in(stmt));
         declared.retain(|name| !self.frame().names.contains_key(name));
-        let outcome = self.attempt(work);
         // Past that limit nothing is attempted any more, so its error has to stay.
-        if outcome.is_some() && self.errors.len() == errors || self.operations > limits::OPERATIONS
-        {
+        if work(self) || self.operations > limits::OPERATIONS {
             return true;
         }
         self.errors.truncate(errors);

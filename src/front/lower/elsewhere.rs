@@ -169,7 +169,7 @@ impl<'a> Lowering<'_, 'a> {
         let other_level = shift.leaves_level();
         let (again, remaining) = if is_own_level || other_level && frame.shift.leaves_level() {
             (shift.clone(), Shift::NONE)
-        } else if self.has_masked_loop(&call.context) && call.context.loops == 0 {
+        } else if call.context.loops > 0 || self.has_masked_loop(&call.context) {
             let (vertical, horizontal) = shift.clone().split();
             (horizontal, vertical)
         } else {

@@ -83,7 +83,6 @@ impl<'a> Lowering<'_, 'a> {
     /// `break` or `continue`.
     pub(super) fn jump(&mut self, stmt: &'a ast::Stmt) -> Result<()> {
         let (span, breaks) = (self.span(stmt), stmt.is_break_stmt());
-        self.stencil.extends_gt4py = true;
         let Some(mut jumps) = self.frame_mut().jumps.pop() else {
             let message = format!("this `{}` is in no loop", self.python.sources.excerpt(span));
             let rule = "it needs a `for` or a `while` in the same stencil or function; \

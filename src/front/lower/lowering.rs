@@ -65,7 +65,6 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 blocks: Vec::new(),
                 distinct: Vec::new(),
                 departs_from_gt4py: false,
-                extends_gt4py: false,
             },
             frames: IndexVec::new(),
             context: Context {
@@ -208,7 +207,8 @@ impl<'p, 'a> Lowering<'p, 'a> {
         let message = format!(
             "with its functions inlined, the stencil exceeds the limit of {limit} operations"
         );
-        let remedy = "every call is a copy of the function; split the stencil or make fewer calls";
+        let remedy = "every call is a copy of the function, and every pass of an unrolled loop one of \
+            its body; split the stencil or make fewer";
         refuse_with(span, message, remedy)
     }
 }

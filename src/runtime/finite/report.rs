@@ -4,87 +4,91 @@ use std::ptr;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::Checked;
 use crate::analysis::probes::Probe;
-use crate::ir::{
-    Diagnostic, Error, ErrorKind, Expr, ExprKind, Field, K, Level, Op, Role, Scalar, Span,
-};
+use crate::ir::{Diagnostic, Error, ErrorKind, Expr, ExprKind, Field, FieldId, K, Level, Op, Role, Scalar};
 use crate::runtime::site::Site;
 
 const MOST_OPERANDS_SHOWN: usize = 16;
 
-/// What the operands of a statement were at one point.
+/// What each part of a statement was at one point.
 struct Values(FxHashMap<*const Expr, Scalar>);
 
-/// An operation that has made a value that is not finite from operands that are.
-struct Culprit {
-    span: Span,
-    operands: Vec<Scalar>,
-    result: Scalar,
-}
-
-fn is_finite(value: &Scalar) -> bool {
-    value.float().is_finite()
-}
-
 impl Values {
-    /// The value of `expr`, and the operation that is to blame if that is not finite.
-    fn evaluate(&self, expr: &Expr) -> (Scalar, Option<Culprit>) {
-        let (op, operands) = match &expr.kind {
-            ExprKind::Literal(value) => return (*value, None),
-            ExprKind::Apply(op, operands) => (*op, operands),
-            _ => return (self.0[&ptr::from_ref(expr)], None),
-        };
-        if op == Op::Select {
-            return self
-                .evaluate(&operands[if self.evaluate(&operands[0]).0.is_true() { 1 } else { 2 }]);
-        }
-        let (operands, culprits): (Vec<_>, Vec<_>) =
-            operands.iter().map(|operand| self.evaluate(operand)).unzip();
-        let result = op.fold(&operands, expr.dtype);
-        let culprit = match operands.iter().all(is_finite) {
-            _ if is_finite(&result) => None,
-            true => Some(Culprit { span: expr.span, operands, result }),
-            false => culprits.into_iter().flatten().next(),
-        };
-        (result, culprit)
+    fn of(&self, expr: &Expr) -> Scalar {
+        self.0[&ptr::from_ref(expr)]
     }
 
-    fn integer(&self, index: &Expr) -> i64 {
-        self.0[&ptr::from_ref(index)].integer()
+    /// The part of `expr`, which is not finite, that became so from finite operands.
+    fn culprit<'e>(&self, expr: &'e Expr) -> &'e Expr {
+        let cause = match &expr.kind {
+            ExprKind::Apply(Op::Select, operands) => {
+                Some(&operands[if self.of(&operands[0]).is_true() { 1 } else { 2 }])
+            }
+            ExprKind::Apply(_, operands) => {
+                operands.iter().find(|operand| !self.of(operand).float().is_finite())
+            }
+            _ => None,
+        };
+        cause.map_or(expr, |cause| self.culprit(cause))
+    }
+
+    /// Adds each element that `expr` reads and each name in it, as the source has them, with its value.
+    fn operands(&self, expr: &Expr, stencil: &Checked, all: &mut Vec<(String, Scalar)>) {
+        let text = stencil.sources.excerpt(expr.span);
+        let is_name = !text.starts_with(char::is_numeric)
+            && text.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        // Conversions and components that the source does not spell out have the place of the whole.
+        let (implied, spelled): (Vec<_>, Vec<_>) =
+            expr.children().partition(|child| child.span == expr.span);
+        let is_own =
+            |field: FieldId| stencil.ir.fields.get(field).is_some_and(|it| it.role != Role::Internal);
+        match (&expr.kind, &implied[..]) {
+            (ExprKind::Read(_), [_, ..]) if is_name => {
+                let component = Vec::from_iter(implied.iter().map(|&at| self.of(at).integer()));
+                all.push((format!("{text}{component:?}"), self.of(expr)));
+            }
+            (ExprKind::Apply(Op::Cast, _), [inner]) => return self.operands(inner, stencil, all),
+            _ if is_name => return all.push((text, self.of(expr))),
+            (ExprKind::Read(read), _) if is_own(read.field) => all.push((text, self.of(expr))),
+            (ExprKind::Apply(..), _) => {
+                implied.iter().for_each(|it| self.operands(it, stencil, all))
+            }
+            _ => {}
+        }
+        spelled.into_iter().for_each(|child| self.operands(child, stencil, all));
     }
 }
 
-/// `recorded` has the value that `probe` has found at `point`, and then its operands.
+/// `recorded` has the [parts](Probe::parts) of `probe` at `point`.
 pub(super) fn error(site: &Site, probe: &Probe, point: [i64; 3], recorded: &[f64]) -> Error {
-    let (stencil, operands) = (&site.stencil.checked, probe.operands());
-    let typed = |(&expr, &value): (&&Expr, &f64)| {
-        (ptr::from_ref(expr), Scalar::from(value).cast(expr.dtype))
-    };
-    let values = Values(operands.iter().zip(&recorded[1..]).map(typed).collect());
-
-    let made = if recorded[0].is_nan() { "a NaN" } else { "an infinity" };
+    let typed =
+        |(part, &value): (&Expr, &f64)| (ptr::from_ref(part), Scalar::from(value).cast(part.dtype));
+    let values = Values(probe.parts().into_iter().zip(recorded).map(typed).collect());
+    let made = if values.of(&probe.value).float().is_nan() { "a NaN" } else { "an infinity" };
     let message = format!("this statement makes {made} in {}", place(site, probe, point, &values));
-    let mut error = Diagnostic::error(probe.span, message);
-    if let (_, Some(Culprit { span, operands, result })) = values.evaluate(&probe.value) {
-        let operands = Vec::from_iter(operands.iter().map(Scalar::to_string)).join(" and ");
-        error = error.label(span, format!("this gives {result} for {operands}"));
-    }
 
-    let note = |&operand: &&Expr| {
-        let text = stencil.sources.excerpt(operand.span);
-        let field = operand.as_read().and_then(|read| stencil.ir.fields.get(read.field));
-        let name = match field {
-            // The compiler's own temporaries have the places of what they hold.
-            Some(Field { role: Role::Internal, name, .. }) if operand.span == probe.span => name,
-            _ => &text,
-        };
-        let is_spelled_out =
-            operand.span == probe.span && field.is_none() || text.parse::<i64>().is_ok();
-        (!is_spelled_out).then(|| format!("{name} is {}", values.0[&ptr::from_ref(operand)]))
+    let culprit = values.culprit(&probe.value);
+    let cause = match &culprit.kind {
+        ExprKind::Apply(_, operands) => {
+            let operands = Vec::from_iter(operands.iter().map(|it| values.of(it).to_string()));
+            format!("this gives {} for {}", values.of(culprit), operands.join(" and "))
+        }
+        _ => {
+            format!("this is {}, which a function has made from finite values", values.of(culprit))
+        }
     };
+    let (stencil, mut operands) = (&site.stencil.checked, Vec::new());
+    let indices = probe.target.indices().filter(|index| index.span != probe.target.span);
+    [&probe.value]
+        .into_iter()
+        .chain(indices)
+        .for_each(|it| values.operands(it, stencil, &mut operands));
     let mut shown = FxHashSet::default();
-    let notes = operands.iter().filter_map(note).filter(|note| shown.insert(note.clone()));
-    stencil.error(ErrorKind::NotFinite, error.notes(notes.take(MOST_OPERANDS_SHOWN)))
+    let notes = operands.into_iter().map(|(name, value)| format!("{name} is {value}"));
+    let notes = notes.filter(|note| shown.insert(note.clone())).take(MOST_OPERANDS_SHOWN);
+    let error = Diagnostic::error(probe.span, message).label(culprit.span, cause).notes(notes);
+    stencil.error(ErrorKind::NotFinite, error)
 }
 
 /// The element that `probe` writes at `point`.
@@ -94,7 +98,7 @@ fn place(site: &Site, probe: &Probe, point: [i64; 3], values: &Values) -> String
     let Some(Field { name, axes, .. }) = site.stencil.checked.ir.fields.get(target.field) else {
         return format!("a temporary at the point {point:?} of the domain");
     };
-    let components = Vec::from_iter(target.data.iter().map(|index| values.integer(index)));
+    let components = Vec::from_iter(target.data.iter().map(|index| values.of(index).integer()));
     let Some(Some(placed)) = whole.fields.get(target.field) else {
         let component =
             if components.is_empty() { String::new() } else { format!("{components:?}") };
@@ -102,7 +106,7 @@ fn place(site: &Site, probe: &Probe, point: [i64; 3], values: &Values) -> String
     };
     point[K] = point[K].saturating_add(match &target.level {
         Level::Offset(offset) => i64::from(*offset),
-        Level::Relative(level) | Level::Absolute(level) => values.integer(level),
+        Level::Relative(level) | Level::Absolute(level) => values.of(level).integer(),
     });
     let index = axes.iter().map(|axis| point[axis].saturating_add(placed.origin[axis]));
     format!("`{name}` at the index {:?}", Vec::from_iter(index.chain(components)))

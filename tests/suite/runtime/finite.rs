@@ -1,6 +1,6 @@
 //! The check for the first NaN or infinity.
 
-use gridwind::ndarray::{Array3, s};
+use gridwind::ndarray::{Array3, ArrayD, s};
 use gridwind::{Args, Compiler, Device, ErrorKind, Program, Stencil, Storage, args, check_finite};
 
 use super::devices;
@@ -153,6 +153,50 @@ fn a_sweep_is_stopped_on_its_first_level_and_a_loop_in_its_first_pass() {
         [&[([4, 2, 3], 10.0)], &[]],
         &["[2, 0, 3]", "t is 1.0000000000000", "e256"],
     );
+}
+
+#[test]
+fn a_nan_is_found_although_it_keeps_a_loop_from_ending() {
+    let lines =
+        "x = a\nwhile not abs(x * x - 4.0) < 1e-9:\n x -= (x * x - 4.0) / (2.0 * x)\nout = x";
+    assert_finds(
+        &plain(&parallel(lines)),
+        [&[([3, 3, 3], 0.0)], &[]],
+        &["`x`", "for -4.0 and 0.0"],
+    );
+}
+
+#[test]
+fn a_temporary_that_nothing_has_written_is_to_blame_for_nothing() {
+    let stencil = plain(&parallel("if a > 5.0:\n t = 2.0\nu = 1.0 / t\nif a > 5.0:\n out = u"));
+    assert_eq!(finding(&stencil, &[], &[]), None);
+}
+
+#[test]
+fn a_counter_is_an_operand_whether_or_not_its_loop_is_unrolled() {
+    for stop in [3, 30] {
+        let stencil = plain(&parallel(&format!("for n in range(-1, {stop}):\n out += a / n")));
+        let message = finding(&stencil, &[], &[]).unwrap();
+        assert!(message.ends_with("= out is 0.0\n  = a is 1.0\n  = n is 0"), "{message}");
+    }
+}
+
+#[test]
+fn whole_vectors_are_shown_by_component() -> gridwind::Result<()> {
+    let stencil = Stencil::from_source(
+        &format!("def f(v: Field[(float, (2, 3))]):{}", parallel("v = 1.0 / v")),
+        None,
+    )?;
+    let mut values = ArrayD::<f64>::ones(vec![1, 1, 1, 2, 3]);
+    values[[0, 0, 0, 1, 2]] = 0.0;
+    let v = Device::reference().storage(values.shape()).from_array(&values)?;
+    let _check = check_finite();
+    let message = stencil.call(args! { v }).unwrap_err().to_string();
+    assert!(
+        message.contains("[0, 0, 0, 1, 2]") && message.ends_with("│\n  = v[1, 2] is 0.0"),
+        "{message}"
+    );
+    Ok(())
 }
 
 #[test]
