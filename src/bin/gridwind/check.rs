@@ -7,7 +7,7 @@ use gridwind::{FieldInfo, ScalarInfo, Stencil};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::{Failure, Result};
-use crate::options::{Check, warn};
+use crate::options::Check;
 use crate::streams::{print, tell};
 
 /// The outcome of each stencil of a file, by its name.
@@ -15,7 +15,7 @@ type Outcomes = Vec<(String, gridwind::Result<Stencil>)>;
 
 pub fn check(options: &Check) -> Result {
     let (path, wanted) = (&options.source.file, options.source.stencil.as_ref());
-    let compiler = options.source.compiler();
+    let compiler = options.source.compiler()?;
     let mut count = Count::default();
     if path.is_dir() {
         for file in python_files(path)? {
@@ -59,7 +59,8 @@ impl Count {
         let is_brief = options.source.file != file;
         for (name, outcome) in outcomes {
             let label = format!("{} {name}", file.display());
-            match outcome.inspect(warn).and_then(|stencil| report(&stencil, options)) {
+            let outcome = outcome.inspect(|stencil| options.source.warn(stencil));
+            match outcome.and_then(|stencil| report(&stencil, options)) {
                 Ok(report) => {
                     self.passed += 1;
                     print(if is_brief { format!("ok      {label}\n") } else { report + "\n" })?;

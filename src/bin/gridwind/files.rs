@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use gridwind::Stencil;
 
 use crate::failure::{Failure, Result};
-use crate::options::{Bench, Run};
+use crate::options::{Bench, Run, Source};
 use crate::output::{Output, folder_of, place_of};
 use crate::stepping::Stepping;
 
 /// Fails now, before any work, if a file cannot be written or would replace another.
 pub fn check_run(options: &Run, stencil: &Stencil) -> Result {
     let Run { source, call, output, stepping, profiling, .. } = options;
-    let mut files = Files::new(&source.file, stencil, &call.input);
+    let mut files = Files::new(source, stencil, &call.input);
     let pictures = || stepping.png.iter().map(|picture| picture.path.as_path());
     files.write(Role::Output, output)?;
     pictures().try_for_each(|path| files.write(Role::Picture, path))?;
@@ -24,7 +24,7 @@ pub fn check_run(options: &Run, stencil: &Stencil) -> Result {
 /// The same for `gridwind bench`.
 pub fn check_bench(options: &Bench, stencil: &Stencil) -> Result {
     let Bench { source, call, output, profiling, .. } = options;
-    let mut files = Files::new(&source.file, stencil, &call.input);
+    let mut files = Files::new(source, stencil, &call.input);
     output.iter().try_for_each(|path| files.write(Role::Output, path))?;
     profiling.trace.iter().try_for_each(|path| files.write(Role::Trace, path))
 }
@@ -33,6 +33,7 @@ pub fn check_bench(options: &Bench, stencil: &Stencil) -> Result {
 enum Role {
     Source,
     Module,
+    Externals,
     Input,
     Output,
     Picture,
@@ -45,6 +46,7 @@ impl Role {
         match self {
             Self::Source => "one of the stencil's sources",
             Self::Module => "a Python module",
+            Self::Externals => "a file of externals",
             Self::Input => "the input",
             Self::Output => "the output",
             Self::Picture => "a picture",
@@ -59,10 +61,12 @@ impl Role {
 struct Files(HashMap<PathBuf, (Role, PathBuf)>);
 
 impl Files {
-    fn new(source: &Path, stencil: &Stencil, input: &Path) -> Self {
-        let sources = stencil.source_files().chain([source]).map(|path| (Role::Source, path));
+    fn new(source: &Source, stencil: &Stencil, input: &Path) -> Self {
+        let sources =
+            stencil.source_files().chain([&*source.file]).map(|path| (Role::Source, path));
+        let externals = source.externals.iter().map(|path| (Role::Externals, &**path));
         // Of two entries for a place the later holds. What has no place cannot be replaced.
-        let read = [(Role::Input, input)].into_iter().chain(sources);
+        let read = [(Role::Input, input)].into_iter().chain(externals).chain(sources);
         let placed =
             read.filter_map(|(role, path)| Some((place_of(path).ok()?, (role, path.into()))));
         Self(placed.collect())

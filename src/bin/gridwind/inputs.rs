@@ -1,33 +1,24 @@
-//! The arguments of a call, from an .npz file and the command line.
+//! The arguments of a call, from the input and the command line.
 
-use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage, Tuning};
+use gridwind::{Args, Device, Dim, FieldInfo, Scalar, Stencil, Storage, Tuning};
 
+use crate::data::file::DataFile;
+use crate::data::saving::{Extra, State};
 use crate::failure::{Failure, Result};
-use crate::npy::with_type;
-use crate::npz::Npz;
+use crate::loaded::{AXES, Loaded};
 use crate::options::{self, Call, Origin};
 use crate::output::Output;
-use crate::state::{self, Entry, Later, State};
+use crate::readback::{self, Later, Read};
 use crate::streams::tell;
-
-const AXES: [Axis; 3] = [Axis::I, Axis::J, Axis::K];
 
 pub struct Inputs<'a> {
     call: &'a Call,
     /// Until the output is written.
-    archive: Option<Npz>,
+    file: Option<DataFile>,
     fields: Vec<Loaded<'a>>,
     scalars: Vec<(&'a str, Scalar)>,
-}
-
-struct Loaded<'a> {
-    info: &'a FieldInfo,
-    entry: usize,
-    storage: Storage,
-    /// That of the storage when it was loaded.
-    version: u64,
-    /// Whether the file has `float64` where the stencil has been narrowed to `float32`.
-    narrowed: bool,
+    /// Arrays that are saved although they are no arguments.
+    kept: Vec<(String, Storage)>,
 }
 
 /// A field that the stencil uses.
@@ -77,55 +68,6 @@ fn origin(call: &Call, info: &FieldInfo) -> [usize; 3] {
     })
 }
 
-fn load<'a>(
-    archive: &mut Npz,
-    entry: usize,
-    info: &'a FieldInfo,
-    device: &Device,
-    origin: [usize; 3],
-    single: bool,
-) -> Result<Loaded<'a>> {
-    // A field that the stencil never uses is not checked, so any storage stands in for it.
-    if !info.read && !info.written {
-        let storage = device.storage([0]).empty::<bool>()?;
-        return Ok(Loaded { info, entry, version: storage.version(), storage, narrowed: false });
-    }
-    let array = archive.read(entry)?;
-    let Some((array, dtype)) = array.as_ref().and_then(|array| Some((array, array.dtype()?)))
-    else {
-        let found = array
-            .map_or_else(|| "something other than numbers".to_owned(), |array| array.type_name());
-        return Err(Failure::new(format!(
-            "`{}` must hold {}, but in {} it holds {found}",
-            info.name,
-            info.dtype,
-            archive.path.display()
-        )));
-    };
-    let mut builder = device.storage(&array.shape);
-    // With any other rank, the call says what is wrong.
-    if array.shape.len() == info.axes.len() + info.data_shape.len() {
-        builder = builder
-            .dims(info.axes.iter().copied().chain((0..info.data_shape.len()).map(Axis::Data)));
-        // Vectors then start with the domain. An origin outside the array is for the call to refuse.
-        let along = |axis: &Axis| origin[AXES.iter().position(|it| it == axis).unwrap_or(0)];
-        let index = info.axes.iter().zip(&array.shape).map(|(axis, &size)| along(axis).min(size));
-        builder = builder.aligned_index(Vec::from_iter(index));
-    }
-    let narrowed = single && (dtype, info.dtype) == (DType::F64, DType::F32);
-    let storage = match narrowed {
-        true => builder.from_array(&array.to_array::<f64>().mapv(|x| x as f32))?,
-        false => with_type!(dtype, T => builder.from_array(&array.to_array::<T>())?),
-    };
-    Ok(Loaded { info, entry, version: storage.version(), storage, narrowed })
-}
-
-impl Loaded<'_> {
-    fn changed(&self) -> Option<&Storage> {
-        Some(&self.storage).filter(|storage| storage.version() != self.version)
-    }
-}
-
 impl<'a> Inputs<'a> {
     /// The fields that are `swapped` with each other are laid out alike.
     pub fn load(
@@ -150,19 +92,19 @@ impl<'a> Inputs<'a> {
             }
         }
 
-        let (mut archive, mut fields) = (Npz::open(&call.input)?, Vec::new());
+        let (mut file, mut fields) = (DataFile::open(&call.input, &call.dims())?, Vec::new());
         for info in stencil.fields() {
-            match archive.names.iter().position(|name| *name == info.name) {
+            match file.names().iter().position(|name| *name == info.name) {
                 Some(entry) => {
                     let is_swapped = |it: &&FieldInfo| swapped.as_flattened().contains(&it.name);
                     let model =
                         stencil.fields().iter().find(is_swapped).filter(|_| is_swapped(&info));
                     let origin = origin(call, model.unwrap_or(info));
-                    fields.push(load(&mut archive, entry, info, device, origin, single)?);
+                    fields.push(Loaded::new(&mut file, entry, info, device, origin, single)?);
                 }
                 None if info.optional => {}
                 None => {
-                    let (path, names) = (call.input.display(), archive.names.join(", "));
+                    let (path, names) = (call.input.display(), file.names().join(", "));
                     return Err(Failure::new(format!(
                         "{path} has no array `{}`, which `{}` takes\n = it has: {names}",
                         info.name,
@@ -171,7 +113,7 @@ impl<'a> Inputs<'a> {
                 }
             }
         }
-        Ok(Self { call, archive: Some(archive), fields, scalars })
+        Ok(Self { call, file: Some(file), fields, scalars, kept: Vec::new() })
     }
 
     pub fn args(&self) -> Args<Vec<(&str, gridwind::Arg<'_>)>> {
@@ -205,20 +147,6 @@ impl<'a> Inputs<'a> {
         Ok(Field { info, storage, origin: origin(self.call, info) })
     }
 
-    /// Starts to read the fields as they are now.
-    pub fn read_later(&self) -> Result<Later<State>> {
-        let start = |field: &Loaded| {
-            Ok((field.entry, field.narrowed, field.changed().map(state::read_later).transpose()?))
-        };
-        let pending: Vec<_> = self.fields.iter().map(start).collect::<Result<_>>()?;
-        Ok(Box::new(|| {
-            let entries = pending.into_iter().map(|(index, narrowed, later)| {
-                Ok(Entry { index, narrowed, source: later.map(|wait| wait()).transpose()? })
-            });
-            entries.collect::<Result<_>>().map(State)
-        }))
-    }
-
     /// Tunes `stencil` for these arguments, if the command line asks for that.
     pub fn tune(&self, stencil: &Stencil, device: &Device) -> Result {
         if !self.call.tune {
@@ -238,14 +166,39 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
+    /// Has the output and the snapshots hold `storage` as `name`, besides the fields.
+    #[expect(dead_code)]
+    pub fn keep(&mut self, name: &str, storage: Storage) {
+        self.kept.retain(|(earlier, _)| earlier != name);
+        self.kept.push((name.to_owned(), storage));
+    }
+
+    fn state(&self, read: Read) -> Result<Later<State>> {
+        let used = self.fields.iter().filter(|field| field.info.read || field.info.written);
+        let fields: Vec<_> = used.map(|field| field.entry(read)).collect::<Result<_>>()?;
+        let mut extras = Vec::new();
+        for (name, storage) in self.kept.clone() {
+            let later = read(&storage)?;
+            let axes =
+                storage.dims().iter().map(Dim::axis).filter(|axis| AXES.contains(axis)).collect();
+            extras.push(move || Ok(Extra { name, axes, source: later()? }));
+        }
+        Ok(Box::new(|| {
+            Ok(State {
+                fields: fields.into_iter().map(|wait| wait()).collect::<Result<_>>()?,
+                extras: extras.into_iter().map(|wait| wait()).collect::<Result<_>>()?,
+            })
+        }))
+    }
+
+    /// Starts to read the fields as they are now.
+    pub fn read_later(&self) -> Result<Later<State>> {
+        self.state(readback::read_later)
+    }
+
     /// Writes the input again, with the fields as they are now.
     pub fn save(&mut self, output: &Output) -> Result {
-        let entry = |field: &Loaded| Entry {
-            index: field.entry,
-            narrowed: field.narrowed,
-            source: field.changed().map(state::read_on_demand),
-        };
-        let archive = self.archive.take().expect("a command has one output");
-        State(self.fields.iter().map(entry).collect()).save(archive, output)
+        let file = self.file.take().expect("a command has one output");
+        self.state(readback::read_on_demand)?()?.save(file, &self.call.dims(), output)
     }
 }

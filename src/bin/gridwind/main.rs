@@ -3,19 +3,20 @@
 mod adapters;
 mod bench;
 mod check;
+mod data;
+mod externals;
 mod failure;
 mod files;
 mod inputs;
-mod npy;
-mod npz;
+mod loaded;
 mod options;
 mod output;
 mod picture;
 mod profile;
+mod readback;
 mod run;
 mod selftest;
 mod shader;
-mod state;
 mod stepping;
 mod streams;
 

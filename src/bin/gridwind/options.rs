@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
-use gridwind::{Compiler, Precision, Scalar, Stencil};
+use gridwind::{Axis, Compiler, Precision, Scalar, Stencil};
 
+use crate::data::netcdf::axes::Dims;
+use crate::externals;
 use crate::failure::Result;
 use crate::profile::Profiling;
-use crate::stepping::Stepping;
+use crate::stepping::{Stepping, axis};
 use crate::streams::tell;
 
 /// Runs GTScript stencils on any GPU, and on the processor.
@@ -19,9 +21,9 @@ pub enum Command {
     Check(Check),
     /// Show the generated shader
     Wgsl(Wgsl),
-    /// Run a stencil on the arrays of an .npz file
+    /// Run a stencil on the arrays of an .npz or NetCDF file
     Run(Run),
-    /// Time a stencil on the arrays of an .npz file
+    /// Time a stencil on the arrays of an .npz or NetCDF file
     Bench(Bench),
     /// List the GPU adapters, best first, and the processor; say which is the default
     Adapters,
@@ -64,8 +66,8 @@ pub struct Run {
     pub source: Source,
     #[command(flatten)]
     pub call: Call,
-    /// Where to write the input with the stencil's results; it may be the input itself
-    #[arg(long, value_name = "FILE.npz")]
+    /// Where to write the input with the stencil's results, as .npz or .nc; it may be the input itself
+    #[arg(long, value_name = "FILE")]
     pub output: PathBuf,
     /// Divide the domain among the ranks that `mpirun` launches; needs a build with the feature `mpi`
     #[arg(long, conflicts_with = "tune")]
@@ -85,8 +87,8 @@ pub struct Bench {
     /// The number of timed calls
     #[arg(long, value_name = "N", default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
     pub repeat: u32,
-    /// Where to write the fields as they are after the first call
-    #[arg(long, value_name = "FILE.npz")]
+    /// Where to write the fields as they are after the first call, as .npz or .nc
+    #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
@@ -105,6 +107,9 @@ pub struct Source {
     /// The value of an external, as a Python expression
     #[arg(long, value_name = "NAME=EXPR", value_parser = assignment)]
     external: Vec<(String, String)>,
+    /// A JSON or TOML file of externals; it overrides the decorator, and `--external` overrides it
+    #[arg(long, value_name = "FILE")]
+    pub externals: Vec<PathBuf>,
     /// Replace a module-level name, in every module unless one is named
     #[arg(long, value_name = "[MODULE.]NAME=EXPR", value_parser = assignment)]
     define: Vec<(String, String)>,
@@ -149,9 +154,12 @@ pub struct Preview {
 
 #[derive(Args)]
 pub struct Call {
-    /// An array for each field, under the field's name
-    #[arg(long, value_name = "FILE.npz")]
+    /// An .npz or NetCDF file with an array for each field, under the field's name
+    #[arg(long, value_name = "FILE")]
     pub input: PathBuf,
+    /// The NetCDF dimensions along the axes, where their names and attributes do not tell
+    #[arg(long, value_name = "I=NAME,J=NAME,K=NAME", value_delimiter = ',', value_parser = dimension)]
+    dims: Vec<(Axis, String)>,
     /// Where to run; `gridwind adapters` numbers the GPUs [default: GRIDWIND_DEVICE, or else a hardware GPU, or else cpu] [possible values: gpu, gpu:N, cpu, reference]
     #[arg(long, value_parser = backend(&["gpu", "cpu", "reference"]))]
     backend: Option<String>,
@@ -172,6 +180,10 @@ pub struct Call {
 impl Call {
     pub fn device_name(&self) -> &str {
         self.backend.as_deref().unwrap_or("default")
+    }
+
+    pub fn dims(&self) -> Dims {
+        Dims(self.dims.clone())
     }
 }
 
@@ -216,6 +228,11 @@ fn assignment(text: &str) -> std::result::Result<(String, String), String> {
         }
         _ => Err("expected NAME=VALUE".into()),
     }
+}
+
+fn dimension(text: &str) -> std::result::Result<(Axis, String), String> {
+    let (letter, name) = assignment(text).map_err(|_| "expected I=NAME, J=NAME or K=NAME")?;
+    Ok((axis(&letter)?, name))
 }
 
 fn numbers(text: &str) -> std::result::Result<Vec<usize>, String> {
@@ -264,11 +281,10 @@ impl Source {
         self.precision == "single"
     }
 
-    pub fn compiler(&self) -> Compiler {
+    pub fn compiler(&self) -> Result<Compiler> {
         let width = |single| if single { Precision::Single } else { Precision::Double };
         let mut compiler = Compiler::new().precision(width(self.is_single()));
-        compiler = self
-            .external
+        compiler = externals::all(&self.externals, &self.external)?
             .iter()
             .fold(compiler, |compiler, (name, value)| compiler.external(name, value));
         compiler = self
@@ -286,21 +302,22 @@ impl Source {
         compiler = self.loop_limit.into_iter().fold(compiler, Compiler::loop_limit);
         compiler =
             self.strategy.into_iter().fold(compiler.fast_math(self.fast_math), Compiler::strategy);
-        self.disable_pass.iter().fold(compiler, Compiler::disable_pass)
+        Ok(self.disable_pass.iter().fold(compiler, Compiler::disable_pass))
     }
 
     /// The stencil, once its warnings are shown.
     pub fn compile(&self) -> Result<Stencil> {
-        self.compile_quietly().inspect(warn)
+        self.compile_quietly().inspect(|stencil| self.warn(stencil))
     }
 
     pub fn compile_quietly(&self) -> Result<Stencil> {
-        Ok(self.compiler().compile_file(&self.file, self.stencil.as_deref())?)
+        Ok(self.compiler()?.compile_file(&self.file, self.stencil.as_deref())?)
     }
-}
 
-pub fn warn(stencil: &Stencil) {
-    stencil.warnings().iter().for_each(|warning| tell(format_args!("{warning}\n")));
+    pub fn warn(&self, stencil: &Stencil) {
+        let warnings = externals::with_unused_joined(stencil.warnings(), &self.external);
+        warnings.iter().for_each(|warning| tell(format_args!("{warning}\n")));
+    }
 }
 
 impl Preview {

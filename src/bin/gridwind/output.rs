@@ -59,6 +59,11 @@ impl Output {
         Ok(output)
     }
 
+    /// As it was given.
+    pub fn name(&self) -> &Path {
+        &self.given
+    }
+
     pub fn place(&self) -> &Path {
         &self.place
     }

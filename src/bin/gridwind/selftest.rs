@@ -9,8 +9,8 @@ use gridwind::ndarray::{Dimension, IxDyn};
 use gridwind::{Adapter, Args, Compiler, DType, Device, Precision, Stencil, Storage};
 use serde_json::{Value, json};
 
+use crate::data::array::with_type;
 use crate::failure::{Failure, Result};
-use crate::npy::with_type;
 use crate::options::Selftest;
 use crate::output::Output;
 use crate::streams::print;

@@ -63,7 +63,7 @@ fn pair(text: &str) -> Result<[String; 2], String> {
     }
 }
 
-fn axis(text: &str) -> Result<Axis, String> {
+pub fn axis(text: &str) -> Result<Axis, String> {
     match text.trim() {
         "i" | "I" => Ok(Axis::I),
         "j" | "J" => Ok(Axis::J),

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use gridwind::ndarray::{Array2, Ix2, SliceInfoElem};
 use gridwind::{Axis, Storage};
 
+use crate::data::array::with_type;
 use crate::failure::{Failure, Result};
 use crate::inputs::Inputs;
-use crate::npy::with_type;
 use crate::output::Output;
 use crate::picture::{Canvas, Scale};
-use crate::state::Later;
+use crate::readback::Later;
 use crate::stepping::PictureRequest;
 
 /// Two axes of a field, within the domain.

@@ -3,13 +3,14 @@
 use std::thread::JoinHandle;
 
 use super::plane::{Picture, Plane};
+use crate::data::file::DataFile;
+use crate::data::saving::State;
 use crate::failure::Result;
 use crate::inputs::Inputs;
-use crate::npz::Npz;
 use crate::options::Run;
 use crate::output::Output;
 use crate::profile::Stopwatch;
-use crate::state::{Later, State};
+use crate::readback::Later;
 
 pub struct Snapshots<'a> {
     options: &'a Run,
@@ -57,9 +58,9 @@ impl<'a> Snapshots<'a> {
         let (input, output) =
             (self.options.call.input.clone(), stepping.numbered(&self.options.output, step));
         self.finish()?;
-        let stopwatch = self.stopwatch.clone();
+        let (stopwatch, dims) = (self.stopwatch.clone(), self.options.call.dims());
         self.writer = Some(std::thread::spawn(move || {
-            let save = || state.save(Npz::open(&input)?, &Output::new(&output)?);
+            let save = || state.save(DataFile::open(&input, &dims)?, &dims, &Output::new(&output)?);
             stopwatch.file(&output, save)?;
             let mut pictures = pictures.iter().zip(paths);
             pictures.try_for_each(|(picture, path)| stopwatch.file(&path, || picture.save(&path)))

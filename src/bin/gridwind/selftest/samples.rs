@@ -3,7 +3,7 @@
 use gridwind::ndarray::ArrayD;
 use gridwind::{Args, Axis, Device, FieldInfo, Stencil, Storage};
 
-use crate::npy::with_type;
+use crate::data::array::with_type;
 
 const HALO: usize = 2;
 /// Each comes with both signs. The large ones are beyond one integer type after another.

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::array::Array;
+use super::npy;
 use crate::failure::{Failure, Result};
-use crate::npy::Npy;
 use crate::output::Output;
 
 pub struct Npz {
@@ -39,43 +41,45 @@ impl Npz {
     }
 
     /// The array of an entry, or `None` if it holds something other than numbers.
-    pub fn read(&mut self, index: usize) -> Result<Option<Npy>> {
+    pub fn read(&mut self, index: usize) -> Result<Option<Array>> {
         let entry = self.archive.by_index(index).map_err(io::Error::from);
         let array = entry.and_then(|mut entry| {
             let length = entry.size();
-            Npy::read(&mut entry, length)
+            npy::read(&mut entry, length)
         });
         let (name, path) = (&self.names[index], self.path.display());
         array.map_err(|cause| Failure::new(format!("cannot read `{name}` in {path}: {cause}")))
     }
+}
 
-    /// Writes a copy in which `replacement` decides the entries for which it gives an array.
-    pub fn save(
-        mut self,
-        output: &Output,
-        mut replacement: impl FnMut(&mut Self, usize) -> Result<Option<Npy>>,
-    ) -> Result {
-        let file = output.temporary()?;
-        let mut writer = ZipWriter::new(BufWriter::new(file.as_file()));
-        for index in 0..self.names.len() {
-            let written = match replacement(&mut self, index)? {
-                Some(array) => {
-                    let options = SimpleFileOptions::default()
-                        .compression_method(CompressionMethod::Stored)
-                        .large_file(array.len_bytes() > u64::from(u32::MAX / 2));
-                    let started = writer.start_file(format!("{}.npy", self.names[index]), options);
-                    started.and_then(|()| Ok(array.write(&mut writer)?))
-                }
-                None => {
-                    self.archive.by_index_raw(index).and_then(|entry| writer.raw_copy_file(entry))
-                }
-            };
-            written.map_err(|cause| output.failure(cause))?;
-        }
-        let buffered = writer.finish().map_err(|cause| output.failure(cause))?;
-        buffered.into_inner().map_err(|cause| output.failure(cause))?;
-        // The output may be this very file, and Windows replaces none that is open.
-        drop(self);
-        output.replace_by(file)
+pub struct NpzWriter<'a> {
+    output: &'a Output,
+    archive: ZipWriter<BufWriter<NamedTempFile>>,
+}
+
+impl<'a> NpzWriter<'a> {
+    pub fn new(output: &'a Output) -> Result<Self> {
+        Ok(Self { output, archive: ZipWriter::new(BufWriter::new(output.temporary()?)) })
+    }
+
+    pub fn put(&mut self, name: &str, array: &Array) -> Result {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Stored)
+            .large_file(array.bytes.len() as u64 > u64::from(u32::MAX / 2));
+        let started = self.archive.start_file(format!("{name}.npy"), options);
+        let written = started.and_then(|()| Ok(npy::write(array, &mut self.archive)?));
+        written.map_err(|cause| self.output.failure(cause))
+    }
+
+    /// Takes over an entry as it is, whatever it holds.
+    pub fn copy(&mut self, from: &mut Npz, index: usize) -> Result {
+        let entry = from.archive.by_index_raw(index);
+        let copied = entry.and_then(|entry| self.archive.raw_copy_file(entry));
+        copied.map_err(|cause| self.output.failure(cause))
+    }
+
+    pub fn finish(self) -> Result<NamedTempFile> {
+        let buffered = self.archive.finish().map_err(|cause| self.output.failure(cause))?;
+        buffered.into_inner().map_err(|cause| self.output.failure(cause))
     }
 }
