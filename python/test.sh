@@ -8,5 +8,7 @@ python/environment.sh
 export VIRTUAL_ENV=$environment PATH=$environment/bin:$PATH
 # maturin refuses to choose between two environments.
 unset CONDA_PREFIX
-maturin develop --quiet --locked --profile dev
+# With these features it shares the largest dependencies with the Rust tests.
+features=python,cli,cranelift-codegen/x86,cranelift-codegen/arm64
+maturin develop --quiet --locked --profile dev --features "$features"
 exec pytest "$@"

@@ -21,7 +21,8 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Each build as written would take many minutes, so these reuse what the other tests have built.
 PRELUDE = r"""
 set -eu
-export MATURIN_PEP517_ARGS='--profile dev' BROWSER=ls
+eval "$(grep ^features= python/test.sh)"
+export MATURIN_PEP517_ARGS="--profile dev --features $features" BROWSER=ls
 cargo() {
     case $1 in
         # With an example, the dependencies have the features that they have in the tests.

@@ -9,6 +9,10 @@ impl Failure {
     pub fn new(message: impl std::fmt::Display) -> Self {
         Self(format!("error: {message}"))
     }
+
+    pub fn note(self, text: impl std::fmt::Display) -> Self {
+        Self(format!("{self}\n  = {text}"))
+    }
 }
 
 impl std::fmt::Display for Failure {

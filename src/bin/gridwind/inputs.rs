@@ -1,7 +1,8 @@
 //! The arguments of a call, from the input and the command line.
 
-use gridwind::{Args, Device, Dim, FieldInfo, Scalar, Stencil, Storage, Tuning};
+use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage, Tuning};
 
+use crate::data::array::with_type;
 use crate::data::file::DataFile;
 use crate::data::saving::{Extra, State};
 use crate::failure::{Failure, Result};
@@ -17,8 +18,10 @@ pub struct Inputs<'a> {
     file: Option<DataFile>,
     fields: Vec<Loaded<'a>>,
     scalars: Vec<(&'a str, Scalar)>,
-    /// Arrays that are saved although they are no arguments.
-    kept: Vec<(String, Storage)>,
+    /// The temporaries of `--keep`, which are saved although they are not loaded.
+    kept: Vec<(&'a FieldInfo, Storage)>,
+    /// Unless it is left to the call.
+    domain: Option<[usize; 3]>,
 }
 
 /// A field that the stencil uses.
@@ -113,7 +116,7 @@ impl<'a> Inputs<'a> {
                 }
             }
         }
-        Ok(Self { call, file: Some(file), fields, scalars, kept: Vec::new() })
+        Ok(Self { call, file: Some(file), fields, scalars, kept: Vec::new(), domain: call.domain })
     }
 
     pub fn args(&self) -> Args<Vec<(&str, gridwind::Arg<'_>)>> {
@@ -125,16 +128,22 @@ impl<'a> Inputs<'a> {
                 None => args.with(&info.name, storage),
             };
         }
+        for (info, storage) in &self.kept {
+            args = args.with(&info.name, storage.at(&[0; 3][..info.axes.len()]));
+        }
         for origin in &self.call.origin {
             if let Origin::All(index) = origin {
                 args = args.origin(*index);
             }
         }
-        self.call.domain.into_iter().fold(args, Args::domain)
+        self.domain.into_iter().fold(args, Args::domain)
     }
 
     /// The field that `option` names.
     pub fn field(&self, option: &str, name: &str) -> Result<Field<'_>> {
+        if let Some((info, storage)) = self.kept.iter().find(|(info, _)| info.name == name) {
+            return Ok(Field { info, storage, origin: [0; 3] });
+        }
         let used = || self.fields.iter().filter(|field| field.info.read || field.info.written);
         let Some(Loaded { info, storage, .. }) = used().find(|field| field.info.name == name)
         else {
@@ -166,21 +175,30 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
-    /// Has the output and the snapshots hold `storage` as `name`, besides the fields.
-    #[expect(dead_code)]
-    pub fn keep(&mut self, name: &str, storage: Storage) {
-        self.kept.retain(|(earlier, _)| earlier != name);
-        self.kept.push((name.to_owned(), storage));
+    /// Adds a storage for each of these temporaries, as large as the `domain`. That stays what it is.
+    pub fn keep(&mut self, kept: &'a [FieldInfo], domain: [usize; 3], device: &Device) -> Result {
+        for info in kept {
+            let data = info.data_shape.iter().enumerate().map(|(n, &size)| (Axis::Data(n), size));
+            let along = AXES.into_iter().zip(domain).filter(|(axis, _)| info.axes.contains(axis));
+            let (dims, shape): (Vec<_>, Vec<_>) = along.chain(data).unzip();
+            let builder = device.storage(shape).dims(dims);
+            let storage = match info.dtype {
+                DType::F32 => builder.full(f32::NAN),
+                DType::F64 => builder.full(f64::NAN),
+                other => with_type!(other, T => builder.zeros::<T>()),
+            };
+            self.kept.push((info, storage?));
+            self.domain = Some(domain);
+        }
+        Ok(())
     }
 
     fn state(&self, read: Read) -> Result<Later<State>> {
         let used = self.fields.iter().filter(|field| field.info.read || field.info.written);
         let fields: Vec<_> = used.map(|field| field.entry(read)).collect::<Result<_>>()?;
         let mut extras = Vec::new();
-        for (name, storage) in self.kept.clone() {
-            let later = read(&storage)?;
-            let axes =
-                storage.dims().iter().map(Dim::axis).filter(|axis| AXES.contains(axis)).collect();
+        for (info, storage) in &self.kept {
+            let (name, axes, later) = (info.name.clone(), info.axes.clone(), read(storage)?);
             extras.push(move || Ok(Extra { name, axes, source: later()? }));
         }
         Ok(Box::new(|| {

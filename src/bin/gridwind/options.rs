@@ -72,6 +72,12 @@ pub struct Run {
     /// Divide the domain among the ranks that `mpirun` launches; needs a build with the feature `mpi`
     #[arg(long, conflicts_with = "tune")]
     pub distributed: bool,
+    /// Stop at the first statement that makes a NaN or an infinity from finite values
+    #[arg(long)]
+    pub check_finite: bool,
+    /// Also save the last values of this temporary over the domain
+    #[arg(long, value_name = "NAME")]
+    pub keep: Vec<String>,
     #[command(flatten)]
     pub stepping: Stepping,
     #[command(flatten)]
@@ -125,7 +131,7 @@ pub struct Source {
     /// A further folder to search for imports
     #[arg(long, value_name = "DIR")]
     path: Vec<PathBuf>,
-    /// The passes after which a `while` loop counts as endless [default: 4194304]
+    /// The passes after which a loop counts as endless [default: 4194304]
     #[arg(long, value_name = "N")]
     loop_limit: Option<u32>,
     /// Treat floats as real numbers: faster division, but NaN and the last digits may change
@@ -307,11 +313,13 @@ impl Source {
 
     /// The stencil, once its warnings are shown.
     pub fn compile(&self) -> Result<Stencil> {
-        self.compile_quietly().inspect(|stencil| self.warn(stencil))
+        self.compile_quietly(&[]).inspect(|stencil| self.warn(stencil))
     }
 
-    pub fn compile_quietly(&self) -> Result<Stencil> {
-        Ok(self.compiler()?.compile_file(&self.file, self.stencil.as_deref())?)
+    /// With the temporaries `kept` as further fields.
+    pub fn compile_quietly(&self, kept: &[String]) -> Result<Stencil> {
+        let compiler = kept.iter().fold(self.compiler()?, Compiler::keep);
+        Ok(compiler.compile_file(&self.file, self.stencil.as_deref())?)
     }
 
     pub fn warn(&self, stencil: &Stencil) {

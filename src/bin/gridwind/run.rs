@@ -7,7 +7,7 @@ mod snapshots;
 
 use std::time::{Duration, Instant};
 
-use gridwind::{Axis, FieldInfo, Halo, Program, Stencil};
+use gridwind::{Axis, Device, ErrorKind, FieldInfo, Halo, Program, Stencil};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::failure::{Failure, Result};
@@ -31,20 +31,20 @@ pub fn run(options: &Run) -> Result {
         ));
     }
     let Run { source, call, stepping, profiling, .. } = options;
-    let (compiled, stencil) = timed(|| source.compile())?;
+    let (compiled, stencil) = timed(|| source.compile_quietly(&options.keep))?;
+    source.warn(&stencil);
     check_run(options, &stencil)?;
     let (output, device) = (Output::new(&options.output)?, inputs::device(call)?);
     let stopwatch = profiling.start(&device, &stencil, compiled)?;
-    let load = || Inputs::load(&stencil, call, &stepping.swap, &device, source.is_single());
-    let inputs = stopwatch.file(&call.input, load)?;
+    let plain = without_kept(&stencil, options)?;
+    let (inputs, domain) = load([&plain, &stencil], options, &device, &stopwatch)?;
     inputs.tune(&stencil, &device)?;
-    let domain = checked_domain(&stencil, &inputs)?;
     let planes = stepping.png.iter().map(|request| Plane::new(request, &inputs, domain));
     let planes: Vec<_> = planes.collect::<Result<_>>()?;
     let mut program = program(&stencil, &inputs, stepping, domain)?;
 
     let mut snapshots = Snapshots::new(options, &inputs, &planes, &stopwatch);
-    step(&mut program, &device, stepping, &mut snapshots)?;
+    step(&mut program, &device, options, &mut snapshots)?;
     snapshots.finish()?;
     drop(snapshots);
 
@@ -52,12 +52,26 @@ pub fn run(options: &Run) -> Result {
     finish(options, inputs, &output, &planes, stopwatch)
 }
 
-fn checked_domain(stencil: &Stencil, inputs: &Inputs) -> Result<[usize; 3]> {
-    let domain = stencil.freeze(inputs.args())?.domain();
+/// The stencil whose fields the input has, and which decides the domain.
+fn without_kept(stencil: &Stencil, Run { source, keep, .. }: &Run) -> Result<Stencil> {
+    if keep.is_empty() { Ok(stencil.clone()) } else { source.compile_quietly(&[]) }
+}
+
+/// The arguments of `stencil`, which is `plain` with its kept temporaries, and the domain.
+fn load<'a>(
+    [plain, stencil]: [&'a Stencil; 2],
+    Run { source, call, stepping, .. }: &'a Run,
+    device: &Device,
+    stopwatch: &Stopwatch,
+) -> Result<(Inputs<'a>, [usize; 3])> {
+    let read = || Inputs::load(plain, call, &stepping.swap, device, source.is_single());
+    let mut inputs = stopwatch.file(&call.input, read)?;
+    let domain = plain.freeze(inputs.args())?.domain();
     if domain.contains(&0) {
         tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));
     }
-    Ok(domain)
+    inputs.keep(&stencil.fields()[plain.fields().len()..], domain, device)?;
+    Ok((inputs, domain))
 }
 
 /// Writes the output, the pictures and the profile.
@@ -127,19 +141,32 @@ fn program(
 /// Runs all steps. The host attends to one stretch while the device has the next to work on.
 fn step(
     program: &mut Program,
-    device: &gridwind::Device,
-    Stepping { steps, every, .. }: &Stepping,
+    device: &Device,
+    Run { stepping: Stepping { steps, every, .. }, check_finite, .. }: &Run,
     snapshots: &mut Snapshots,
 ) -> Result {
     let bar = if *steps > 1 { progress_bar(*steps) } else { ProgressBar::hidden() };
     // Reading this waits for the steps before the read, and for no others.
     let milestone = device.storage([1]).zeros::<i32>()?;
-    let (mut done, mut stretch, mut behind) = (0, program.period(), None);
+    // A check waits for each step anyway, and a single one can be named.
+    let check = check_finite.then(gridwind::check_finite);
+    let mut stretch = if check.is_some() { 1 } else { program.period() };
+    let (mut done, mut behind) = (0, None);
     while done < *steps {
         let started = Instant::now();
         let until_snapshot = every.map_or(u64::MAX, |every| every - done % every);
         let count = stretch.min(until_snapshot).min(steps - done);
-        program.run(count, ())?;
+        if let Err(error) = program.run(count, ()) {
+            if error.kind() != ErrorKind::NotFinite || *steps == 1 {
+                return Err(error.into());
+            }
+            // The last snapshot before it is the one that the user needs.
+            behind
+                .and_then(|(_, _, snapshot)| snapshot)
+                .map(|it| snapshots.write(it))
+                .transpose()?;
+            return Err(Failure::from(error).note(format_args!("it happens in step {}", done + 1)));
+        }
         done += count;
 
         let snapshot = (count == until_snapshot).then(|| snapshots.take(done)).transpose()?;
@@ -149,7 +176,7 @@ fn step(
             bar.set_position(step);
             snapshot.map_or(Ok(()), |snapshot| snapshots.write(snapshot))?;
         }
-        if count == stretch && started.elapsed() < STRETCH_TIME {
+        if check.is_none() && count == stretch && started.elapsed() < STRETCH_TIME {
             stretch = stretch.saturating_mul(2);
         }
     }

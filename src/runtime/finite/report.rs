@@ -6,7 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Checked;
 use crate::analysis::probes::Probe;
-use crate::ir::{Diagnostic, Error, ErrorKind, Expr, ExprKind, Field, FieldId, K, Level, Op, Role, Scalar};
+use crate::ir::{
+    Diagnostic, Error, ErrorKind, Expr, ExprKind, Field, FieldId, K, Level, Op, Role, Scalar,
+};
 use crate::runtime::site::Site;
 
 const MOST_OPERANDS_SHOWN: usize = 16;
@@ -41,8 +43,9 @@ impl Values {
         // Conversions and components that the source does not spell out have the place of the whole.
         let (implied, spelled): (Vec<_>, Vec<_>) =
             expr.children().partition(|child| child.span == expr.span);
-        let is_own =
-            |field: FieldId| stencil.ir.fields.get(field).is_some_and(|it| it.role != Role::Internal);
+        let is_own = |field: FieldId| {
+            stencil.ir.fields.get(field).is_some_and(|it| it.role != Role::Internal)
+        };
         match (&expr.kind, &implied[..]) {
             (ExprKind::Read(_), [_, ..]) if is_name => {
                 let component = Vec::from_iter(implied.iter().map(|&at| self.of(at).integer()));

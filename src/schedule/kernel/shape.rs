@@ -2,11 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::columns::Key;
 use super::edges;
 use super::grid::{Grid, Team};
 use super::sweeps::{self, Sweep};
-use crate::analysis::{Action, Touch};
+use crate::analysis::{Action, Offset, Touch};
 use crate::ir::{BoxSet, FieldId, I, J, K};
 use crate::plan::{BufferId, Home, Machine, Pass, Vectors, Width};
 use crate::schedule::cost;
@@ -52,7 +51,7 @@ fn is_independent(sweep: &Sweep, draft: &Draft) -> bool {
     let written: FxHashSet<_> =
         accesses().filter_map(|(column, touch)| touch.writes.then_some(column)).collect();
     let written_fields: FxHashSet<_> = written.iter().map(|column| column.0).collect();
-    let needs_column = |(column, touch): (Key, &Touch)| match touch.level {
+    let needs_column = |(column, touch): ((FieldId, Offset), &Touch)| match touch.level {
         None => written_fields.contains(&column.0),
         Some(_) => {
             let is_output = column.1 == [0, 0] && draft.outputs.contains(&column.0);

@@ -181,6 +181,24 @@ fn a_fault_on_one_rank_ends_all_with_one_message_and_no_file() {
 }
 
 #[test]
+fn temporaries_are_kept_and_a_nan_has_its_global_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let body = "
+    with computation(PARALLEL), interval(...):
+        t = a[1, 0, 0] + 1.0
+        b = sqrt(t[0, 1, 0])
+";
+    let mut start = numbered((9, 9, 2));
+    start[[8, 7, 1]] = -5.0;
+    let run = Run::of_source(&folder, body, &start).with("--origin 1,1,0 --backend cpu");
+    assert_eq!(run.with("--keep t").assert_same_on(&[4]).len(), 1);
+    let Outcome { output, files } = run.with("--check-finite").on(Some(4));
+    let said = text(&output);
+    assert_eq!((output.status.code(), files.len()), (Some(1), 0), "{said}");
+    assert!(said.contains("`b` at the index [7, 6, 1]"), "{said}");
+}
+
+#[test]
 fn bad_input_is_refused_once_as_on_one_rank() {
     let (hdiff, missing) = (cases("models/hdiff"), Path::new("missing.npz"));
     let run = Run::of_case(&hdiff);

@@ -20,7 +20,8 @@ fn command(folder: &Path) -> Option<Command> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gridwind"));
     command.arg("wgsl").arg(folder.join("stencil.py"));
     command.args(["--stencil", case["stencil"].as_str().unwrap()]);
-    command.args(case["flags"].as_array().into_iter().flatten().filter_map(Value::as_str));
+    let flags = case["flags"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    command.args(flags.map(|flag| flag.replace("{case}", &folder.to_string_lossy())));
     for (name, value) in case["externals"].as_object().into_iter().flatten() {
         let python = match value {
             Value::Bool(true) => "True".to_owned(),

@@ -24,7 +24,8 @@ fn upload(device: &Device, host: &Array3<f32>) -> Result<DeviceArray> {
 
 #[test]
 fn views_are_assigned_updated_and_reduced_as_ndarrays_are() -> Result<()> {
-    for device in devices().into_iter().chain([cramped()]) {
+    let unshared = cramped();
+    for device in devices().into_iter().chain([unshared.clone()]) {
         let mut host = ramp(SHAPE);
         let field = device.storage(SHAPE).origin([1, 1, 0]).from_array(&host)?;
         let (view, before) = (field.view(), device.transfers());
@@ -33,7 +34,8 @@ fn views_are_assigned_updated_and_reduced_as_ndarrays_are() -> Result<()> {
         view.update(Elementwise::Subtract, &view.slice(s![0, .., ..])?)?;
         let sums = [0, 1, 2].map(|axis| view.reduce(Reduce::Sum, [axis]));
         let running = view.accumulate(Reduce::Max, 1)?;
-        assert_eq!(device.transfers(), before);
+        // On the other devices, other tests add to the count.
+        assert!(device != unshared || device.transfers() == before);
 
         let old = host.clone();
         host.slice_mut(s![1.., .., ..;-1]).assign(&old.slice(s![..-1, .., ..]));

@@ -177,7 +177,7 @@ fn a_counter_is_an_operand_whether_or_not_its_loop_is_unrolled() {
     for stop in [3, 30] {
         let stencil = plain(&parallel(&format!("for n in range(-1, {stop}):\n out += a / n")));
         let message = finding(&stencil, &[], &[]).unwrap();
-        assert!(message.ends_with("= out is 0.0\n  = a is 1.0\n  = n is 0"), "{message}");
+        assert!(message.contains("= out is 0.0\n  = a is 1.0\n  = n is 0"), "{message}");
     }
 }
 

@@ -11,7 +11,7 @@ use gridwind::{Args, Axis, Device, FieldInfo, Halo, Stencil};
 
 use super::plane::Plane;
 use super::snapshots::Snapshots;
-use super::{checked_domain, finish, periodic_axes, program};
+use super::{finish, load, periodic_axes, program, without_kept};
 use crate::data::array::with_type;
 use crate::failure::{Failure, Result};
 use crate::files::check_run;
@@ -22,15 +22,14 @@ use crate::profile::{Stopwatch, timed};
 
 pub fn run(options: &Run) -> ExitCode {
     mpi::run(|world| {
-        let (compiled, stencil) = timed(|| match world.rank() {
-            0 => options.source.compile(),
-            _ => options.source.compile_quietly(),
-        })?;
+        let (compiled, stencil) = timed(|| options.source.compile_quietly(&options.keep))?;
+        let _check = options.check_finite.then(gridwind::check_finite);
         let device = world.named(options.call.device_name())?;
         if world.rank() > 0 {
             let mut model = Model::new(world, &device, &stencil, options, None)?;
             return model.run(None, |_| Ok(()));
         }
+        options.source.warn(&stencil);
         check_run(options, &stencil)?;
         let stopwatch = options.profiling.start(&device, &stencil, compiled)?;
         lead(world, &device, &stencil, options, stopwatch)
@@ -44,11 +43,9 @@ fn lead(
     options: &Run,
     stopwatch: Stopwatch,
 ) -> Result {
-    let Run { source, call, stepping, .. } = options;
-    let output = Output::new(&options.output)?;
-    let load = || Inputs::load(stencil, call, &[], &Device::reference(), source.is_single());
-    let inputs = stopwatch.file(&call.input, load)?;
-    let domain = checked_domain(stencil, &inputs)?;
+    let (stepping, output) = (&options.stepping, Output::new(&options.output)?);
+    let plain = without_kept(stencil, options)?;
+    let (inputs, domain) = load([&plain, stencil], options, &Device::reference(), &stopwatch)?;
     let planes = stepping.png.iter().map(|request| Plane::new(request, &inputs, domain));
     let planes: Vec<_> = planes.collect::<Result<_>>()?;
     let period = program(stencil, &inputs, stepping, domain)?.period() as usize;
