@@ -67,9 +67,12 @@ impl Drop for FiniteCheck {
 /// Checks the calls at one site. It keeps no storage alive.
 pub(super) struct Inspector {
     pub site: Arc<Site>,
-    /// The last, with how its storages shared memory.
-    rehearsal: Option<Box<(Vec<(usize, usize)>, Rehearsal)>>,
+    /// The last, which serves again while the storages share memory in the same way.
+    rehearsal: Option<Box<(Sharing, Rehearsal)>>,
 }
+
+/// For each used field, the first one in the same allocation, and its own start there.
+type Sharing = Vec<(usize, usize)>;
 
 struct Rehearsal {
     detour: Detour,
@@ -102,7 +105,7 @@ impl Inspector {
             let is_with = |&other: &FieldId| storage(other).address() == storage(id).address();
             (site.used.iter().position(is_with).unwrap_or(0), storage(id).start())
         };
-        let sharing: Vec<_> = site.used.iter().map(place).collect();
+        let sharing: Sharing = site.used.iter().map(place).collect();
         let (_, rehearsal) = &mut **match &mut self.rehearsal {
             Some(known) if known.0 == sharing => known,
             other => other.insert(Box::new((sharing, Rehearsal::new(site, storage, None)?))),
