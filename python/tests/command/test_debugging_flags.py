@@ -19,6 +19,13 @@ def grow(q: Field[float]):
     with computation(PARALLEL), interval(...):
         before = q
         q = before * before
+
+def count_down(q: Field[float]):
+    with computation(PARALLEL), interval(...):
+        if q > 0.0:
+            x = q
+            stations = 1.0
+        q -= 1.0
 """
 KEEP = "--origin 1,0,0 --keep slope --keep rises --keep top --keep count"
 
@@ -39,7 +46,8 @@ def assert_kept(found, q):
 
 def test_kept_temporaries_cover_the_domain_and_replace_earlier_ones(model, q):
     np.savez("in.npz", q=q, out=0 * q, slope=np.zeros(7))
-    assert "never read" not in model.run("smooth", KEEP, "in.npz", "in.npz")
+    message = model.run("smooth", KEEP, "in.npz", "in.npz")
+    assert message == "warning: the kept `slope` takes the place of the `slope` of in.npz\n"
     assert_kept(np.load("in.npz"), q)
 
 
@@ -50,6 +58,29 @@ def test_kept_temporaries_follow_the_dimensions_of_netcdf(model, fields, q, form
     found = model.load()
     assert found.slope.dims == ("z", "y", "i")
     assert_kept({name: it.values.T for name, it in found.items()}, q)
+
+
+def test_a_kept_temporary_has_nothing_of_an_earlier_step(model, q):
+    np.savez("in.npz", q=q)
+    model.run("count_down", "--keep x --steps 5 --every 3", "in.npz", "out.npz")
+    for name, before in {"out.3.npz": q - 2, "out.npz": q - 4}.items():
+        assert_array_equal(np.load(name)["x"], np.where(before > 0, before, np.nan))
+
+
+def test_a_name_that_netcdf_cannot_give_away_is_refused_before_the_run(model, fields, q):
+    fields().assign_coords(x=[1, 2, 3]).to_netcdf("in.nc")
+    xr.Dataset({"height": 3.0}).to_netcdf("in.nc", "a", group="stations")
+    for name, role in {"x": "coordinate", "stations": "group"}.items():
+        message = model.refusal(None, "count_down", f"--keep {name} --steps {10**15}")
+        assert f"`--keep {name}` would replace a {role} of in.nc" in message
+    model.run("count_down", "--keep x", output="out.npz")
+    assert_array_equal(np.load("out.npz")["x"], np.where(q > 0, q, np.nan))
+
+
+def test_an_input_that_overflows_in_single_precision_is_named(model):
+    np.savez("in.npz", q=np.array([[[np.inf, 1.0, -1e100]]]))
+    message = model.run("grow", "--precision single --check-finite", "in.npz")
+    assert "`q` holds -1e100, which is infinite as a float32" in message
 
 
 def test_an_unknown_name_lists_the_temporaries(model, fields):

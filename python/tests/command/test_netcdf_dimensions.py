@@ -103,3 +103,9 @@ def test_several_times_and_missing_variables_are_refused(folder, fields):
     assert "`time` has length 2" in folder.refusal(fields().expand_dims(time=2), "add")
     assert "it has: " in folder.refusal(fields().rename(q="Q"), "add")
     assert "other than numbers" in folder.refusal(xr.Dataset({"q": ("x", ["a"])}), "add")
+
+
+def test_a_single_time_can_stand_for_the_axis_that_a_list_of_cells_lacks(folder, q):
+    dataset = xr.Dataset({"q": (("time", "height", "ncells"), q[:1])})
+    assert "name any dimension of length 1" in folder.refusal(dataset, "add")
+    assert_array_equal(folder.result(dataset, "add", "--dims J=time").q, q[:1] + 1)

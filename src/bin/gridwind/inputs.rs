@@ -1,11 +1,13 @@
 //! The arguments of a call, from the input and the command line.
 
-use gridwind::{Args, Axis, DType, Device, FieldInfo, Scalar, Stencil, Storage, Tuning};
+use std::path::Path;
 
-use crate::data::array::with_type;
+use gridwind::{Args, Device, FieldInfo, Scalar, Stencil, Storage, Tuning};
+
 use crate::data::file::DataFile;
 use crate::data::saving::{Extra, State};
 use crate::failure::{Failure, Result};
+use crate::kept;
 use crate::loaded::{AXES, Loaded};
 use crate::options::{self, Call, Origin};
 use crate::output::Output;
@@ -18,7 +20,6 @@ pub struct Inputs<'a> {
     file: Option<DataFile>,
     fields: Vec<Loaded<'a>>,
     scalars: Vec<(&'a str, Scalar)>,
-    /// The temporaries of `--keep`, which are saved although they are not loaded.
     kept: Vec<(&'a FieldInfo, Storage)>,
     /// Unless it is left to the call.
     domain: Option<[usize; 3]>,
@@ -175,22 +176,25 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
-    /// Adds a storage for each of these temporaries, as large as the `domain`. That stays what it is.
-    pub fn keep(&mut self, kept: &'a [FieldInfo], domain: [usize; 3], device: &Device) -> Result {
-        for info in kept {
-            let data = info.data_shape.iter().enumerate().map(|(n, &size)| (Axis::Data(n), size));
-            let along = AXES.into_iter().zip(domain).filter(|(axis, _)| info.axes.contains(axis));
-            let (dims, shape): (Vec<_>, Vec<_>) = along.chain(data).unzip();
-            let builder = device.storage(shape).dims(dims);
-            let storage = match info.dtype {
-                DType::F32 => builder.full(f32::NAN),
-                DType::F64 => builder.full(f64::NAN),
-                other => with_type!(other, T => builder.zeros::<T>()),
-            };
-            self.kept.push((info, storage?));
+    /// Adds a storage for each of these `temporaries`. The `domain` stays what it is.
+    pub fn keep(
+        &mut self,
+        temporaries: &'a [FieldInfo],
+        domain: [usize; 3],
+        device: &Device,
+        output: &Path,
+    ) -> Result {
+        let file = self.file.as_ref().expect("the output is yet to be written");
+        for info in temporaries {
+            kept::check_name(&info.name, file, output)?;
+            self.kept.push((info, kept::blank(info, domain, device)?));
             self.domain = Some(domain);
         }
         Ok(())
+    }
+
+    pub fn kept(&self) -> &[(&'a FieldInfo, Storage)] {
+        &self.kept
     }
 
     fn state(&self, read: Read) -> Result<Later<State>> {

@@ -1,13 +1,15 @@
 //! One field, from the input to a storage and back.
 
+use gridwind::ndarray::ArrayD;
 use gridwind::{Axis, DType, Device, FieldInfo, Storage};
 
-use crate::data::array::with_type;
+use crate::data::array::{Array, with_type};
 use crate::data::file::DataFile;
 use crate::data::request::Request;
 use crate::data::saving::Entry;
 use crate::failure::{Failure, Result};
 use crate::readback::{Later, Read};
+use crate::streams::tell;
 
 pub const AXES: [Axis; 3] = [Axis::I, Axis::J, Axis::K];
 
@@ -21,6 +23,15 @@ pub struct Loaded<'a> {
     version: u64,
     /// Whether the file has `float64` where the stencil has been narrowed to `float32`.
     narrowed: bool,
+}
+
+/// An infinity that is made here counts as one of the input, so `--check-finite` would not find it.
+fn narrow(name: &str, array: &Array) -> ArrayD<f32> {
+    let wide = array.to_ndarray::<f64>();
+    if let Some(value) = wide.iter().find(|&&x| x.is_finite() && (x as f32).is_infinite()) {
+        tell(format_args!("warning: `{name}` holds {value:e}, which is infinite as a float32"));
+    }
+    wide.mapv(|x| x as f32)
 }
 
 impl<'a> Loaded<'a> {
@@ -64,7 +75,7 @@ impl<'a> Loaded<'a> {
         }
         let narrowed = single && (dtype, info.dtype) == (DType::F64, DType::F32);
         let storage = match narrowed {
-            true => builder.from_array(&array.to_ndarray::<f64>().mapv(|x| x as f32))?,
+            true => builder.from_array(&narrow(&info.name, array))?,
             false => with_type!(dtype, T => builder.from_array(&array.to_ndarray::<T>())?),
         };
         Ok(Self { info, version: storage.version(), storage, index, request, narrowed })

@@ -8,6 +8,7 @@ mod externals;
 mod failure;
 mod files;
 mod inputs;
+mod kept;
 mod loaded;
 mod options;
 mod output;

@@ -13,6 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::failure::{Failure, Result};
 use crate::files::check_run;
 use crate::inputs::{self, Inputs};
+use crate::kept;
 use crate::options::Run;
 use crate::output::Output;
 use crate::profile::{Stopwatch, timed};
@@ -60,7 +61,7 @@ fn without_kept(stencil: &Stencil, Run { source, keep, .. }: &Run) -> Result<Ste
 /// The arguments of `stencil`, which is `plain` with its kept temporaries, and the domain.
 fn load<'a>(
     [plain, stencil]: [&'a Stencil; 2],
-    Run { source, call, stepping, .. }: &'a Run,
+    Run { source, call, stepping, output, .. }: &'a Run,
     device: &Device,
     stopwatch: &Stopwatch,
 ) -> Result<(Inputs<'a>, [usize; 3])> {
@@ -70,7 +71,7 @@ fn load<'a>(
     if domain.contains(&0) {
         tell(format_args!("warning: the domain {domain:?} is empty, so nothing is computed"));
     }
-    inputs.keep(&stencil.fields()[plain.fields().len()..], domain, device)?;
+    inputs.keep(&stencil.fields()[plain.fields().len()..], domain, device, output)?;
     Ok((inputs, domain))
 }
 
@@ -114,6 +115,10 @@ fn program(
             let halo = Halo::periodic(axes).origin(field.origin).domain(domain);
             builder = builder.fill_halo(field.storage, &halo);
         }
+    }
+    // A temporary has nothing of the step before.
+    for (info, storage) in inputs.kept().iter().filter(|_| stepping.steps > 1) {
+        builder = builder.copy(&kept::blank(info, domain, storage.device())?, storage);
     }
     builder = builder.call(stencil, inputs.args());
     for [first, second] in &stepping.swap {

@@ -199,6 +199,19 @@ fn temporaries_are_kept_and_a_nan_has_its_global_place() {
 }
 
 #[test]
+fn a_kept_temporary_has_nothing_of_an_earlier_step() {
+    let folder = tempfile::tempdir().unwrap();
+    let body = "
+    with computation(PARALLEL), interval(...):
+        if a > 0.0:
+            t = a
+        a = -1.0
+";
+    let run = Run::of_source(&folder, body, &numbered((4, 4, 2)));
+    assert_eq!(run.with("--backend cpu --keep t --steps 2").assert_same_on(&[2]).len(), 1);
+}
+
+#[test]
 fn bad_input_is_refused_once_as_on_one_rank() {
     let (hdiff, missing) = (cases("models/hdiff"), Path::new("missing.npz"));
     let run = Run::of_case(&hdiff);

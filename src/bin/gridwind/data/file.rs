@@ -20,7 +20,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn of_name(path: &Path) -> Option<Self> {
+    fn of_name(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_lowercase().as_str() {
             "npz" => Some(Self::Npz),
             other => NETCDF_EXTENSIONS.contains(&other).then_some(Self::NetCdf),
@@ -54,11 +54,12 @@ impl DataFile {
         }
     }
 
-    pub fn format(&self) -> Format {
-        match self {
+    /// The format in which it is saved as `output`.
+    pub fn format_of(&self, output: &Path) -> Format {
+        Format::of_name(output).unwrap_or(match self {
             Self::Npz(_) => Format::Npz,
             Self::NetCdf(_) => Format::NetCdf,
-        }
+        })
     }
 
     pub fn path(&self) -> &Path {

@@ -65,7 +65,7 @@ impl Writer<'_> {
 
 impl State {
     pub fn save(mut self, mut input: DataFile, dims: &Dims, output: &Output) -> Result {
-        let format = Format::of_name(output.name()).unwrap_or(input.format());
+        let format = input.format_of(output.name());
         let mut writer = match (format, &input) {
             (Format::Npz, _) => Writer::Npz(Box::new(NpzWriter::new(output)?)),
             (Format::NetCdf, DataFile::Npz(archive)) => {

@@ -77,6 +77,8 @@ fn share(world: &World, numbers: Option<&[usize]>) -> Result<Vec<usize>> {
 struct Field<'a> {
     info: &'a FieldInfo,
     storage: GlobalStorage,
+    /// What a kept temporary starts each step as.
+    blank: Option<GlobalStorage>,
     /// Those along which `--periodic` fills its halo.
     periodic: Vec<Axis>,
 }
@@ -102,7 +104,7 @@ impl<'a> Field<'a> {
             storage.scatter(array.as_ref().map(|array| array.view()))?;
             storage
         });
-        Ok(Self { info, storage, periodic })
+        Ok(Self { info, storage, blank: None, periodic })
     }
 
     fn gather(&self, inputs: Option<&Inputs>) -> Result {
@@ -144,7 +146,9 @@ impl<'a> Model<'a> {
         let (inputs, mut fields) = (lead.map(|lead| lead.inputs), Vec::new());
         for info in stencil.fields().iter().filter(|info| info.read || info.written) {
             let periodic = periodic_axes(info, &options.stepping, domain);
-            fields.push(Field::scatter(world, layout, info, inputs, periodic)?);
+            let scatter = || Field::scatter(world, layout, info, inputs, periodic.clone());
+            let blank = options.keep.contains(&info.name).then(scatter).transpose()?;
+            fields.push(Field { blank: blank.map(|it| it.storage), ..scatter()? });
         }
         let program = Self::program(&decomposition, stencil, options, &fields)?;
         Ok(Self { options, world, device: device.clone(), fields, program, period })
@@ -159,6 +163,11 @@ impl<'a> Model<'a> {
         let mut builder = decomposition.program();
         for field in fields.iter().filter(|field| field.periodic.contains(&Axis::K)) {
             builder = builder.fill_halo(&field.storage, &Halo::periodic([Axis::K]));
+        }
+        for field in fields {
+            if let Some(blank) = &field.blank {
+                builder = builder.copy(blank, &field.storage);
+            }
         }
         let named = |name: &str| {
             let field = fields.iter().find(|field| field.info.name == name);

@@ -86,6 +86,15 @@ impl NetCdf {
         Ok(Self { path: path.to_owned(), format, root, names, dims: dims.clone(), store })
     }
 
+    /// What has this `name`, if no new variable can take its place.
+    pub fn fixed_role(&self, name: &str) -> Option<&'static str> {
+        if self.root.variables.iter().any(|it| it.is_coordinate_variable_for(name)) {
+            return Some("coordinate");
+        }
+        let mut groups = self.names.iter().filter_map(|it| it.split_once('/'));
+        groups.any(|(group, _)| group == name).then_some("group")
+    }
+
     pub fn read(&mut self, index: usize, request: Option<&Request>) -> Result<Option<Array>> {
         let stored = self.stored(index, request)?;
         Ok(stored.map(|Stored { raw, packing, layout }| layout.to_field(packing.unpack(raw))))

@@ -87,13 +87,15 @@ impl Layout {
 type Mismatch = (String, &'static str);
 
 const NAME_THEM: &str = "say which is which with `--dims I=NAME,J=NAME,K=NAME`";
+const NAME_ONE: &str = "say which is which with `--dims I=NAME,J=NAME,K=NAME`; on a grid without \
+                        that axis, such as a list of cells, name any dimension of length 1";
 
 fn arrange(free: &mut Vec<Free>, request: &Request, dims: &Dims) -> Result<Vec<usize>, Mismatch> {
     let choices = request.axes.iter().map(|&axis| along(axis, free, dims));
     let mut order = Vec::new();
     // Two dimensions for one axis are the cause when another axis has none.
     for (axis, choice) in request.axes.iter().zip(choices.collect::<Result<Vec<_>, _>>()?) {
-        let unknown = || (format!("no dimension is known to run along {axis:?}"), NAME_THEM);
+        let unknown = || (format!("no dimension is known to run along {axis:?}"), NAME_ONE);
         order.push(choice.ok_or_else(unknown)?);
     }
     free.retain(|it| !order.contains(&it.position));
