@@ -73,6 +73,16 @@ def test_all_but_the_result_is_kept(format, by, folder, q):
         assert_array_equal(longer["q"][:], [q.T + by, 0 * q + 2])
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_text_that_may_be_lost_gets_a_warning(encoding, format, folder, fields):
+    packing = {"dtype": "i1", "scale_factor": 0.25, "_FillValue": 99}
+    fields().to_netcdf("in.nc", format=format, encoding={"q": packing})
+    with netCDF4.Dataset("in.nc", "a") as file:
+        file["q"].units = "°C".encode(encoding)
+    assert folder.run("add") == ""
+    assert ("not UTF-8" in folder.run("add", "--set by=1e6")) == (encoding == "latin-1")
+
+
 @pytest.mark.parametrize("packing", [{}, {"dtype": "i1", "scale_factor": 0.25, "_FillValue": 99}])
 def test_compression_and_chunks_are_kept(packing, folder, fields, shifted):
     storage = {"zlib": True, "complevel": 3, "shuffle": True, "fletcher32": True}

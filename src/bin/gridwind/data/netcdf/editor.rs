@@ -32,6 +32,8 @@ pub struct Editor<'a> {
     names: Vec<String>,
     /// The dimensions of the fields, in the order of the file, for new variables to follow.
     models: Vec<(Axis, NcDimension)>,
+    /// Whether attributes would [lose text](NetCdf::lacks_text), and nobody has been told.
+    lacks_text: bool,
 }
 
 impl<'a> Editor<'a> {
@@ -47,6 +49,7 @@ impl<'a> Editor<'a> {
             variables: Vec::new(),
             names: names.to_vec(),
             models: Vec::new(),
+            lacks_text: false,
         })
     }
 
@@ -77,8 +80,8 @@ impl<'a> Editor<'a> {
         });
         let NcGroup { dimensions, variables, .. } = root.clone();
         let (draft, dims) = (draft.map_err(|cause| output.failure(cause))?, input.dims.clone());
-        let names = input.names.clone();
-        Ok(Self { output, draft, format: *format, dims, dimensions, variables, names, models })
+        let (format, names, lacks_text) = (*format, input.names.clone(), input.lacks_text);
+        Ok(Self { output, draft, format, dims, dimensions, variables, names, models, lacks_text })
     }
 
     /// Whether NetCDF has such a name and such a type.
@@ -196,6 +199,11 @@ impl<'a> Editor<'a> {
         mut attributes: Vec<NcAttribute>,
         mut values: Array,
     ) -> Outcome {
+        if std::mem::take(&mut self.lacks_text) {
+            tell(format_args!(
+                "warning: to make room for `{name}`, attributes that are not UTF-8 may be lost"
+            ));
+        }
         let mut mark =
             |name: &str, value| attributes.push(NcAttribute { name: name.into(), value });
         match values.number.dtype() {

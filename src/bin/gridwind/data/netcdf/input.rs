@@ -26,6 +26,8 @@ pub struct NetCdf {
     /// Those of its variables.
     pub names: Vec<String>,
     pub dims: Dims,
+    /// Whether `root` lacks some text of the file's attributes, because that is not UTF-8.
+    pub lacks_text: bool,
     store: Box<dyn Store>,
 }
 
@@ -40,6 +42,12 @@ fn header(path: &Path, metadata_mode: NcMetadataMode) -> Outcome<(NcFormat, NcGr
     let options = NcOpenOptions { metadata_mode, ..NcOpenOptions::default() };
     let file = NcFile::from_storage_with_options(Arc::new(FileStorage::open(path)?), options)?;
     Ok((file.format(), file.root_group()?.clone()))
+}
+
+/// The reader of classic files puts a mark in the place of what is not UTF-8.
+fn has_replaced_text(root: &NcGroup) -> bool {
+    let all = root.variables.iter().flat_map(|it| &it.attributes).chain(&root.attributes);
+    all.filter_map(|it| it.value.as_string()).any(|it| it.contains(char::REPLACEMENT_CHARACTER))
 }
 
 fn flatten(group: &mut NcGroup) {
@@ -68,12 +76,10 @@ impl NetCdf {
 
     fn describe(path: &Path, dims: &Dims) -> Outcome<Self> {
         // The lossy mode skips attributes in Latin-1, but it also guesses what damage has hidden.
-        let (format, mut root) = match header(path, NcMetadataMode::Strict) {
-            Err(cause) if cause.to_string().contains("invalid utf-8") => {
-                header(path, NcMetadataMode::Lossy)
-            }
-            strict => strict,
-        }?;
+        let strict = header(path, NcMetadataMode::Strict);
+        let skips = strict.as_ref().is_err_and(|it| it.to_string().contains("invalid utf-8"));
+        let (format, mut root) = if skips { header(path, NcMetadataMode::Lossy) } else { strict }?;
+        let lacks_text = skips || has_replaced_text(&root);
         let store: Box<dyn Store> = match format {
             NcFormat::Nc4 | NcFormat::Nc4Classic => {
                 root.variables.iter_mut().for_each(hdf5::restore_name);
@@ -83,7 +89,15 @@ impl NetCdf {
         };
         flatten(&mut root);
         let names = root.variables.iter().map(|variable| variable.name.clone()).collect();
-        Ok(Self { path: path.to_owned(), format, root, names, dims: dims.clone(), store })
+        Ok(Self {
+            path: path.to_owned(),
+            format,
+            root,
+            names,
+            dims: dims.clone(),
+            lacks_text,
+            store,
+        })
     }
 
     /// What has this `name`, if no new variable can take its place.
